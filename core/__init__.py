@@ -1,0 +1,1 @@
+"""The mathematics of ranking by ratings: arrays in, arrays and small result objects out."""

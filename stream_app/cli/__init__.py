@@ -1,0 +1,1 @@
+"""The `pundit` command."""

@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from stream_app.errors import BadInput
+from stream_app.settings import Settings, load_settings
+
+Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings (default: pundit.toml if present).")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Board = Annotated[str | None, Option("--board", help="The board (default: the first fixed one, usually all).")]
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each dataclass parameter into one option a field, so that commands can share groups of options."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [member for name, p in parameters.items() for member in members.get(name, {name: p}).values()]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        built = {name: group(**{key: values.pop(key) for key in members[name]}) for name, group in groups.items()}
+        command(**values, **built)
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run
+
+
+@dataclass(frozen=True)
+class RankingOptions:
+    """The settings file, and the flags that mirror its ranking settings."""
+
+    config: Config = None
+    scale: Annotated[str | None, Option(metavar="MIN:MAX[:STEP]", help="The rating scale (default: 1:5).")] = None
+    model: Annotated[str | None, Option(metavar="pundit|confidence", help="What the probability is of.")] = None
+    k: Annotated[int | None, Option("-k", help="Rank by the chance of being in the top k.")] = None
+    n: Annotated[int | None, Option("-n", help="Length of the list.")] = None
+    epsilon: Annotated[float | None, Option(help="The error allowed in an item's distribution.")] = None
+    c: Annotated[float | None, Option("-c", help="The constant in c/epsilon.")] = None
+    min_ratings: Annotated[int | None, Option(help="Ratings that an item needs to be ranked.")] = None
+
+    def settings(self, flags: dict[str, object] | None = None) -> Settings:
+        """The settings under these options and any further flags, named as in `load_settings`."""
+        mirrored = ("model", "k", "n", "epsilon", "c", "min_ratings")
+        ranking = {f"ranking.{name}": getattr(self, name) for name in mirrored}
+        return load_settings(self.config, {**ranking, **scale_flags(self.scale), **(flags or {})})
+
+
+def scale_flags(scale: str | None) -> dict[str, object]:
+    if scale is None:
+        return {}
+    try:
+        low, high, step = map(float, (scale if scale.count(":") == 2 else f"{scale}:1").split(":"))
+    except ValueError:
+        raise BadInput(f"--scale {scale} is not MIN:MAX[:STEP]. Write it as 1:5 or 0.5:5:0.5.") from None
+    return {"scale.min": low, "scale.max": high, "scale.step": step}

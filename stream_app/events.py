@@ -1,0 +1,85 @@
+"""What the service publishes: the snapshot in Redis and the events on the output topics."""
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+Model = Literal["pundit", "confidence"]
+ClosingReason = Literal["enough", "hidden", "removed", "displaced"]
+
+
+class Row(Struct, gc=False):
+    """An item's place on a board."""
+
+    rank: int
+    item: str
+    probability: float
+    mean: float
+    ratings: int
+    counts: list[float]
+    mean_interval: tuple[float, float]
+    next_mean_higher: float | None
+
+
+class Snapshot(Struct):
+    """A board as it stood at one version."""
+
+    board: str
+    version: int
+    at: str
+    model: Model
+    k: int
+    n: int
+    scale: list[float]
+    required: int
+    min_ratings: int
+    items: int
+    ranked: int
+    ratings: int
+    top: list[Row]
+    closest: list[tuple[str, int]]  # while no item is ranked: those with the most ratings, and how many
+
+
+class Move(Struct):
+    """An item's rank before and after. Null means outside the announced list."""
+
+    item: str
+    before: int | None = field(name="from")
+    after: int | None = field(name="to")
+
+
+class Event(Struct, tag_field="type", gc=False):
+    id: str
+    namespace: str
+    board: str
+    version: int
+    at: str
+
+
+class RankingChanged(Event, tag="ranking_changed"):
+    """The members or the order of a board's first n rows changed."""
+
+    model: Model
+    k: int
+    top: list[Row]
+    changes: list[Move]
+
+
+class RequestEvent(Event):
+    item: str
+    ratings: int
+    required: int
+    missing: int
+    epsilon: float
+    c: float
+    priority: float | UnsetType = UNSET
+
+
+class ItemNeedsMoreRatings(RequestEvent, tag="item_needs_more_ratings"):
+    """An item has fewer than ceil(c / epsilon) ratings."""
+
+
+class RatingRequestClosed(RequestEvent, tag="rating_request_closed", kw_only=True):
+    """An item is no longer asked for."""
+
+    reason: ClosingReason

@@ -1,0 +1,1 @@
+"""The Faust worker: batches from Kafka into the store, each record once."""

@@ -1,0 +1,1 @@
+"""From records and files, as people write them, to validated changes."""

@@ -1,0 +1,57 @@
+"""What a record means, whatever its format: the one shape that the store is given."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user"]
+Reason = Literal["malformed", "too_large", "missing_field", "ambiguous", "bad_id", "bad_rating", "bad_time", "bad_action", "bad_board", "too_many_boards"]  # fmt: skip
+
+WHOLE = 1000  # one rating, in the units of a share
+
+
+class Record(Protocol):
+    """A Kafka record."""
+
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int | None: ...  # milliseconds
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
+
+
+class Change(Struct, gc=False):
+    """One validated event."""
+
+    offset: int
+    action: Action
+    item: str  # empty for an erasure, and for the retraction of a row
+    user: str | None
+    id: str | None  # under blend it names the trial; without one, `ts` does
+    ts: int  # microseconds since 1970
+    score: int | tuple[int, ...] = 0  # the level, from 0, or shares that sum to WHOLE
+    boards: tuple[str, ...] = ()  # filled templates, distinct; the fixed boards go without saying
+    row: str | None = None  # the primary key, where a rating is a database row
+    inserted: bool = False  # the row is new, so no other shard holds it
+
+
+class Reject(Struct):
+    """A record for the dead-letter topic."""
+
+    record: Record
+    reason: Reason
+    message: str
+
+
+class Decoded(Struct):
+    """A batch of records, understood. Each list is in log order."""
+
+    changes: list[Change]
+    rejects: list[Reject]
+    boards_skipped: list[int]  # an offset for each template that its record had no field for

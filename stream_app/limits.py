@@ -1,0 +1,12 @@
+"""Stated limits, set above real use. Input past one is refused at once."""
+
+RECORD_BYTES = 512 * 1024
+NESTING = 64
+ID_BYTES = 512  # of an item, user, event id or board name, as UTF-8
+BOARDS = 10_000
+BOARD_TEMPLATES = 16
+LEVELS = 101
+DEPTH = 5_000
+SHARDS = 64
+FUTURE_SECONDS = 24 * 3600  # how far a `ts` may lie past its record's own timestamp
+BLEND_TRIALS = 16

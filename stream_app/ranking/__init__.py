@@ -1,0 +1,1 @@
+"""From histograms to snapshots, ranking changes and rating requests."""

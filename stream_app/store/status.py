@@ -1,0 +1,60 @@
+"""What operators are told about the service and about one item."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from stream_app.events import Row
+
+RankerState = Literal["catching up", "loading", "live"]
+
+
+class WorkerStatus(Struct):
+    """A worker's heartbeat."""
+
+    name: str
+    at: float  # Unix seconds
+    partitions: list[str]  # as topic:partition
+    lag: int  # records of those partitions that Redis does not hold yet
+    rate: float  # records a second
+    problem: str | None  # why it is not ready
+
+
+class RankerStatus(Struct):
+    """The lease holder's heartbeat."""
+
+    worker: str
+    at: float
+    state: RankerState
+    refreshes: int  # since it took the lease
+    refresh_seconds: float  # the latest one's
+
+
+class Status(Struct):
+    namespace: str
+    records: int  # applied, rejected and ignored ones together
+    rejected: dict[str, int]  # by reason
+    boards_skipped: int
+    boards: int
+    outbox: int  # events that the broker has not acknowledged yet
+    lag: int
+    rate: float
+    offsets: dict[str, int]
+    workers: list[WorkerStatus]  # those alive
+    ranker: RankerStatus | None  # None while nobody holds the lease
+
+
+class Need(Struct):
+    item: str
+    missing: int
+
+
+class ItemStatus(Struct):
+    board: str
+    item: str
+    counts: list[float]
+    ratings: int
+    mean: float | None
+    hidden: bool
+    missing: int | None  # None with no open request
+    row: Row | None  # None below `depth`
