@@ -1,0 +1,6 @@
+"""`pundit plan`."""
+
+
+def plan() -> None:
+    """Which items to spend more ratings on."""
+    raise NotImplementedError
