@@ -1,0 +1,1 @@
+"""The read-only HTTP interface: dashboard, API, event stream, probes and metrics."""

@@ -1,0 +1,123 @@
+"""The answers of the read API, from short-lived copies of what Redis holds."""
+
+import time
+from collections.abc import Callable
+
+import msgspec
+from aiohttp import web
+
+from stream_app.errors import PunditError
+from stream_app.settings import Settings
+from stream_app.store.reader import Reader
+from stream_app.store.status import ItemStatus, Need, Status, WorkerStatus
+from stream_app.web import messages
+from stream_app.web.cache import Cache
+from stream_app.web.feed import Feed
+from stream_app.web.metrics import Scrape
+from stream_app.web.pages import Pages
+
+FRESH_SECONDS = 0.2  # how far an answer may lie behind Redis
+STATUS_SECONDS = 0.5
+VERSION_SECONDS = 30  # how long a version that was read stays readable
+VERSION_BYTES = 32 * 2**20
+
+
+class Api:
+    def __init__(self, settings: Settings, probe: Callable[[], WorkerStatus] | None) -> None:
+        self._namespace = settings.namespace
+        self._probe = probe
+        self._reader = Reader(settings)
+        self._feed = Feed(self._reader)
+        self._status: Cache[Status] = Cache(STATUS_SECONDS)
+        self._versions: Cache[dict[str, int]] = Cache(FRESH_SECONDS)
+        self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
+        self._items: Cache[ItemStatus | None] = Cache(FRESH_SECONDS, 1000)
+        self._needs: Cache[tuple[int, list[Need]]] = Cache(FRESH_SECONDS, 20_000, lambda page: 1 + len(page[1]))
+
+    async def healthz(self, _: web.Request) -> web.Response:
+        """Whether the process is alive."""
+        return _json(messages.Health(ok=True))
+
+    async def readyz(self, _: web.Request) -> web.Response:
+        """Whether the worker can work; for a dashboard alone, whether Redis answers."""
+        problem = self._probe().problem if self._probe else (await self._status_or_problem())[1]
+        return _json(messages.Health(not problem, problem), 503 if problem else 200)
+
+    async def metrics(self, _: web.Request) -> web.Response:
+        """Metrics in Prometheus's text format."""
+        status, _problem = await self._status_or_problem()
+        scrape = Scrape(self._namespace, self._feed.streams, self._probe() if self._probe else None, status)
+        return web.Response(body=scrape.text(), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+    async def status(self, _: web.Request) -> web.Response:
+        """Rate, lag, rejects, workers and the ranker."""
+        status = await self._status.get(None, self._reader.status)
+        return _json(messages.ServiceStatus(**msgspec.structs.asdict(status), now=time.time()))
+
+    async def boards(self, request: web.Request) -> web.Response:
+        """The boards' names."""
+        query = messages.parse(request, messages.BoardsQuery)
+        text = query.search.casefold()
+        names = [name for name in await self._all_versions() if text in name.casefold()]
+        return _json(messages.Boards(len(names), names[query.offset : query.offset + query.limit]))
+
+    async def board(self, request: web.Request) -> web.Response:
+        """A page of a board's ranking."""
+        query = messages.parse(request, messages.PageQuery)
+        pages = self._pages.held.get((query.board, query.version)) or await self._latest(query.board)
+        if query.version not in (None, pages.version):
+            raise web.HTTPConflict(text=f"Version {query.version} is gone. Start again from version {pages.version}.")
+        return _json(pages.page(query))
+
+    async def item(self, request: web.Request) -> web.Response:
+        """One item's counts, rank and open request."""
+        query = messages.parse(request, messages.ItemQuery)
+        found = await self._items.get((query.board, query.item), lambda: self._reader.item(query.board, query.item))
+        if found is None:
+            raise web.HTTPNotFound(text=f"There is no item {query.item!r} on the board {query.board!r}.")
+        return _json(found)
+
+    async def needs(self, request: web.Request) -> web.Response:
+        """The items that need more ratings."""
+        query = messages.parse(request, messages.NeedsQuery)
+        pages = await self._latest(query.board)
+        wanted = (query.board, query.offset, query.limit)
+        total, needs = await self._needs.get(wanted, lambda: self._reader.needs(*wanted))
+        return _json(messages.Needs(query.board, pages.required, total, needs))
+
+    async def events(self, request: web.Request) -> web.StreamResponse:
+        """Ranking changes, as server-sent events."""
+        return await self._feed.stream(request, messages.parse(request, messages.EventsQuery))
+
+    async def _status_or_problem(self) -> tuple[Status | None, str | None]:
+        try:
+            return await self._status.get(None, self._reader.status), None
+        except PunditError as error:
+            return None, str(error)
+
+    async def _all_versions(self) -> dict[str, int]:
+        return await self._versions.get(None, lambda: dict(sorted(self._reader.versions().items())))
+
+    async def _version(self, board: str) -> int:
+        if (version := (await self._all_versions()).get(board)) is None:
+            raise _no_board(board)
+        return version
+
+    async def _latest(self, board: str) -> Pages:
+        pages = await self._pages.get((board, await self._version(board)), lambda: self._read_pages(board))
+        # The board may have moved on between the two reads: keep each version under its own number too.
+        self._pages.held.setdefault((board, pages.version), pages)
+        return pages
+
+    def _read_pages(self, board: str) -> Pages:
+        if (snapshot := self._reader.snapshot(board)) is None:
+            raise _no_board(board)
+        return Pages(snapshot)
+
+
+def _no_board(board: str) -> web.HTTPNotFound:
+    return web.HTTPNotFound(text=f"There is no board {board!r}. /api/boards lists them.")
+
+
+def _json(document: object, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(document), status=status, content_type="application/json")

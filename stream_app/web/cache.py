@@ -1,0 +1,60 @@
+"""Blocking reads, shared among requests, so that the load on Redis does not grow with the readers."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+T = TypeVar("T")
+READS_AT_ONCE = 4  # for each cache
+
+
+async def in_thread(call: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but on a daemon thread: a slow read must not hold up the process's exit."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="web-read", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class Cache(Generic[T]):
+    """Keeps answers for `seconds`, up to a total `weigh` of `capacity`. Those who ask at once share one read."""
+
+    def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
+        self.held: TTLCache[Hashable, T] = TTLCache(capacity, seconds, getsizeof=lambda v: min(weigh(v), capacity))
+        self._reading: dict[Hashable, asyncio.Task[T]] = {}
+        self._turns = asyncio.Semaphore(READS_AT_ONCE)
+
+    async def get(self, key: Hashable, read: Callable[[], T]) -> T:
+        try:
+            return self.held[key]
+        except KeyError:
+            pass
+        if key not in self._reading:
+            # Queue here, where a client that leaves takes its request with it.
+            async with self._turns:
+                if key in self.held:
+                    return self.held[key]
+                return await self._share(key, read)
+        return await self._share(key, read)
+
+    async def _share(self, key: Hashable, read: Callable[[], T]) -> T:
+        if key not in self._reading:
+            self._reading[key] = task = asyncio.create_task(in_thread(read))
+            task.add_done_callback(lambda _: self._finish(key))
+        return await asyncio.shield(self._reading[key])
+
+    def _finish(self, key: Hashable) -> None:
+        task = self._reading.pop(key)
+        if not task.cancelled() and not task.exception():
+            self.held[key] = task.result()

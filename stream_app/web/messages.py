@@ -1,0 +1,129 @@
+"""What the API is asked and what it answers. The OpenAPI document is made from these types."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from aiohttp.web import Request
+from msgspec import Meta, Struct
+
+from stream_app import limits
+from stream_app.errors import BadInput
+from stream_app.events import Snapshot
+from stream_app.store.status import Need, Status
+
+PAGE_ROWS = 1000
+BUDGET = 1_000_000
+RECENT_EVENTS = 200
+
+Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_BYTES)]
+Offset = Annotated[int, Meta(ge=0, le=10**9, description="Rows to pass over.")]
+Limit = Annotated[int, Meta(ge=1, le=PAGE_ROWS, description="The most rows to return.")]
+Search = Annotated[str, Meta(max_length=limits.ID_BYTES, description="Only names that hold this text, in any case.")]
+
+
+class Query(Struct, forbid_unknown_fields=True, kw_only=True):
+    """A request's path and query parameters together."""
+
+
+Q = TypeVar("Q", bound=Query)
+
+
+def parse(request: Request, kind: type[Q]) -> Q:
+    """The query string may stand in for the path, since no URL can hold a name such as `..` there."""
+    given = {name: value for name, value in request.query.items() if value}
+    try:
+        return msgspec.convert({**request.match_info, **given}, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"Bad parameter: {str(error).replace('$.', '')}.") from None
+
+
+class BoardsQuery(Query):
+    search: Search = ""
+    offset: Offset = 0
+    limit: Limit = PAGE_ROWS
+
+
+class PageQuery(Query):
+    board: Id
+    offset: Offset = 0
+    limit: Limit = 50
+    around: Annotated[Id | None, Meta(description="Centre the page on this item.")] = None
+    search: Search = ""
+    version: Annotated[int | None, Meta(description="Read this version, that of an earlier page.")] = None
+
+    def __post_init__(self) -> None:
+        if self.around and (self.offset or self.search):
+            raise ValueError("`around` chooses the rows by itself, so leave out `offset` and `search`")
+
+
+class ItemQuery(Query):
+    board: Id
+    item: Id
+
+
+class NeedsQuery(Query):
+    board: Id
+    offset: Offset = 0
+    limit: Limit = 50
+
+
+class PlanQuery(Query):
+    board: Id
+    budget: Annotated[int, Meta(ge=1, le=BUDGET, description="Ratings to spend.")]
+
+
+class EventsQuery(Query):
+    board: Annotated[Id | None, Meta(description="Only this board's changes.")] = None
+    recent: Annotated[int, Meta(ge=0, le=RECENT_EVENTS, description="Start with up to this many past events.")] = 0
+
+
+class Boards(Struct):
+    """Board names, in code point order."""
+
+    total: int
+    boards: list[str]
+
+
+class Page(Snapshot):
+    """A snapshot with part of its `top`: the rows from `offset`, of `total` that can be read."""
+
+    offset: int
+    total: int
+
+
+class Needs(Struct):
+    """Items with an open request, fewest missing first."""
+
+    board: str
+    required: int
+    total: int
+    needs: list[Need]
+
+
+class Ask(Struct):
+    item: str
+    ask: int
+
+
+class Plan(Struct):
+    """Where to spend a budget of ratings, worked out from counts no older than `version`."""
+
+    board: str
+    version: int
+    budget: int
+    requests: list[Ask]
+
+
+class ServiceStatus(Status):
+    """The service's state at `now`, the server's clock in Unix seconds."""
+
+    now: float
+
+
+class Health(Struct):
+    ok: bool
+    problem: str | None = None
+
+
+class Failure(Struct):
+    error: str

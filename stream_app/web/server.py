@@ -1,0 +1,62 @@
+"""Runs the HTTP interface beside a worker, or alone."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from aiohttp import web
+
+from stream_app.errors import PunditError
+from stream_app.settings import Http, Settings
+from stream_app.store.status import WorkerStatus
+from stream_app.web.app import make_app
+
+
+@contextmanager
+def serve_in_thread(settings: Settings, probe: Callable[[], WorkerStatus] | None = None) -> Iterator[int]:
+    """Serve on a thread and loop of its own, and yield the port. `probe` gives the worker's status at once."""
+    with _listen(settings.http) as listener:
+        loop = asyncio.new_event_loop()
+        thread = threading.Thread(target=loop.run_forever, name="web", daemon=True)
+        runner = web.AppRunner(
+            make_app(settings, probe), access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+        )
+        thread.start()
+        try:
+            asyncio.run_coroutine_threadsafe(_start(runner, listener), loop).result()
+            yield listener.getsockname()[1]
+        finally:
+            asyncio.run_coroutine_threadsafe(_stop(runner), loop).result()
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+
+def url_of(http: Http, port: int) -> str:
+    return f"http://[{http.host}]:{port}/" if ":" in http.host else f"http://{http.host}:{port}/"
+
+
+def _listen(http: Http) -> socket.socket:
+    family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
+    try:
+        return socket.create_server((http.host, http.port), family=family, backlog=1024)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise PunditError(
+            f"Cannot serve HTTP on {http.host}:{http.port}: {cause}. Choose another http.host or http.port."
+        ) from None
+
+
+async def _start(runner: web.AppRunner, listener: socket.socket) -> None:
+    await runner.setup()
+    await web.SockSite(runner, listener, backlog=1024).start()
+
+
+async def _stop(runner: web.AppRunner) -> None:
+    await runner.cleanup()
+    reads = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in reads:
+        task.cancel()
+    await asyncio.gather(*reads, return_exceptions=True)
