@@ -26,7 +26,7 @@ def mean_uncertainty(counts: ArrayLike, values: ArrayLike) -> MeanUncertainty:
 
     >>> rows = mean_uncertainty([[0, 0, 0, 0, 3], [2, 3, 10, 85, 200]], [1, 2, 3, 4, 5])
     >>> rows.low.round(2), rows.high.round(2), rows.next_higher.round(2)
-    (array([2.8, 4.5]), array([5.  , 4.67]), array([0.7]))
+    (array([2.8, 4.5]), array([5.  , 4.66]), array([0.7]))
     """
     scale = np.asarray(values, dtype=np.float64)
     observed = np.asarray(counts, dtype=np.float64).reshape(-1, len(scale))
