@@ -32,7 +32,7 @@ class RankerStatus(Struct):
 
 class Status(Struct):
     namespace: str
-    records: int  # applied, rejected and ignored ones together
+    records: int  # applied and rejected ones together
     rejected: dict[str, int]  # by reason
     boards_skipped: int
     boards: int

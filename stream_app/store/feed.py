@@ -1,0 +1,64 @@
+"""The ranker's view of ingest: each shard's stream of changed histograms."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from stream_app.store.connection import Connection
+from stream_app.store.keys import ShardKeys
+
+ENTRIES_A_READ = 32
+
+
+class FeedGap(Exception):
+    """Changes were missed, or Redis went back in time. Load everything again."""
+
+
+class BoardUpdate(msgspec.Struct, array_like=True):
+    board: str
+    counts: list[str]  # an item, its counts as JSON, the next item, and so on
+    removed: list[str]
+
+
+class Update(msgspec.Struct, array_like=True):
+    """What one batch changed on one shard."""
+
+    boards: list[BoardUpdate]
+    hidden: list[tuple[str, bool]]
+
+
+class Feed:
+    """Starts at the feeds' ends, so open it before loading what they update."""
+
+    def __init__(self, redis: Connection) -> None:
+        self.redis = redis
+        self.behind = False
+        self._decode = msgspec.msgpack.Decoder(Update).decode
+        self._cursors = {shard: self._read(shard, b"")[0] for shard in redis.shards}
+
+    def updates(self) -> Iterator[Update]:
+        self.behind = False
+        for shard, cursor in self._cursors.items():
+            head, entries = self._read(shard, cursor)
+            for entry_id, (previous, update) in entries:
+                if previous != cursor:
+                    raise FeedGap
+                self._cursors[shard] = cursor = entry_id
+                yield self._decode(update)
+            if cursor != head and not entries:
+                raise FeedGap
+            self.behind |= cursor != head
+
+    def boards(self) -> set[str]:
+        """Every board that a rating has named."""
+        pages = (page for shard in self.redis.shards for page in self.redis.scan_set(shard.boards))
+        return {name.decode() for page in pages for name in page}
+
+    def gone(self, board: str) -> set[str]:
+        """Items that left the board, or would have been on it in another order of events."""
+        pages = (page for shard in self.redis.shards for page in self.redis.scan_set(shard.gone + board))
+        return {item.decode() for page in pages for item in page}
+
+    def _read(self, shard: ShardKeys, cursor: bytes) -> tuple[bytes, list[tuple[bytes, list[bytes]]]]:
+        head, entries = self.redis.run("feed", [shard.feed, shard.feed_head], cursor, ENTRIES_A_READ)
+        return head, entries

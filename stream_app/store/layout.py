@@ -1,0 +1,97 @@
+"""The settings that stored data depends on, and the checks before anything is written."""
+
+import msgspec
+from redis import exceptions
+
+from stream_app.errors import BadInput, PunditError
+from stream_app.settings import Settings
+from stream_app.store.connection import Connection
+
+FORMAT = 1
+REBUILD = "or rebuild in a new namespace (see docs/operations.md)"
+
+
+class Layout(msgspec.Struct, frozen=True):
+    format: int
+    scale: tuple[float, ...]
+    shards: int
+    boards: tuple[str, ...]
+    repeats: str
+    rows: bool  # whether a rating is a database row
+    importing: str | None = None  # the id of an export that is only partly here
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Layout":
+        source = settings.input
+        templates = tuple(sorted(set(source.boards)))
+        rows = source.format == "debezium"
+        return cls(FORMAT, settings.scale.values, settings.redis.shards, templates, source.repeats, rows)
+
+    def described(self) -> dict[str, str]:
+        step = self.scale[1] - self.scale[0]
+        return {
+            "scale": f"{self.scale[0]:g}:{self.scale[-1]:g}:{step:g}",
+            "input.boards": msgspec.json.encode(self.boards).decode(),
+            "input.repeats": self.repeats,
+            "input.format": "debezium" if self.rows else "other than debezium",
+            "redis.shards": str(self.shards),
+        }
+
+
+def decode_layout(stored: bytes, holder: str) -> Layout:
+    found = msgspec.json.decode(stored)["format"]
+    if found > FORMAT:
+        raise PunditError(
+            f"{holder} is in format {found}, and this release reads up to {FORMAT}. Upgrade pundit-stream."
+        )
+    return msgspec.json.decode(stored, type=Layout)
+
+
+def stored_layout(redis: Connection) -> Layout | None:
+    with redis() as client:
+        stored = client.get(redis.control.layout)
+    return decode_layout(stored, f"The namespace {redis.settings.namespace}") if stored else None
+
+
+def require_same(stored: Layout, wanted: Layout, holder: str, otherwise: str = REBUILD) -> None:
+    for (name, was), now in zip(stored.described().items(), wanted.described().values(), strict=True):
+        if was != now:
+            fix = "or move the data with pundit export and pundit import" if name == "redis.shards" else otherwise
+            raise BadInput(f"{holder} was written with {name} {was}, but the settings say {now}. Set it back, {fix}.")
+
+
+def ensure_layout(redis: Connection) -> None:
+    """Record the layout in a new namespace, or refuse settings that would corrupt an existing one."""
+    wanted, holder = Layout.of(redis.settings), f"The namespace {redis.settings.namespace}"
+    with redis() as client:
+        stored = client.set(redis.control.layout, msgspec.json.encode(wanted), nx=True, get=True)
+    layout = decode_layout(stored, holder) if stored else wanted
+    if layout.importing:
+        raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
+    require_same(layout, wanted, holder)
+
+
+def check_server(redis: Connection) -> None:
+    """Refuse a server that would evict our keys, or stop a script halfway."""
+    where = f"Redis at {redis.settings.redis.address}"
+    for info in _server_infos(redis):
+        if int(str(info.get("redis_version", 7)).split(".")[0]) < 7:
+            raise PunditError(f"{where} is version {info['redis_version']}. Use Redis 7 or newer, or Valkey.")
+        # volatile-* evicts only keys that expire: the lease and the hold, whose loss is noticed.
+        if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
+            raise PunditError(f"{where} may evict ratings: its maxmemory-policy is {policy}. Set it to noeviction.")
+    for keys in (redis.control, *redis.shards):
+        if denied := redis.run("permissions", [keys.boards], keys.prefix):
+            commands = ", ".join(command.decode() for command in denied)
+            raise PunditError(
+                f"{where} does not let this user run {commands} on {keys.prefix}*. Grant that in its ACL."
+            )
+
+
+def _server_infos(redis: Connection) -> list[dict[str, str]]:
+    with redis() as client:
+        nodes = [node.redis_connection for node in client.get_primaries()] if redis.settings.redis.cluster else [client]
+        try:
+            return [node.info() for node in nodes]
+        except exceptions.ResponseError:  # a managed server may not tell
+            return []

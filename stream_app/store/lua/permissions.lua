@@ -1,0 +1,19 @@
+#!lua flags=no-writes
+-- Which commands of our scripts this user may not run. A script that met one would stop with half its writes done.
+--
+-- KEYS[1]  any key of the slot
+-- ARGV     the slot's key prefix
+-- Reply    the commands' names
+
+local key, denied = ARGV[1] .. 'any', {}
+local calls = {
+  'DEL', 'EXISTS', 'GET', 'SCARD', 'HGET x', 'HMGET x', 'HDEL x', 'HSCAN 0', 'PEXPIRE 1', 'SADD x', 'SET x', 'SISMEMBER x',
+  'XDEL 0', 'ZREM x', 'HINCRBY x 1', 'HSET x x', 'HSETNX x x', 'XRANGE - +', 'XTRIM MINID 0', 'ZADD 1 x', 'XADD * x x',
+}
+for _, text in ipairs(calls) do
+  local words = {}
+  for word in string.gmatch(text, '%S+') do words[#words + 1] = word end
+  if not redis.acl_check_cmd(words[1], key, unpack(words, 2)) then denied[#denied + 1] = words[1] end
+end
+if not redis.acl_check_cmd('TIME') then denied[#denied + 1] = 'TIME' end
+return denied

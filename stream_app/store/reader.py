@@ -1,0 +1,137 @@
+"""Reads for commands, dashboards and the API. Nothing here writes."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from stream_app.events import Snapshot
+from stream_app.settings import Settings
+from stream_app.store.connection import Connection
+from stream_app.store.keys import ShardKeys, shard_of
+from stream_app.store.layout import Layout, stored_layout
+from stream_app.store.status import ItemStatus, Need, RankerStatus, Status, WorkerStatus
+
+ALIVE_SECONDS = 6  # a worker beats every second
+HIDDEN = b"\x01"  # the last byte of a visibility
+
+
+class Reader:
+    def __init__(self, settings: Settings) -> None:
+        self.redis = Connection(settings)
+        self.keys = self.redis.control
+
+    def layout(self) -> Layout | None:
+        return stored_layout(self.redis)
+
+    def boards(self) -> list[str]:
+        return sorted(self.versions())
+
+    def versions(self) -> dict[str, int]:
+        with self.redis() as client:
+            return _numbers(client.hgetall(self.keys.versions))
+
+    def snapshot(self, board: str) -> Snapshot | None:
+        with self.redis() as client:
+            stored = client.get(self.keys.top + board)
+        return msgspec.json.decode(stored, type=Snapshot) if stored else None
+
+    def item(self, board: str, item: str) -> ItemStatus | None:
+        layout, shards = self.layout(), self._shards()
+        shard = shards[shard_of(item.encode(), len(shards))]
+        with self.redis() as client:
+            stored = client.hget(shard.counts + board, item)
+            visibility = client.hget(shard.visibility, item) or b""
+            missing = client.zscore(self.keys.needs + board, item)
+        if not layout or not stored:
+            return None
+        counts, snapshot = msgspec.json.decode(stored), self.snapshot(board)
+        ratings = round(sum(counts))
+        mean = sum(map(float.__mul__, map(float, layout.scale), counts)) / ratings if ratings else None
+        row = next((row for row in snapshot.top if row.item == item), None) if snapshot else None
+        return ItemStatus(
+            board, item, counts, ratings, mean, visibility.endswith(HIDDEN), missing and int(missing), row
+        )
+
+    def needs(self, board: str, offset: int = 0, limit: int = 50) -> tuple[int, list[Need]]:
+        """How many requests are open, and a page of them, fewest missing first."""
+        with self.redis() as client:
+            total = client.zcard(self.keys.needs + board)
+            page = client.zrange(self.keys.needs + board, offset, offset + limit - 1, withscores=True) if limit else []
+        return total, [Need(item.decode(), int(missing)) for item, missing in page]
+
+    def histograms(self, board: str) -> dict[str, list[float]]:
+        """The counts of every item that is not hidden."""
+        hidden = self.hidden()
+        pages = self.histogram_pages(board)
+        return {item: msgspec.json.decode(text) for page in pages for item, text in page.items() if item not in hidden}
+
+    def histogram_pages(self, board: str) -> Iterator[dict[str, bytes]]:
+        """Every item's counts as stored, in short steps."""
+        for shard in self._shards():
+            for page in self.redis.scan_hash(shard.counts + board):
+                yield dict(zip(map(bytes.decode, page), page.values(), strict=True))
+
+    def hidden(self) -> set[str]:
+        pages = (page for shard in self._shards() for page in self.redis.scan_hash(shard.visibility))
+        return {item.decode() for page in pages for item, state in page.items() if state.endswith(HIDDEN)}
+
+    def changes(self, after: str | None, limit: int) -> list[tuple[str, bytes]]:
+        """Recent `ranking_changed` events with their cursors, oldest first. With no cursor, the latest."""
+        with self.redis() as client:
+            if after:
+                entries = client.xrange(self.keys.recent, f"({after}", count=limit)
+            else:
+                entries = client.xrevrange(self.keys.recent, count=limit)[::-1]
+        return [(cursor.decode(), fields[b"event"]) for cursor, fields in entries]
+
+    def offsets(self) -> dict[str, int]:
+        """For each "topic:partition", the offset that every shard has reached."""
+        first, *others = shard_offsets(self.redis, self._shards())
+        return {
+            partition: min([offset, *(other[partition] for other in others)])
+            for partition, offset in first.items()
+            if all(partition in other for other in others)
+        }
+
+    def tallies(self) -> dict[str, int]:
+        with self.redis() as client:
+            return _numbers(client.hgetall(self.redis.shards[0].tallies))
+
+    def status(self) -> Status:
+        with self.redis() as client:
+            beats = client.hvals(self.keys.workers)
+            ranker = client.hget(self.keys.lease, "status")
+            outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
+            boards = client.scard(self.keys.boards)
+        workers = [msgspec.json.decode(beat, type=WorkerStatus) for beat in beats]
+        workers = sorted((w for w in workers if w.at > time.time() - ALIVE_SECONDS), key=lambda w: w.name)
+        tallies = self.tallies()
+        return Status(
+            namespace=self.redis.settings.namespace,
+            records=tallies.get("records", 0),
+            rejected={name[9:]: count for name, count in tallies.items() if name.startswith("rejected:")},
+            boards_skipped=tallies.get("boards_skipped", 0),
+            boards=boards,
+            outbox=outbox,
+            lag=sum(worker.lag for worker in workers),
+            rate=sum(worker.rate for worker in workers),
+            offsets=self.offsets(),
+            workers=workers,
+            ranker=msgspec.json.decode(ranker, type=RankerStatus) if ranker else None,
+        )
+
+    def _shards(self) -> list[ShardKeys]:
+        """As stored, so that a reader needs no more settings than the URL and the namespace."""
+        layout = self.layout()
+        return [ShardKeys(self.redis.settings.namespace, shard) for shard in range(layout.shards if layout else 1)]
+
+
+def shard_offsets(redis: Connection, shards: list[ShardKeys]) -> list[dict[str, int]]:
+    with redis() as client:
+        return [_numbers(client.hgetall(shard.offsets)) for shard in shards]
+
+
+def _numbers(stored: dict[bytes, Any]) -> dict[str, int]:
+    return {name.decode(): int(number) for name, number in stored.items()}
