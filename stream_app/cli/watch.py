@@ -1,14 +1,16 @@
 """Commands that watch a running service."""
 
+import logging
 import signal
 import sys
 import threading
+from itertools import islice
 from typing import Annotated
 
 from typer import Option
 
 from stream_app.cli.options import Config
-from stream_app.cli.output import note, say
+from stream_app.cli.output import print_json, say
 from stream_app.settings import load_settings
 
 
@@ -18,8 +20,6 @@ def dashboard(
     port: Annotated[int | None, Option(help="The port; 0 takes a free one (default: 6066).")] = None,
 ) -> None:
     """Serve the dashboard and the read API from Redis, with no worker."""
-    import logging
-
     from stream_app.logs import configure_logging
     from stream_app.web.server import serve_in_thread, url_of
 
@@ -42,15 +42,12 @@ def tail(
     as_json: Annotated[bool, Option("--json", help="Print each event as one line of JSON.")] = False,
 ) -> None:
     """Follow the events that the service publishes."""
-    from itertools import islice
-
-    from stream_app.cli.output import print_json
     from stream_app.web.tail import describe, read_events
 
     settings = load_settings(config)
     chosen = {settings.kafka.changes_topic: changes, settings.kafka.requests_topic: requests}
     topics = [topic for topic, wanted in chosen.items() if wanted] or list(chosen)
-    events = read_events(settings, topics, from_start or not follow, follow, _on_stop_signal(), note)
+    events = read_events(settings, topics, _on_stop_signal(), from_start=from_start or not follow, follow=follow)
     for event in islice((event for event in events if board in (None, event.board)), limit):
         if as_json:
             print_json(event)

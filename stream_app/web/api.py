@@ -15,6 +15,7 @@ from stream_app.web.cache import Cache
 from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
 from stream_app.web.pages import Pages
+from stream_app.web.planner import Planner
 
 FRESH_SECONDS = 0.2  # how far an answer may lie behind Redis
 STATUS_SECONDS = 0.5
@@ -28,6 +29,7 @@ class Api:
         self._probe = probe
         self._reader = Reader(settings)
         self._feed = Feed(self._reader)
+        self._planner = Planner(settings, self._reader)
         self._status: Cache[Status] = Cache(STATUS_SECONDS)
         self._versions: Cache[dict[str, int]] = Cache(FRESH_SECONDS)
         self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
@@ -84,6 +86,11 @@ class Api:
         wanted = (query.board, query.offset, query.limit)
         total, needs = await self._needs.get(wanted, lambda: self._reader.needs(*wanted))
         return _json(messages.Needs(query.board, pages.required, total, needs))
+
+    async def plan(self, request: web.Request) -> web.Response:
+        """Which items to spend a budget of ratings on."""
+        query = messages.parse(request, messages.PlanQuery)
+        return _json(await self._planner.plan(query, await self._version(query.board)))
 
     async def events(self, request: web.Request) -> web.StreamResponse:
         """Ranking changes, as server-sent events."""

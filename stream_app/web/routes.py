@@ -1,0 +1,37 @@
+"""The routes, with what each takes and returns. The application and its OpenAPI document are both made from them."""
+
+from dataclasses import dataclass, field
+
+from stream_app.store.status import ItemStatus
+from stream_app.web import messages
+
+NO_BOARD = {404: "No such board"}
+
+
+@dataclass(frozen=True)
+class Route:
+    path: str
+    name: str  # of its method in `Api`, whose docstring is its summary
+    returns: type | str  # a JSON document's type, or a media type
+    query: type[messages.Query] | None = None
+    failures: dict[int, str] = field(default_factory=dict)
+
+
+ROUTES = [
+    Route("/healthz", "healthz", messages.Health),
+    Route("/readyz", "readyz", messages.Health, failures={503: "Not ready"}),
+    Route("/metrics", "metrics", "text/plain"),
+    Route("/api/status", "status", messages.ServiceStatus),
+    Route("/api/boards", "boards", messages.Boards, messages.BoardsQuery),
+    Route(
+        "/api/boards/{board}",
+        "board",
+        messages.Page,
+        messages.PageQuery,
+        {404: "No such board, or `around` names no readable row", 409: "`version` is gone"},
+    ),
+    Route("/api/boards/{board}/items/{item}", "item", ItemStatus, messages.ItemQuery, {404: "No such board or item"}),
+    Route("/api/boards/{board}/needs", "needs", messages.Needs, messages.NeedsQuery, NO_BOARD),
+    Route("/api/boards/{board}/plan", "plan", messages.Plan, messages.PlanQuery, NO_BOARD | {429: "Too many plans"}),
+    Route("/api/events", "events", "text/event-stream", messages.EventsQuery, {429: "Too many streams"}),
+]
