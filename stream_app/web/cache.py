@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from cachetools import TTLCache
@@ -33,22 +34,12 @@ class Cache(Generic[T]):
     def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
         self.held: TTLCache[Hashable, T] = TTLCache(capacity, seconds, getsizeof=lambda v: min(weigh(v), capacity))
         self._reading: dict[Hashable, asyncio.Task[T]] = {}
-        self._turns = asyncio.Semaphore(READS_AT_ONCE)
 
     async def get(self, key: Hashable, read: Callable[[], T]) -> T:
-        try:
+        with suppress(KeyError):
             return self.held[key]
-        except KeyError:
-            pass
-        if key not in self._reading:
-            # Queue here, where a client that leaves takes its request with it.
-            async with self._turns:
-                if key in self.held:
-                    return self.held[key]
-                return await self._share(key, read)
-        return await self._share(key, read)
-
-    async def _share(self, key: Hashable, read: Callable[[], T]) -> T:
+        while key not in self._reading and len(self._reading) >= READS_AT_ONCE:
+            await asyncio.wait(self._reading.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._reading:
             self._reading[key] = task = asyncio.create_task(in_thread(read))
             task.add_done_callback(lambda _: self._finish(key))

@@ -9,6 +9,7 @@ import msgspec
 from aiohttp import web
 
 from stream_app.errors import PunditError
+from stream_app.store.publisher import RECENT_CHANGES
 from stream_app.store.reader import Reader
 from stream_app.web.cache import in_thread
 from stream_app.web.messages import RECENT_EVENTS, EventsQuery
@@ -25,8 +26,11 @@ HEADERS = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
 
 class Frame(msgspec.Struct, gc=False):
     cursor: str
-    board: str
+    board: str | None  # None: for every stream
     text: bytes
+
+    def is_for(self, board: str | None) -> bool:
+        return board is None or self.board in (None, board)
 
 
 class _OfBoard(msgspec.Struct):
@@ -71,7 +75,7 @@ class Feed:
         numbered = enumerate(self._ring, self._first)
         if last_seen:
             return next((number + 1 for number, frame in numbered if frame.cursor == last_seen), self._first - 1)
-        wanted = deque((number for number, frame in numbered if query.board in (None, frame.board)), query.recent)
+        wanted = deque((number for number, frame in numbered if frame.is_for(query.board)), query.recent)
         return wanted[0] if wanted else self._end
 
     async def _follow(self, response: web.StreamResponse, position: int, board: str | None) -> None:
@@ -81,8 +85,8 @@ class Feed:
                 async with asyncio.timeout(STALL_SECONDS):
                     await response.write(text or b": alive\n\n")
                 written = time.monotonic()
-            if position == self._end:
-                await self._polled.wait()
+            # A write that fits the socket's buffer does not yield, and pages must not wait for 100 streams.
+            await (self._polled.wait() if position == self._end else asyncio.sleep(0))
             text, position = self._next(position, board)
 
     def _next(self, position: int, board: str | None) -> tuple[bytes, int]:
@@ -90,7 +94,7 @@ class Feed:
         if position < self._first:
             return GAP, self._end
         for number, frame in enumerate(islice(self._ring, position - self._first, None), position):
-            if board in (None, frame.board):
+            if frame.is_for(board):
                 return frame.text, number + 1
         return b"", self._end
 
@@ -110,6 +114,8 @@ class Feed:
                 news = await in_thread(self._read_on)
             except PunditError:
                 news = []  # streams stay open through an outage, and go on from the same cursor
+            if len(news) >= RECENT_CHANGES:  # all that Redis keeps, so it may have dropped some since the last poll
+                self._push(Frame("", None, GAP))
             if news or time.monotonic() - woken >= KEEPALIVE_SECONDS:
                 self._append(news)
                 self._polled.set()
@@ -122,8 +128,11 @@ class Feed:
     def _append(self, changes: list[tuple[str, bytes]]) -> None:
         for cursor, event in changes:
             text = b"id: %b\nevent: ranking_changed\ndata: %b\n\n" % (cursor.encode(), event)
-            self._ring.append(Frame(cursor, msgspec.json.decode(event, type=_OfBoard).board, text))
-            self._ring_bytes += len(text)
-            self._end += 1
+            self._push(Frame(cursor, msgspec.json.decode(event, type=_OfBoard).board, text))
+
+    def _push(self, frame: Frame) -> None:
+        self._ring.append(frame)
+        self._ring_bytes += len(frame.text)
+        self._end += 1
         while len(self._ring) > RING_EVENTS or (self._ring_bytes > RING_BYTES and len(self._ring) > 1):
             self._ring_bytes -= len(self._ring.popleft().text)

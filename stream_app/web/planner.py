@@ -1,12 +1,14 @@
 """Plans over HTTP. One reads a whole board, so they are made one at a time, with a rest after a long one."""
 
 import asyncio
+import math
 import time
 
 from aiohttp.web import HTTPTooManyRequests
 from cachetools import LRUCache
+from msgspec.structs import replace
 
-from stream_app.settings import Settings
+from stream_app.settings import Ranking, Scale, Settings
 from stream_app.store.reader import Reader
 from stream_app.web.cache import in_thread
 from stream_app.web.messages import Ask, Plan, PlanQuery
@@ -36,7 +38,9 @@ class Planner:
             elif rest > LONGEST_WAIT:
                 if kept:
                     return kept  # its `version` tells its age
-                raise HTTPTooManyRequests(text="The planner is resting.", headers={"Retry-After": f"{rest + 1:.0f}"})
+                seconds = str(math.ceil(rest))
+                message = f"The last plan took long, and ingest comes first: try again in {seconds} s."
+                raise HTTPTooManyRequests(text=message, headers={"Retry-After": seconds})
             elif rest > 0:
                 await asyncio.sleep(rest)
             else:
@@ -57,11 +61,19 @@ class Planner:
         started = time.monotonic()
         try:
             counts = self._reader.histograms(query.board)
-            plan = plan_requests(counts, self._settings.ranking_of(query.board), self._settings.scale, query.budget)
+            plan = plan_requests(counts, *self._as_published(query.board), query.budget)
             return [Ask(request.item, request.ask) for request in plan.requests]
         finally:
             now = time.monotonic()
             self._rested_at = now + REST * (now - started)
+
+    def _as_published(self, board: str) -> tuple[Ranking, Scale]:
+        """The board's own k and scale: a dashboard alone may have been given no settings but Redis's address."""
+        ranking, snapshot = self._settings.ranking_of(board), self._reader.snapshot(board)
+        if snapshot is None:
+            return ranking, self._settings.scale
+        low, second, *_ = snapshot.scale
+        return replace(ranking, k=snapshot.k), Scale(low, snapshot.scale[-1], second - low)
 
 
 def _weight(plan: Plan) -> int:

@@ -22,8 +22,8 @@ COMPONENT = "#/components/schemas/{name}"
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # channel: its default topic, what its records' keys hold, and its events
 CHANNELS: dict[str, tuple[str, str, list[type[Event]]]] = {
-    "changes": (Kafka().changes_topic, "the board", [RankingChanged]),
-    "requests": (Kafka().requests_topic, "the board and the item", [ItemNeedsMoreRatings, RatingRequestClosed]),
+    "changes": (Kafka().changes_topic, "the board's name", [RankingChanged]),
+    "requests": (Kafka().requests_topic, "the JSON array `[board, item]`", [ItemNeedsMoreRatings, RatingRequestClosed]),
 }
 EVENTS = {str(event.__struct_config__.tag): event for _, _, events in CHANNELS.values() for event in events}
 
@@ -114,8 +114,10 @@ def _as_draft_7(schema: Any) -> Any:
         return [_as_draft_7(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    renamed = {"items": "additionalItems", "prefixItems": "items"} if "prefixItems" in schema else {}
-    return {renamed.get(key, key): _as_draft_7(value) for key, value in schema.items()}
+    converted = {key: _as_draft_7(value) for key, value in schema.items()}
+    if "prefixItems" in converted:
+        converted["items"] = converted.pop("prefixItems")  # `maxItems` still closes the tuple
+    return converted
 
 
 def _info(description: str) -> Document:
