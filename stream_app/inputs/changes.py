@@ -6,9 +6,24 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user"]
-Reason = Literal["malformed", "too_large", "missing_field", "ambiguous", "bad_id", "bad_rating", "bad_time", "bad_action", "bad_board", "too_many_boards"]  # fmt: skip
+Reason = Literal[
+    "malformed",
+    "too_large",
+    "missing_field",
+    "ambiguous",
+    "bad_id",
+    "bad_rating",
+    "bad_time",
+    "bad_action",
+    "bad_board",
+    "too_many_boards",
+]
 
 WHOLE = 1000  # one rating, in the units of a share
+
+# The `ts` of a row's change that tells no source time, such as a tombstone. Its place in the log decides: it replaces
+# whatever is stored for the row and keeps that time, so a later re-insert wins whatever the connector's lag.
+UNTIMED = 1 - 2**53
 
 
 class Record(Protocol):
@@ -39,6 +54,14 @@ class Change(Struct, gc=False):
     boards: tuple[str, ...] = ()  # filled templates, distinct; the fixed boards go without saying
     row: str | None = None  # the primary key, where a rating is a database row
     inserted: bool = False  # the row is new, so no other shard holds it
+
+
+class Invalid(Exception):
+    """A record or row breaks a rule. The message is short, names the fix, and never quotes a user's id."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason: Reason = reason
 
 
 class Reject(Struct):

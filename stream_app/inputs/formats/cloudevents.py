@@ -1,0 +1,68 @@
+"""CloudEvents 1.0 on Kafka: structured (one JSON document) and binary (attributes in `ce_` headers)."""
+
+from base64 import b64decode
+from typing import Any
+
+from xxhash import xxh3_128_hexdigest
+
+from stream_app.inputs.changes import Change, Invalid, Record
+from stream_app.inputs.formats.avro import Avro
+from stream_app.inputs.formats.documents import json_object
+from stream_app.inputs.layout import Event
+from stream_app.inputs.mapping import Mapper
+from stream_app.inputs.values import SAFE_LENGTH
+
+
+class CloudEvents:
+    """The fields are those of `data`. Settings reach an attribute as `ce_type`, `ce_subject` and so on."""
+
+    def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
+        self._mapper, self._avro = mapper, avro
+        self._wanted = [(name, name[3:]) for name in mapper.names if name.startswith("ce_")]
+
+    def change(self, record: Record, stamp: int) -> Change | None:
+        headers = record.headers
+        attributes = _from_headers(headers) if headers else {}
+        if "specversion" in attributes:
+            event = self._binary_data(record.value)
+        else:
+            attributes = json_object(record.value)
+            event = _structured_data(attributes)
+        for name, attribute in self._wanted:
+            event[name] = attributes.get(attribute)
+        source, id = attributes.get("source"), attributes.get("id")
+        if not id or type(id) not in (str, int):
+            raise Invalid("missing_field", "the CloudEvent has no id attribute")
+        identity = f"{source} {id}"  # unique only together
+        if len(identity) > SAFE_LENGTH:
+            identity = xxh3_128_hexdigest(identity.encode())
+        return self._mapper.change(event, record.offset, stamp, attributes.get("time"), identity)
+
+    def _binary_data(self, value: bytes | None) -> Event:
+        if not value:
+            return {}
+        return self._avro.record(value) if self._avro and value[0] == 0 else json_object(value)
+
+
+def _from_headers(headers: Any) -> dict[str, Any]:
+    try:
+        return {name[3:]: value.decode() for name, value in headers if value and name[:3] == "ce_"}
+    except UnicodeDecodeError:
+        raise Invalid("malformed", "a ce_ header is not UTF-8") from None
+
+
+def _structured_data(attributes: Event) -> Event:
+    if "specversion" not in attributes:
+        raise Invalid("malformed", "not a CloudEvent: no specversion or ce_specversion header; check input.format")
+    data = attributes.get("data")
+    if type(data) is dict:
+        return data
+    if isinstance(data, str):  # JSON that its producer wrote as text
+        return json_object(data.encode())
+    if data is not None:
+        raise Invalid("malformed", "the CloudEvent's data is not an object")
+    try:
+        encoded = b64decode(attributes.get("data_base64") or "", validate=True)
+    except (ValueError, TypeError):
+        raise Invalid("malformed", "the CloudEvent's data_base64 is not base64") from None
+    return json_object(encoded) if encoded else {}
