@@ -1,53 +1,191 @@
 """A board: histograms that change, and their ranking."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from core.pundit import top_k_probabilities
+from core import order, pundit, shortlist
+from core.arrays import Floats, Ints, as_histograms, as_positive
+from core.confidence import Confidence, confidence
+from core.order import Rows
+from core.products import TREE_ITEMS
+from core.shortlist import Shortlist
+
+_BATCH = 1 << 18  # counts, of all its boards together
 
 
 class Top(NamedTuple):
     """A board's first rows, best first."""
 
-    slots: NDArray[np.int64]
-    probability: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    ratings: NDArray[np.int64]
+    slots: Ints
+    probability: Floats
+    mean: Floats
+    ratings: Ints
 
 
 class Board:
-    """Items' histograms by slot."""
+    """Items' histograms, each in a slot that the caller chooses. An item is ranked once it has `min_ratings`.
+
+    `values` are the ratings at each level, evenly spaced. Counts may be fractional, in thousandths with whole totals.
+
+    >>> board = Board([1, 2, 3, 4, 5], k=1, min_ratings=20)
+    >>> board.update([0, 1, 2], [[1, 10, 9, 0, 0], [6, 1, 13, 0, 0], [0, 0, 0, 0, 1]])
+    >>> top = board.top(10, ids=["solid", "bold", "new"])
+    >>> top.slots, top.probability, top.mean
+    (array([1, 0]), array([0.6925, 0.64  ]), array([2.35, 2.4 ]))
+    """
 
     def __init__(
         self, values: Sequence[float], *, k: int, min_ratings: int, model: Literal["pundit", "confidence"] = "pundit"
     ) -> None:
-        self.values, self.k, self.min_ratings, self.model = np.asarray(values, float), k, min_ratings, model
-        self.counts = np.zeros((0, len(values)))
-        self.totals = np.zeros(0, np.int64)
-        self.ranked = self.ratings = 0
+        if model not in ("pundit", "confidence"):
+            raise ValueError(f'model must be "pundit" or "confidence", not {model!r}')
+        if len(values) < 2 or not values[0] < values[-1]:
+            raise ValueError("values must be two or more ratings, lowest first")
+        self.values, self.model = values, model
+        self.k, self.min_ratings = as_positive("k", k), as_positive("min_ratings", min_ratings)
+        self.size = 0  # one more than the highest slot
+        self.ranked = 0  # items with min_ratings
+        self.ratings = 0
+        self._counts: Floats = np.zeros((len(values), 0))  # level × slot, with room to grow
+        self._totals: Ints = np.zeros(0, np.int64)
+        # Worked out when asked for, and dropped by a change that bears on them:
+        self._rows: Rows | None = None
+        self._top: tuple[int, Top] | None = None
+        self._confidence: Confidence | None = None
+        self._shortlist: Shortlist | None = None
+
+    @property
+    def counts(self) -> Floats:
+        """Slot × level. A view, to be read only."""
+        return self._counts[:, : self.size].T
+
+    @property
+    def totals(self) -> Ints:
+        """Each slot's ratings. A view, to be read only."""
+        return self._totals[: self.size]
 
     def update(self, slots: ArrayLike, counts: ArrayLike) -> None:
-        slots = np.asarray(slots, np.int64)
-        if not len(slots):
+        """Set the histograms in these distinct slots. A row of zeros is an absent item."""
+        slots, table = np.array(slots, np.int64), as_histograms(counts)
+        if not len(slots) and not len(table):
             return
-        self.counts = np.pad(self.counts, ((0, max(0, slots.max() + 1 - len(self.counts))), (0, 0)))
-        self.counts[slots] = counts
-        self.totals = np.rint(self.counts.sum(axis=1)).astype(np.int64)
-        self.ranked, self.ratings = int((self.totals >= self.min_ratings).sum()), int(self.totals.sum())
+        if table.shape != (len(slots), len(self.values)) or slots.min() < 0:
+            raise ValueError(f"each slot, 0 or higher, needs one row of {len(self.values)} counts")
+        self._grow(int(slots.max()) + 1)
+        levels = np.ascontiguousarray(table.T)
+        before, after = self._totals[slots], np.rint(levels.sum(axis=0)).astype(np.int64)
+        was_ranked = np.count_nonzero(before >= self.min_ratings)
+        is_ranked = np.count_nonzero(after >= self.min_ratings)
+        if self._shortlist is not None:
+            gone = self._share_sums(self._counts.take(slots, axis=1), before)
+            self._shortlist.note(slots, self._share_sums(levels, after) - gone)
+            if self._shortlist.edits_left < 0:
+                self._shortlist = None
+        for stored, level in zip(self._counts, levels, strict=True):
+            stored[slots] = level
+        self._totals[slots] = after
+        self.ranked += int(is_ranked - was_ranked)
+        self.ratings += int((after - before).sum())
+        self._confidence = None
+        if was_ranked or is_ranked or self.model == "confidence":
+            self._rows = self._top = None
 
     def top(self, depth: int, ids: Sequence[str]) -> Top:
-        slots = np.flatnonzero(self.totals >= self.min_ratings)
-        p, n = top_k_probabilities(self.counts[slots], self.k), self.totals[slots]
-        mean = self.counts[slots] @ self.values / n
-        order = sorted(range(len(slots)), key=lambda i: (-round(p[i], 12), -mean[i], -n[i], ids[slots[i]]))[:depth]
-        return Top(slots[order], p[order], mean[order], n[order])
+        """The first `depth` rows. `ids[slot]` breaks the last ties, and may change only along with the slot's counts."""
+        if self._top is None or self._top[0] != depth:
+            rows = self._best(as_positive("depth", depth), ids)
+            step = (self.values[-1] - self.values[0]) / (len(self.values) - 1)
+            mean = (self.values[0] + step * rows.position).round(13)  # 4.81, not 4.8100000000000005
+            self._top = depth, Top(rows.slots, rows.probability, mean, rows.ratings)
+        return self._top[1]
 
-    def priorities(self) -> NDArray[np.float64]:
-        return 1 / (1.0 + self.totals)
+    def priorities(self) -> Floats:
+        """What one more rating is worth in each slot, by the confidence model. An empty slot counts as a new item."""
+        return self._judge().priority
+
+    def _grow(self, size: int) -> None:
+        if size > len(self._totals):
+            room = max(size, len(self._totals) * 3 // 2)
+            counts, totals = np.zeros((len(self.values), room)), np.zeros(room, np.int64)
+            counts[:, : self.size], totals[: self.size] = self.counts.T, self.totals
+            self._counts, self._totals = counts, totals
+        self.size = max(self.size, size)
+
+    def _share_sums(self, counts: Floats, totals: Ints) -> Floats:
+        return pundit.share_sums(counts, np.where(totals >= self.min_ratings, totals, np.inf))
+
+    def _judge(self) -> Confidence:
+        if self._confidence is None:
+            self._confidence = confidence(self.counts, self.k, rivals=self.totals >= self.min_ratings)
+        return self._confidence
+
+    def _ranked(self) -> tuple[Ints, Floats, Ints]:
+        """The ranked items' slots, counts (level × item) and totals."""
+        if self.ranked == self.size:
+            return np.arange(self.size), self.counts.T, self.totals
+        slots = (self.totals >= self.min_ratings).nonzero()[0]
+        return slots, self._counts.take(slots, axis=1), self._totals[slots]
+
+    def _is_batched(self) -> bool:
+        return self.model == "pundit" and self.ranked <= TREE_ITEMS
+
+    def _best(self, depth: int, ids: Sequence[str]) -> Rows:
+        if self._is_batched():
+            if self._rows is None:
+                _refresh_together([self])
+            assert self._rows is not None
+            rows, self._rows, self._shortlist = self._rows, None, None
+            return order.best(rows, depth, ids)
+        if self._shortlist and (kept := self._shortlist.best(self._counts, self._totals, self.min_ratings, depth, ids)):
+            return kept
+        return self._best_afresh(depth, ids)
+
+    def _best_afresh(self, depth: int, ids: Sequence[str]) -> Rows:
+        slots, counts, totals = self._ranked()
+        sums, length, self._shortlist = pundit.share_sums(counts, totals), depth, None
+        if self.model == "confidence":
+            probability = self._judge().probability[slots]
+        elif self.k >= self.ranked:
+            probability = np.ones(self.ranked)
+        else:
+            probability = pundit.probabilities(counts[:, None], totals[None], self.k, sums[:, None])[0]
+        can_keep = self.model == "pundit" and shortlist.safe_level(sums, self.k) is not None
+        if can_keep:
+            length = shortlist.length_for(depth)
+        near = order.contenders(probability, length)
+        positions = order.positions(counts.take(near, axis=1), totals[near])
+        leaders = order.best(Rows(slots[near], probability[near], positions, totals[near]), length, ids)
+        if can_keep:
+            self._shortlist = Shortlist(leaders, ids, sums, k=self.k, edits=4 * self.size)
+        return leaders.at(slice(depth))
 
 
 def refresh_all(boards: Iterable[Board]) -> None:
-    """Bring many boards up to date together."""
+    """Work out the changed small boards together, which costs far less than one by one. Call `top` on each after."""
+    alike = defaultdict(list)
+    for board in boards:
+        if board._top is None and board._rows is None and board._is_batched():
+            alike[len(board.values), board.k, board.ranked.bit_length()].append(board)
+    for (levels, _, bits), group in alike.items():
+        step = max(_BATCH // levels >> bits, 1)
+        for start in range(0, len(group), step):
+            _refresh_together(group[start : start + step])
+
+
+def _refresh_together(boards: Sequence[Board]) -> None:
+    """Give each board its rows. They share a scale and a k."""
+    ranked = [board._ranked() for board in boards]
+    shape = len(boards), max(board.ranked for board in boards)
+    counts, totals = np.zeros((len(boards[0].values), *shape)), np.ones(shape, np.int64)
+    for index, (slots, its_counts, its_totals) in enumerate(ranked):
+        counts[:, index, : len(slots)], totals[index, : len(slots)] = its_counts, its_totals
+    probability = pundit.probabilities(counts, totals, boards[0].k, pundit.share_sums(counts, totals))
+    positions = order.positions(counts, totals)
+    for index, (board, (slots, *_)) in enumerate(zip(boards, ranked, strict=True)):
+        own = index, slice(len(slots))
+        certain = board.k >= len(slots)
+        board._rows = Rows(slots, np.ones(len(slots)) if certain else probability[own], positions[own], totals[own])

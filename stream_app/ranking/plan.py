@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from core.confidence import confidence
 from core.plan import allocate
 from stream_app.errors import BadInput
 from stream_app.settings import Ranking, Scale
@@ -28,5 +29,5 @@ def plan_requests(counts: Mapping[str, Sequence[float]], ranking: Ranking, scale
         raise BadInput(f"The budget must be 1 to {MAX_BUDGET:,} ratings, not {budget}.")
     if not counts:
         raise BadInput("The board has no items to ask about. Send ratings or announce items first.")
-    asks = allocate(list(counts.values()), scale.values, k=ranking.k, budget=budget)
+    asks = allocate(confidence(list(counts.values()), ranking.k), budget)
     return Plan(budget, ranking.k, [Request(item, int(ask)) for item, ask in zip(counts, asks, strict=True) if ask])
