@@ -18,6 +18,10 @@ client_log.addHandler(logging.NullHandler())
 client_log.propagate = False  # its failures reach the user through our own messages
 
 
+class TooLarge(Outage):
+    """A record, or a batch of them, is past what the topic takes."""
+
+
 def client_config(kafka: Kafka) -> dict[str, Any]:
     config = {
         "bootstrap.servers": kafka.brokers,
@@ -75,7 +79,8 @@ class Sender:
         self.producer.flush()
         if self._failure:
             (error, topic), self._failure = self._failure, None
-            raise Outage(f"Kafka did not take a record for the topic {topic}: {error.str()}. {self._hint(error)}")
+            kind = TooLarge if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else Outage
+            raise kind(f"Kafka did not take a record for the topic {topic}: {error.str()}. {self._hint(error)}")
 
     def reach(self) -> None:
         """Fail now, with the reason, if no broker answers."""

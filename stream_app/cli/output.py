@@ -13,7 +13,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    print(printable(text))
+    print(printable(text), flush=True)
 
 
 def note(text: str) -> None:

@@ -1,7 +1,7 @@
 """Typed, immutable settings, read once at start."""
 
-from stream_app.settings.load import load_settings
+from stream_app.settings.load import environment_for, load_settings
 from stream_app.settings.sections import Http, Kafka, Ranking, Redis, Settings
 from stream_app.settings.source import Input, Scale
 
-__all__ = ["Http", "Input", "Kafka", "Ranking", "Redis", "Scale", "Settings", "load_settings"]
+__all__ = ["Http", "Input", "Kafka", "Ranking", "Redis", "Scale", "Settings", "environment_for", "load_settings"]

@@ -28,6 +28,15 @@ def load_settings(file: Path | None = None, flags: Mapping[str, object] | None =
         raise BadInput(_explain(str(error))) from None
 
 
+def environment_for(settings: Settings) -> dict[str, str]:
+    """This process's environment, changed so that a child reads exactly these settings."""
+    others = {variable: text for variable, text in os.environ.items() if not variable.startswith(PREFIX)}
+    return others | {
+        PREFIX + name.upper(): value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for name, value in msgspec.structs.asdict(settings).items()
+    }
+
+
 def _read(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))

@@ -28,6 +28,7 @@ class RankerStatus(Struct):
     state: RankerState
     refreshes: int  # since it took the lease
     refresh_seconds: float  # the latest one's
+    settled_at: float = 0  # when it last found nothing left to publish
 
 
 class Status(Struct):

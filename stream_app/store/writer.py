@@ -55,7 +55,8 @@ class Writer:
     def admit(self, boards: Collection[str]) -> set[str]:
         """Count these boards towards the limit, and return those past it."""
         room = limits.BOARDS - len(self.redis.settings.input.fixed_boards)
-        return {name.decode() for name in self.redis.run("admit", [self.redis.control.admitted], room, *boards)}
+        refused = self.redis.run("admit", [self.redis.control.admitted], room, *boards)
+        return {name.decode() for name in refused}
 
     def beat(self, status: WorkerStatus) -> None:
         with self.redis() as client:

@@ -1,0 +1,92 @@
+"""Apache Kafka as one KRaft node on loopback, for tests and benchmarks. It needs Java 17 and Maven.
+
+Run as a module, it serves on a free port until Ctrl-C.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from stream_app.embedded.processes import Child, free_port, listening
+from stream_app.embedded.redis_server import cache_folder
+from stream_app.errors import PunditError
+
+POM = Path(__file__).with_name("pom.xml")
+CLUSTER_ID = "pundit-stream-testingA"  # any 16 bytes in base 64
+
+
+def java() -> list[str]:
+    """The command that runs a class of Kafka's, whose jars are fetched into the user's cache on first use."""
+    if missing := [tool for tool in ("java", "mvn") if not shutil.which(tool)]:
+        raise PunditError(f"Apache Kafka needs {' and '.join(missing)}: apt-get install default-jre-headless maven.")
+    jars = cache_folder() / f"kafka-{zlib.crc32(POM.read_bytes()):08x}"
+    if not (jars / "complete").exists():
+        fetch = ["mvn", "-q", "-B", "-f", str(POM), "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
+        subprocess.run(fetch, stdout=sys.stderr, check=True)
+        (jars / "complete").touch()
+    return ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*"]
+
+
+class ApacheKafka:
+    """Keeps its files in `folder`. It always listens in plain text, and on one more port for each of `protocols`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        protocols: Sequence[str] = (),
+        properties: Mapping[str, object] | None = None,
+        format_options: Sequence[str] = (),
+    ) -> None:
+        self.folder, self._format_options = folder, format_options
+        self.ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", *protocols)}
+        self.brokers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
+        self._config = folder / "server.properties"
+        lines = (f"{key}={value}\n" for key, value in {**self._properties(), **(properties or {})}.items())
+        self._config.write_text("".join(lines))
+
+    def start(self) -> None:
+        self.child = Child([*java(), "kafka.Kafka", self._config], self.folder / "Kafka broker.log")
+        self.child.wait_until(lambda: all(map(listening, self.ports.values())), 120)
+
+    def __enter__(self) -> Self:
+        arguments = ["format", "-t", CLUSTER_ID, "-c", str(self._config), *self._format_options]
+        subprocess.run([*java(), "kafka.tools.StorageTool", *arguments], stdout=subprocess.DEVNULL, check=True)
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.child.kill()
+
+    def _properties(self) -> dict[str, object]:
+        listeners = {name: f"{name}://127.0.0.1:{port}" for name, port in self.ports.items()}
+        protocols = (f"{name}:{'PLAINTEXT' if name == 'CONTROLLER' else name}" for name in listeners)
+        return {
+            "node.id": 1,
+            "process.roles": "broker,controller",
+            "controller.quorum.voters": f"1@127.0.0.1:{self.ports['CONTROLLER']}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": ",".join(listeners.values()),
+            "listener.security.protocol.map": ",".join(protocols),
+            "log.dirs": self.folder / "data",
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": 0,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "log.cleaner.backoff.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 16 * 2**20,
+        }
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory() as scratch, ApacheKafka(Path(scratch)) as broker:
+        print(f"export PUNDIT_KAFKA__BROKERS={broker.brokers}", flush=True)
+        broker.child.process.wait()

@@ -1,0 +1,80 @@
+"""Commands that check, save and restore what Redis holds."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from stream_app.cli.options import Config, Json
+from stream_app.cli.output import print_json, print_table, progress, say
+from stream_app.errors import PunditError
+from stream_app.settings import load_settings
+
+if TYPE_CHECKING:
+    from stream_app.store.connection import Connection
+
+SHOWN = 20
+
+
+def audit(config: Config = None, json: Json = False) -> None:
+    """Recount the histograms from the stored ratings. Ingest waits meanwhile."""
+    from stream_app.store import audit
+
+    with progress("Recounting") as advance:
+        result = audit.audit(_existing(config), advance)
+    if json:
+        print_json(result)
+    elif result.differences:
+        rows = [(d.board, d.item, d.stored, d.recounted) for d in result.differences[:SHOWN]]
+        print_table(["Board", "Item", "Stored", "Recounted"], rows, left=["Board", "Item"])
+    else:
+        say(f"All {result.histograms:,} histograms agree with the {result.ratings:,} stored ratings.")
+    if result.differences:
+        raise PunditError(
+            f"{len(result.differences):,} of {result.histograms:,} histograms differ from the stored ratings. "
+            "pundit export, then pundit import into a new namespace, rebuilds them."
+        )
+
+
+def export(
+    file: Annotated[Path, Argument(help="The file to write.")], config: Config = None, json: Json = False
+) -> None:
+    """Save all ratings with their offsets. Ingest waits meanwhile."""
+    from stream_app.store.backup import export_to
+
+    with progress("Exporting") as advance:
+        entries, offsets = export_to(file, _existing(config), advance)
+    _report(f"Saved {entries:,} entries to {file}.", entries, offsets, json)
+
+
+def import_(
+    file: Annotated[Path, Argument(help="A file from export.")], config: Config = None, json: Json = False
+) -> None:
+    """Restore an export into an empty namespace, with any number of shards."""
+    from stream_app.store.backup import import_from
+    from stream_app.store.connection import Connection
+    from stream_app.store.layout import check_server
+
+    redis = Connection(load_settings(config))
+    check_server(redis)
+    with progress("Importing") as advance:
+        entries, offsets = import_from(file, redis, advance)
+    _report(f"Restored {entries:,} entries. Workers will read on from where the export ended.", entries, offsets, json)
+
+
+def _existing(config: Config) -> "Connection":
+    from stream_app.store.connection import Connection
+    from stream_app.store.layout import ensure_layout, stored_layout
+
+    redis = Connection(load_settings(config))
+    if not stored_layout(redis):
+        raise PunditError(f"The namespace {redis.settings.namespace} is empty. Check redis.url and namespace.")
+    ensure_layout(redis)
+    return redis
+
+
+def _report(text: str, entries: int, offsets: dict[str, int], json: bool) -> None:
+    if json:
+        print_json({"entries": entries, "offsets": offsets})
+    else:
+        say(text)

@@ -1,0 +1,137 @@
+"""Turns the log into batches that start where Redis stands, and keeps the group's commits up to date."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from stream_app.errors import Outage
+from stream_app.ingest.claims import Claim, judge
+from stream_app.ingest.consumer import Log
+from stream_app.ingest.fetched import Fetched, Partition, Span
+from stream_app.ingest.health import Health
+from stream_app.store.layout import ensure_layout
+from stream_app.store.writer import Writer
+
+IN_FLIGHT = 4  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
+logger = logging.getLogger(__name__)
+
+
+class Batch(NamedTuple):
+    claim: Claim
+    span: Span
+
+
+class Positions:
+    def __init__(self, writer: Writer, health: Health, batch_records: int, accept_loss: bool) -> None:
+        self.writer, self.health = writer, health
+        self.claims: dict[Partition, Claim] = {}
+        self.log: Log | None = None
+        self.placed = False  # whether every assigned partition has been claimed at least once
+        self.lag = 0
+        self.stopping = False
+        self._batch_records, self._accept_loss = batch_records, accept_loss
+        self._generation = 0
+        self._room = asyncio.Semaphore(IN_FLIGHT)
+        self._committed: dict[Partition, tuple[int, str]] = {}
+
+    async def batches(self, log: Log) -> AsyncIterator[tuple[Partition, Batch]]:
+        """The agent calls `finished` once for each."""
+        self.log = log
+        while not self.stopping:
+            try:
+                await self._claim(log)
+                fetches = await log.fetch()
+            except Outage as outage:
+                self.health.report("fetching", outage)
+                await asyncio.sleep(0.5)
+                continue
+            self.health.clear("fetching")
+            # Partitions take turns, so that two can be written at once.
+            for batch in filter(None, chain.from_iterable(zip_longest(*map(self._cut, fetches)))):
+                await self._room.acquire()
+                if self.stopping:
+                    self._room.release()
+                    return
+                yield batch.claim.partition, batch
+
+    def finished(self) -> None:
+        self._room.release()
+
+    async def drain(self) -> None:
+        for _ in range(IN_FLIGHT):
+            await self._room.acquire()
+        for _ in range(IN_FLIGHT):
+            self._room.release()
+
+    async def compare_with_redis(self) -> None:
+        """Notice lost writes, or another worker's, on partitions that bring no batch to reveal them."""
+        applied = [(claim, claim.applied) for claim in self.claims.values()]
+        shards = await asyncio.to_thread(self.writer.offsets)
+        for claim, offset in applied:
+            stored = min(shard.get(str(claim.partition), -1) for shard in shards)
+            claim.valid &= offset <= stored <= claim.fetched
+
+    async def measure_lag(self) -> None:
+        claims = {p: claim for p, claim in self.claims.items() if self.log and p in self.log.assigned}
+        applied = {partition: claim.applied for partition, claim in claims.items()}
+        ends = await self.log.ends(claims) if self.log and claims else {}
+        self.lag = sum(max(end - claims[partition].applied, 0) for partition, end in ends.items())
+        for partition, end in ends.items():
+            claims[partition].valid &= end >= applied[partition]  # else the topic was recreated
+
+    async def commit(self) -> None:
+        claims = self._current().items()
+        moved = {p: c.commit for p, c in claims if c.commit != self._committed.get(p) and c.reached > c.origin}
+        if self.log and moved:
+            await self.log.commit(moved)
+            self._committed |= moved
+
+    def _current(self) -> dict[Partition, Claim]:
+        assigned = self.log.assigned if self.log and self.log.generation == self._generation else set()
+        return {partition: claim for partition, claim in self.claims.items() if partition in assigned and claim.valid}
+
+    def _cut(self, fetched: Fetched) -> Iterator[Batch]:
+        claim = self.claims.get(fetched.partition)
+        if claim:
+            claim.valid &= fetched.start == claim.fetched  # else a rebalance or retention moved the position
+            for span in fetched.spans(self._batch_records):
+                if not claim.valid:
+                    return
+                claim.fetched = span.end
+                yield Batch(claim, span)
+
+    async def _claim(self, log: Log) -> None:
+        generation, assigned = log.generation, log.assigned
+        if generation != self._generation:
+            self._generation = generation
+            for claim in self.claims.values():
+                claim.valid = False
+        wanted = sorted(assigned - self._current().keys())
+        if not wanted:
+            self.placed |= log.joined
+            return
+        await self.drain()
+        await asyncio.to_thread(ensure_layout, self.writer.redis)
+        # Commits first and the log's end last: each can only have grown since the one before was read.
+        committed = await log.committed(wanted)
+        shards = await asyncio.to_thread(self.writer.offsets)
+        beginnings, ends = await log.beginnings(wanted), await log.ends(wanted)
+        for partition in wanted:
+            stored = [shard.get(str(partition)) for shard in shards]
+            earlier = self.claims.get(partition)
+            commits = [c for c in (committed.get(partition), earlier.commit if earlier else None) if c]
+            claim = judge(partition, stored, range(beginnings[partition], ends[partition]), commits, self._accept_loss)
+            await asyncio.to_thread(self._record, claim, stored)
+            if claim.skipped:  # at once, or the next claim would find the same hole and start over
+                await log.commit({partition: claim.commit})
+            await log.seek(partition, claim.fetched)
+            self.claims[partition] = claim
+            self._committed.pop(partition, None)
+
+    def _record(self, claim: Claim, stored: list[int | None]) -> None:
+        if claim.lost:  # before the offsets, which the ranker waits for
+            logger.warning("Redis lost writes of %s. Reading it again from offset %d.", claim.partition, claim.fetched)
+            self.writer.demand_restatement()
+        self.writer.place(str(claim.partition), stored, claim.starts)

@@ -1,0 +1,172 @@
+"""A worker's life: check the servers, run the Faust app beside the ranker and the web server, and stop in time."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, suppress
+from typing import NoReturn
+
+import uvloop
+
+from stream_app.errors import Outage, PunditError
+from stream_app.ingest.agent import Agent
+from stream_app.ingest.consumer import BatchApp
+from stream_app.ingest.watchdog import PATIENCE, Watchdog
+from stream_app.kafka import ensure_topics
+from stream_app.ranking.ranker import Ranker
+from stream_app.settings import Settings
+from stream_app.store.connection import Connection
+from stream_app.store.layout import check_server, ensure_layout
+from stream_app.store.status import WorkerStatus
+from stream_app.store.writer import Writer
+from stream_app.web.server import serve_in_thread
+
+STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
+DRAIN_SECONDS = 2
+log = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings, *, accept_loss: bool = False, accept_rejects: bool = False) -> NoReturn:
+    redis = Connection(settings)
+    check_server(redis)
+    ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])
+    ensure_layout(redis)
+    sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call
+    gc.freeze()
+    gc.set_threshold(50_000)  # batches make many short-lived objects and no cycles
+    uvloop.run(_run(settings, accept_loss, accept_rejects))
+    raise AssertionError("a worker ends its own process")
+
+
+async def _run(settings: Settings, accept_loss: bool, accept_rejects: bool) -> None:
+    await Worker(settings, accept_loss, accept_rejects).run()
+
+
+class Worker:
+    def __init__(self, settings: Settings, accept_loss: bool, accept_rejects: bool) -> None:
+        self.settings, self.name = settings, f"{socket.gethostname()}:{os.getpid()}"
+        self.agent = Agent(settings, self.fail, accept_loss=accept_loss, accept_rejects=accept_rejects)
+        self.ranker = Ranker(settings, self.name, self.fail)
+        self.status = WorkerStatus(self.name, time.time(), [], 0, 0, "Joining the consumer group.")
+        self._writer = Writer(Connection(settings))
+        self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
+        self._exit_code = 0
+
+    async def run(self) -> NoReturn:
+        for signum in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(signum, lambda *_: self.stop())
+        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+        app = BatchApp(self.settings, self.agent.positions.batches, self.agent.consume, self.fail)
+        with ExitStack() as stack:
+            self._serve_http(stack)
+            self.ranker.start()
+            jobs = [
+                self._job(app.start),
+                self._job(self._beat),
+                self._job(self._check_redis),
+                self._job(self._check_kafka),
+            ]
+            await self._stop.wait()
+            for job in jobs:
+                job.cancel()
+            await self._wind_down()
+        self._exit()
+
+    def stop(self) -> None:
+        """From any thread."""
+        deadline = threading.Timer(STOP_SECONDS, self._exit)
+        deadline.daemon = True
+        deadline.start()
+        self._loop.call_soon_threadsafe(self._stop.set)
+
+    def fail(self, error: BaseException) -> None:
+        """From any thread."""
+        if not self._exit_code and not self._stop.is_set():
+            known = isinstance(error, PunditError)
+            log.error("%s", error if known else "Stopping on an unexpected error.", exc_info=None if known else error)
+            self._exit_code = error.exit_code if isinstance(error, PunditError) else 1
+            self.stop()
+
+    def _exit(self) -> NoReturn:
+        os._exit(self._exit_code)  # threads that wait for a server would hold up an ordinary exit
+
+    def _serve_http(self, stack: ExitStack) -> None:
+        if self.settings.http.enabled:
+            try:
+                port = stack.enter_context(serve_in_thread(self.settings, lambda: self.status))
+                log.info("Serving the dashboard on http://%s:%d", self.settings.http.host, port)
+            except PunditError as error:  # most likely another worker on this host has the port
+                log.warning("%s This worker goes on without HTTP.", error)
+
+    def _job(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        async def guarded() -> None:
+            try:
+                await work()
+            except Exception as error:
+                self.fail(error)
+
+        return self._loop.create_task(guarded())
+
+    async def _every_second(self, activity: str, *steps: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                for step in steps:
+                    await step()
+                self.agent.health.clear(activity)
+            except Outage as outage:
+                self.agent.health.report(activity, outage)
+            await asyncio.sleep(1)
+
+    async def _check_redis(self) -> None:
+        await self._every_second(
+            "checking Redis",
+            lambda: asyncio.to_thread(self._writer.beat, self.status),
+            self.agent.positions.compare_with_redis,
+            self.agent.tick,
+        )
+
+    async def _check_kafka(self) -> None:
+        await self._every_second("checking Kafka", self.agent.positions.measure_lag, self._commit)
+
+    async def _commit(self) -> None:
+        with suppress(Outage):  # a rebalance refuses commits, and the next one makes up for it
+            await self.agent.positions.commit()
+
+    async def _beat(self) -> None:
+        agent, positions = self.agent, self.agent.positions
+        while True:
+            records, began = agent.records, time.monotonic()
+            await asyncio.sleep(0.5)
+            partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
+            rate = (agent.records - records) / (time.monotonic() - began)
+            problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
+            self.status = WorkerStatus(self.name, time.time(), partitions, positions.lag, round(rate, 1), problem)
+
+    def _not_started(self) -> str | None:
+        if self.agent.probation and self.agent.probation.held:
+            return "Every record so far was rejected. Offsets wait for the first good one."
+        return None if self.agent.positions.placed else "Joining the consumer group."
+
+    def _watch(self) -> None:
+        watchdog = Watchdog()
+        while not watchdog.stuck(self.status):
+            time.sleep(1)
+        self.fail(PunditError(f"No progress for {PATIENCE} s and no known reason. Exiting, to be restarted."))
+
+    async def _wind_down(self) -> None:
+        positions = self.agent.positions
+        positions.stopping = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await positions.drain()
+                await self._commit()
+        parting = [asyncio.to_thread(self.ranker.stop), asyncio.to_thread(self._writer.forget_workers, self.name)]
+        await asyncio.gather(*parting, *([positions.log.leave()] if positions.log else []), return_exceptions=True)
+        log.info("Stopped.")

@@ -1,0 +1,149 @@
+"""A board by item id, and its snapshot. The ranker and `pundit rank` both compute theirs here."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import count, repeat
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from core import Board, required_ratings
+from core.means import mean_uncertainty
+from core.required import default_c
+from stream_app.events import Row, Snapshot
+from stream_app.settings import Settings
+
+CLOSEST = 3
+
+Slots = NDArray[np.int64]
+
+
+class ItemBoard:
+    """Each item keeps one slot of the arrays, also after it leaves the board."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.values = name, settings.scale.values
+        self.ranking = ranking = settings.ranking_of(name)
+        self.c = ranking.c or default_c(len(self.values))
+        self.required = required_ratings(ranking.epsilon, self.c)
+        self.min_ratings = ranking.min_ratings or (self.required if ranking.model == "pundit" else 1)
+        self.engine = Board(self.values, k=ranking.k, min_ratings=self.min_ratings, model=ranking.model)
+        self.ids: list[str] = []
+        self.present = np.zeros(0, bool)
+        self.hidden = np.zeros(0, bool)
+        self._slots: dict[str, int] = {}
+        self._withheld: dict[int, NDArray[np.float64]] = {}  # hidden items' counts, which the engine sees as zeros
+
+    def __contains__(self, item: str) -> bool:
+        return item in self._slots
+
+    @property
+    def shown(self) -> NDArray[np.bool_]:
+        return self.present & ~self.hidden
+
+    def slots_of(self, items: Sequence[str]) -> Slots:
+        """The slots of distinct items, new ones included."""
+        slots = np.fromiter(map(self._slots.get, items, repeat(-1)), np.int64, len(items))
+        if len(new := np.flatnonzero(slots < 0)):
+            added = [items[i] for i in new.tolist()]
+            self._slots.update(zip(added, count(len(self.ids))))
+            slots[new] = self._append(added)
+        return slots
+
+    def fill(self, items: Sequence[str], counts: ArrayLike) -> None:
+        """Load a board that will not change, without the cost of an index."""
+        self.put(self._append(items), counts)
+
+    def put(self, slots: Slots, counts: ArrayLike) -> None:
+        rows = np.asarray(counts, np.float64).reshape(len(slots), len(self.values))
+        self.present[slots] = True
+        hidden = self.hidden[slots]
+        self._withheld.update(zip(slots[hidden].tolist(), rows[hidden], strict=True))
+        self.engine.update(slots[~hidden], rows[~hidden])
+
+    def remove(self, slots: Slots) -> None:
+        self.put(slots, np.zeros((len(slots), len(self.values))))
+        self.present[slots] = False
+
+    def set_hidden(self, item: str, hidden: bool) -> None:
+        slot = self._slots[item]
+        if hidden and not self.hidden[slot]:
+            self._withheld[slot] = self.engine.counts[slot].copy()
+            self.engine.update(np.array([slot]), np.zeros((1, len(self.values))))
+        elif not hidden and self.hidden[slot]:
+            self.engine.update(np.array([slot]), self._withheld.pop(slot)[None])
+        self.hidden[slot] = hidden
+
+    def ratings_of(self, slots: Slots) -> NDArray[np.int64]:
+        ratings = self.engine.totals[slots]
+        for i in np.flatnonzero(self.hidden[slots]).tolist():
+            ratings[i] = round(self._withheld[slots[i]].sum())
+        return ratings
+
+    def snapshot(self, depth: int, version: int) -> Snapshot:
+        ranking, engine = self.ranking, self.engine
+        return Snapshot(
+            board=self.name,
+            version=version,
+            at=timestamp(),
+            model=ranking.model,
+            k=ranking.k,
+            n=ranking.n,
+            scale=list(self.values),
+            required=self.required,
+            min_ratings=self.min_ratings,
+            items=int(np.count_nonzero(self.shown)),
+            ranked=engine.ranked,
+            ratings=engine.ratings,
+            top=self._rows(depth),
+            closest=[] if engine.ranked else self._closest(),
+        )
+
+    def _append(self, items: Sequence[str]) -> Slots:
+        slots = np.arange(len(self.ids), len(self.ids) + len(items))
+        self.ids += items
+        self.present, self.hidden = (
+            np.append(flags, np.zeros(len(items), bool)) for flags in (self.present, self.hidden)
+        )
+        self.engine.update(slots[-1:], np.zeros((len(slots[-1:]), len(self.values))))  # makes it as long as `ids`
+        return slots
+
+    def _rows(self, depth: int) -> list[Row]:
+        top = self.engine.top(depth + 1, self.ids)  # the last row, too, has a next one
+        counts = self.engine.counts[top.slots]
+        means = mean_uncertainty(counts, self.values)
+        whole = counts.astype(np.int64)
+        columns = (
+            range(1, depth + 1),
+            [self.ids[slot] for slot in top.slots.tolist()],
+            top.probability.round(12).tolist(),
+            top.mean.round(12).tolist(),
+            top.ratings.tolist(),
+            (whole if (whole == counts).all() else counts.round(3)).tolist(),
+            zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True),
+            [*means.next_higher.round(6).tolist(), None],
+        )
+        return list(map(Row, *columns))
+
+    def _closest(self) -> list[tuple[str, int]]:
+        totals = self.engine.totals
+        slots = np.flatnonzero(self.shown)
+        most = slots[np.argpartition(-totals[slots], CLOSEST)[:CLOSEST]] if len(slots) > CLOSEST else slots
+        return sorted(((self.ids[slot], int(totals[slot])) for slot in most), key=lambda pair: (-pair[1], pair[0]))
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def next_version(last: int = 0) -> int:
+    """The clock keeps versions rising when Redis has forgotten the last one."""
+    return max(last + 1, time.time_ns() // 1_000_000)
+
+
+def snapshot_of(name: str, items: Sequence[str], counts: ArrayLike, settings: Settings) -> Snapshot:
+    """The first n rows of a board with these histograms."""
+    board = ItemBoard(name, settings)
+    board.fill(items, counts)
+    return board.snapshot(board.ranking.n, next_version())

@@ -1,0 +1,104 @@
+"""One board in the ranker: the changes it has heard of, and what it last published."""
+
+import secrets
+from collections.abc import Mapping, Sequence, Set
+
+import msgspec
+import numpy as np
+
+from stream_app.events import Move, RankingChanged, Snapshot
+from stream_app.ranking.board import ItemBoard
+from stream_app.ranking.debounce import Debounce
+from stream_app.ranking.requests import Requests
+from stream_app.settings import Settings
+from stream_app.store.feed import BoardUpdate
+from stream_app.store.publisher import Draft
+
+ABSORB_AT = 10_000  # changed items; past it, parsing them now keeps the refresh itself short
+WITHOUT_BRACKETS = str.maketrans("", "", "[]")
+
+
+class LiveBoard:
+    def __init__(self, name: str, settings: Settings, hidden: Set[str]) -> None:
+        self.board = ItemBoard(name, settings)
+        self.requests = Requests(self.board, settings.namespace)
+        self.debounce = Debounce(self.board.ranking.debounce, self.board.ranking.max_wait)
+        self.published: Snapshot | None = None
+        self.announced: list[str] | None = []  # None when consumers may believe anything
+        self._namespace, self._hidden = settings.namespace, hidden
+        self._heard: dict[str, str] = {}  # item to its counts as JSON, or to "" if it left
+        self._plan: dict[str, float] | None = None
+
+    def hear(self, update: BoardUpdate, now: float) -> None:
+        self._heard.update(zip(update.counts[::2], update.counts[1::2], strict=True))
+        self._heard.update(dict.fromkeys(update.removed, ""))
+        self.debounce.touch(now)
+        if len(self._heard) >= ABSORB_AT:
+            self.absorb()
+
+    def set_hidden(self, item: str, hidden: bool, now: float) -> None:
+        self.board.set_hidden(item, hidden)
+        self.debounce.touch(now)
+
+    def absorb(self) -> None:
+        heard, self._heard = self._heard, {}
+        self.load(heard)
+
+    def load(self, counts: Mapping[str, str]) -> None:
+        """Take items' counts as Redis holds them."""
+        slots = self.board.slots_of(list(counts))
+        for item in counts.keys() & self._hidden if self._hidden else ():
+            self.board.set_hidden(item, True)
+        kept = np.fromiter(map(bool, counts.values()), bool, len(counts))
+        numbers = ",".join(filter(None, counts.values())).translate(WITHOUT_BRACKETS)
+        self.board.put(slots[kept], np.array(msgspec.json.decode(f"[{numbers}]"), np.float64))
+        if not kept.all():
+            self.board.remove(slots[~kept])
+
+    def refresh(self, draft: Draft, version: int) -> None:
+        """Draft whatever differs from what was published."""
+        self.debounce.clear()
+        self.requests.review_at = 0
+        ranking = self.board.ranking
+        snapshot = self.board.snapshot(max(ranking.depth, ranking.n), version)
+        order, last = [row.item for row in snapshot.top], self.published
+        news = order[: ranking.n] != self.announced
+        if news or not last or msgspec.structs.replace(last, version=version, at=snapshot.at) != snapshot:
+            draft.snapshot(snapshot, reordered=not last or order != [row.item for row in last.top])
+            self.published = snapshot
+        if news:
+            draft.announcement(snapshot.board, order[: ranking.n], msgspec.json.encode(self._event(snapshot)))
+            self.announced = order[: ranking.n]
+        if (plan := self._planned()) != self._plan:
+            draft.plan(snapshot.board, plan)
+            self._plan = plan
+
+    def _event(self, snapshot: Snapshot) -> RankingChanged:
+        top = snapshot.top[: snapshot.n]
+        return RankingChanged(
+            id=secrets.token_hex(16),
+            namespace=self._namespace,
+            board=snapshot.board,
+            version=snapshot.version,
+            at=snapshot.at,
+            model=snapshot.model,
+            k=snapshot.k,
+            top=top,
+            changes=moves(self.announced or [], [row.item for row in top]),
+        )
+
+    def _planned(self) -> dict[str, float]:
+        """On a confidence board, the items where one more rating is worth most."""
+        board, depth = self.board, self.board.ranking.depth
+        if board.ranking.model != "confidence":
+            return {}
+        self.requests.priorities = worth = board.engine.priorities()
+        slots = np.flatnonzero(board.shown)
+        best = slots[np.argpartition(-worth[slots], depth)[:depth]] if len(slots) > depth else slots
+        return {board.ids[slot]: float(worth[slot]) for slot in best.tolist()}
+
+
+def moves(before: Sequence[str], after: Sequence[str]) -> list[Move]:
+    """Items whose rank differs: those in the new list, in its order, then those that left."""
+    old, new = ({item: rank for rank, item in enumerate(items, 1)} for items in (before, after))
+    return [Move(item, old.get(item), new.get(item)) for item in new | old if old.get(item) != new.get(item)]

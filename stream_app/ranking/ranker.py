@@ -1,0 +1,110 @@
+"""The ranker that every worker carries, and that ranks while it holds the lease."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from stream_app import kafka
+from stream_app.errors import Outage
+from stream_app.ranking.lease import Lease
+from stream_app.ranking.relay import Relay
+from stream_app.ranking.term import Term
+from stream_app.settings import Settings
+from stream_app.store.feed import Feed, FeedGap
+from stream_app.store.publisher import Fenced, Publisher
+from stream_app.store.reader import Reader
+from stream_app.store.status import RankerState, RankerStatus
+from stream_app.store.writer import Writer
+
+POLL_SECONDS = 0.02
+PARTING_SECONDS = 2.0
+log = logging.getLogger(__name__)
+
+
+class Ranker:
+    """Runs on threads of its own, so ingest never waits for it. `on_bug` hears of what it cannot handle."""
+
+    def __init__(self, settings: Settings, worker: str, on_bug: Callable[[BaseException], None]) -> None:
+        self.settings, self._worker, self._on_bug = settings, worker, on_bug
+        self.reader = Reader(settings)
+        self.lease = Lease(self.reader.redis, self._status)
+        self.relay = Relay(self.lease)
+        self._state: RankerState = "catching up"
+        self._term: Term | None = None
+        self._version = 0
+        self._jobs: list[tuple[threading.Thread, threading.Event]] = []
+
+    def start(self) -> None:
+        for job in (self._run, self.relay.run, self.lease.keep):
+            done = threading.Event()
+            thread = threading.Thread(target=self._guarded, args=(job, done), name=job.__qualname__, daemon=True)
+            thread.start()
+            self._jobs.append((thread, done))
+
+    def stop(self) -> None:
+        """Publish what has changed, deliver it, and give up the lease. What time does not allow, the next ranker does."""
+        for thread, done in self._jobs:
+            done.set()
+            self.relay.wake.set()
+            thread.join(PARTING_SECONDS)
+
+    def _guarded(self, job: Callable[[threading.Event], None], done: threading.Event) -> None:
+        try:
+            job(done)
+        except BaseException as error:
+            self._on_bug(error)
+
+    def _run(self, done: threading.Event) -> None:
+        while not done.wait(0.1):
+            try:
+                if token := self.lease.token:
+                    self._serve(token, done)
+            except (Fenced, FeedGap):
+                log.warning("The ranker lost its lease or its place in Redis, and starts over.")
+            except Outage as outage:
+                log.debug("The ranker waits: %s", outage)
+                done.wait(1)
+            finally:
+                self._version = self._term.publisher.version if self._term else self._version
+                self._state, self._term = "catching up", None
+
+    def _serve(self, token: str, done: threading.Event) -> None:
+        if not self._catch_up(token, done):
+            return
+        self._state = "loading"
+        publisher = Publisher(self.reader.redis, token)
+        if publisher.version < self._version:  # Redis lost writes of ours, though perhaps no ratings
+            Writer(self.reader.redis).demand_restatement()
+            publisher = Publisher(self.reader.redis, token)
+            publisher.version = self._version
+        self._term = term = Term(self.reader, publisher, self.relay.wake.set)
+        self._state = "live"
+        log.info("This worker is the ranker.")
+        while not done.wait(0 if term.step() else POLL_SECONDS):
+            pass
+        deadline = time.monotonic() + PARTING_SECONDS / 2
+        while term.step(hurry=True) and time.monotonic() < deadline:
+            pass
+
+    def _catch_up(self, token: str, done: threading.Event) -> bool:
+        """Wait until Redis holds all that Kafka holds now, so that history is not published as news."""
+        with closing(kafka.open_consumer(self.settings.kafka, self.settings.group_id)) as consumer:
+            ends = {
+                f"{topic}:{partition}": end
+                for topic in self.settings.kafka.input_topics
+                for partition, (_, end) in kafka.offset_ranges(consumer, topic).items()
+            }
+        while self.lease.token == token:
+            offsets = self.reader.offsets()
+            if all(offsets.get(partition, -1) >= end for partition, end in ends.items()):
+                return True
+            Feed(self.reader.redis)  # opening it drops what nobody will read
+            if done.wait(0.05):
+                break
+        return False
+
+    def _status(self) -> RankerStatus:
+        work = (term.refreshes, term.refresh_seconds, term.settled_at) if (term := self._term) else (0, 0.0, 0.0)
+        return RankerStatus(self._worker, time.time(), self._state, *work)

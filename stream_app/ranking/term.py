@@ -1,0 +1,142 @@
+"""One unbroken run of the ranker: load every board, then follow the feed and publish what is news."""
+
+import math
+import time
+from collections.abc import Callable
+
+from core.board import refresh_all
+from stream_app.ranking.board import next_version
+from stream_app.ranking.live import LiveBoard
+from stream_app.store.feed import Feed
+from stream_app.store.publisher import Draft, Publisher
+from stream_app.store.reader import Reader
+
+DRAFT_ROWS = 2000  # keeps a write to a few milliseconds of Redis
+REQUESTS_A_STEP = 1000
+# Outbox depths, in events. Past the first, requests wait, so that a ranking change never queues behind a million
+# of them. Past the second Kafka is taking nothing, and changes wait too rather than fill Redis.
+OUTBOX_BUSY, OUTBOX_FULL = 5_000, 50_000
+FENCE_SECONDS = 0.5
+DELIVERY_SECONDS = 0.05  # of max_wait, left for ingest before a refresh and the relay after it
+
+
+class Term:
+    def __init__(self, reader: Reader, publisher: Publisher, on_events: Callable[[], None]) -> None:
+        self.reader, self.publisher, self._on_events = reader, publisher, on_events
+        self.settings = reader.redis.settings
+        self.refreshes, self.refresh_seconds, self.settled_at = 0, 0.0, 0.0
+        self._feed = Feed(reader.redis)
+        self._hidden = reader.hidden()
+        self._boards: dict[str, LiveBoard] = {}
+        self._changed: set[LiveBoard] = set()
+        self._asking: dict[LiveBoard, None] = {}  # boards with a pass of requests under way, in turn
+        self._review_at = 0.0
+        self._checked_at = 0.0
+        self._load()
+
+    def step(self, *, hurry: bool = False) -> bool:
+        """Do what is due, or with `hurry` whatever has changed. Returns whether more is waiting."""
+        began = time.time()
+        self._follow_feed()
+        now = time.monotonic()
+        due = [
+            live for live in self._changed if hurry or live.debounce.due(now, self.refresh_seconds + DELIVERY_SECONDS)
+        ]
+        if due and self.publisher.outbox < OUTBOX_FULL:
+            self._refresh(due)
+        self._review_requests()
+        if self._asking and self.publisher.outbox < OUTBOX_BUSY:
+            self._write_requests()
+        elif self._asking or now > self._checked_at + FENCE_SECONDS:
+            self._publish(Draft(self.reader.redis), self.publisher.version)
+        if self.publisher.restatement and not self._asking:
+            self._finish_restatement(self.publisher.restatement)
+        if not (self._feed.behind or self._changed or self._asking):
+            self.settled_at = began
+        return self._feed.behind or (bool(self._asking) and self.publisher.outbox < OUTBOX_BUSY)
+
+    def _load(self) -> None:
+        announced = self.publisher.announced()
+        for name in {*self.settings.input.fixed_boards, *self._feed.boards(), *self.reader.boards()}:
+            live = self._board(name)
+            live.published, live.announced = self.reader.snapshot(name), announced.get(name, [])
+            for page in self.reader.histogram_pages(name):
+                live.load(dict(zip(page, map(bytes.decode, page.values()), strict=True)))
+            for requests in self.publisher.open_requests(name):
+                live.requests.restore(requests)
+            if self.publisher.restatement:
+                live.board.slots_of(list(self._feed.gone(name)))
+                live.requests.restate()
+                live.announced = None
+        self._follow_feed()
+        self._refresh(list(self._boards.values()))
+
+    def _board(self, name: str) -> LiveBoard:
+        if name not in self._boards:
+            self._boards[name] = LiveBoard(name, self.settings, self._hidden)
+        return self._boards[name]
+
+    def _follow_feed(self) -> None:
+        now = time.monotonic()
+        for update in self._feed.updates():
+            for item, hidden in update.hidden:
+                (self._hidden.add if hidden else self._hidden.discard)(item)
+                for live in self._boards.values():
+                    if item in live.board:
+                        live.set_hidden(item, hidden, now)
+                        self._changed.add(live)
+            for change in update.boards:
+                live = self._board(change.board)
+                live.hear(change, now)
+                self._changed.add(live)
+
+    def _refresh(self, boards: list[LiveBoard]) -> None:
+        started = time.monotonic()
+        for live in boards:
+            live.absorb()
+        refresh_all([live.board.engine for live in boards])
+        draft, version = Draft(self.reader.redis), next_version(self.publisher.version)
+        for live in boards:
+            live.refresh(draft, version)
+            if draft.rows >= DRAFT_ROWS:
+                self._publish(draft, version)
+                draft = Draft(self.reader.redis)
+        self._publish(draft, version)
+        self._changed.difference_update(boards)
+        self._review_at = 0
+        self.refreshes, self.refresh_seconds = self.refreshes + 1, time.monotonic() - started
+
+    def _review_requests(self) -> None:
+        now = time.time()
+        if now < self._review_at:
+            return
+        for live in self._boards.values():
+            if live.requests.review_at <= now and live not in self._asking:
+                live.requests.review(now)
+                if len(live.requests.queue):
+                    self._asking[live] = None
+        self._review_at = min((live.requests.review_at for live in self._boards.values()), default=math.inf)
+
+    def _write_requests(self) -> None:
+        draft, version, room = Draft(self.reader.redis), next_version(self.publisher.version), REQUESTS_A_STEP
+        for live in list(self._asking):
+            taken = min(room, len(live.requests.queue))
+            live.requests.write(draft, taken, version, time.time())
+            del self._asking[live]
+            if len(live.requests.queue):
+                self._asking[live] = None
+            if (room := room - taken - 10) <= 0:  # a board's own commands cost about ten rows
+                break
+        self._publish(draft, version)
+
+    def _finish_restatement(self, demand: str) -> None:
+        draft = Draft(self.reader.redis)
+        draft.restated(demand)
+        self._publish(draft, self.publisher.version)
+        self.publisher.restatement = None
+
+    def _publish(self, draft: Draft, version: int) -> None:
+        self.publisher.publish(draft, version)
+        self._checked_at = time.monotonic()
+        if self.publisher.outbox:
+            self._on_events()

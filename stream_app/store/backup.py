@@ -1,0 +1,190 @@
+"""Export and import. An export holds ratings and offsets but no histograms, and fits any number of shards.
+
+The file is gzip around frames, each a 4-byte length and MessagePack: a `Header`, then `Chunk`s, then an empty frame.
+"""
+
+import gzip
+import os
+import secrets
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from stream_app.errors import BadInput, PunditError
+from stream_app.store.batch import Call, Packer, Writes, split_anonymous_field
+from stream_app.store.connection import Connection
+from stream_app.store.contents import board_names, item_of, rating_pages, whole_hash, whole_set
+from stream_app.store.encoding import DIGEST_BYTES
+from stream_app.store.hold import ingest_held
+from stream_app.store.keys import ShardKeys, shard_of
+from stream_app.store.layout import Layout, decode_layout, require_same, stored_layout
+from stream_app.store.writer import Outcome, Writer
+
+MAGIC = b"pundit-stream export\n"
+CHUNK_PAIRS = 500
+PROGRESS = "(import)"  # stands in for a partition, so that an import that is cut short can go on where it was
+
+Kind = Literal["ratings", "anonymous", "erased", "visibility", "announced", "gone"]
+Pairs = list[tuple[bytes, bytes]]
+
+
+class Header(msgspec.Struct):
+    layout: bytes  # as JSON; its format is the export's too
+    id: str
+    offsets: dict[str, int]
+    tallies: dict[bytes, bytes]
+    version: int
+
+
+class Chunk(msgspec.Struct, array_like=True):
+    kind: Kind
+    pairs: Pairs  # field and value, or board and item
+
+
+def export_to(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
+    """Returns how many entries were written, and the offsets. The file appears only once it is whole."""
+    partial, entries = file.with_name(f"{file.name}.{secrets.token_hex(4)}.partial"), 0
+    try:
+        with (
+            open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as raw,
+            ingest_held(redis) as (offsets, keep_hold),
+        ):
+            with gzip.GzipFile("", "wb", 1, raw) as output:
+                output.write(MAGIC + _frame(_header(redis, offsets)))
+                for kind, pairs in (part for shard in redis.shards for part in _contents(redis, shard)):
+                    output.writelines(_frame(Chunk(kind, chunk)) for chunk in _chunks(pairs))
+                    keep_hold()
+                    on_progress(entries := entries + len(pairs))
+                output.write(bytes(4))
+            raw.flush()
+            os.fsync(raw.fileno())
+        partial.replace(file)
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return entries, offsets
+
+
+def import_from(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
+    """Fill an empty namespace. Returns how many entries were read, and the offsets."""
+    for _ in _frames(file):  # a damaged file is refused before anything is written
+        pass
+    frames, entries = _frames(file), 0
+    header = msgspec.msgpack.decode(next(frames), type=Header)
+    wanted = Layout.of(redis.settings)
+    exported = msgspec.structs.replace(decode_layout(header.layout, str(file)), shards=wanted.shards)
+    require_same(exported, wanted, str(file), "as an export cannot be converted")
+    importing = msgspec.structs.replace(wanted, importing=header.id)
+    _begin(redis, importing)
+    writer, packer = Writer(redis), Packer(redis.settings)
+    for position, frame in enumerate(frames):
+        chunk = msgspec.msgpack.decode(frame, type=Chunk)
+        for shard, writes in enumerate(_routed(chunk, packer)):
+            if (
+                writer.apply(Call(shard, PROGRESS, position, position + 1, packer.payload(shard, writes)))
+                != Outcome.APPLIED
+            ):
+                raise PunditError("Redis changed during the import. Run it again.")
+        on_progress(entries := entries + len(chunk.pairs))
+    _finish(redis, header, wanted)
+    return entries, header.offsets
+
+
+def _header(redis: Connection, offsets: dict[str, int]) -> Header:
+    with redis() as client:
+        layout, version = client.get(redis.control.layout), client.hget(redis.control.ledger, "version")
+    return Header(layout, secrets.token_hex(8), offsets, whole_hash(redis, redis.shards[0].tallies), int(version or 0))
+
+
+def _contents(redis: Connection, shard: ShardKeys) -> Iterator[tuple[Kind, Pairs]]:
+    for page in rating_pages(redis, shard):
+        yield "ratings", list(page.items())
+    yield "anonymous", list(whole_hash(redis, shard.anonymous).items())
+    yield "erased", list(whole_hash(redis, shard.erased).items())
+    yield "visibility", list(whole_hash(redis, shard.visibility).items())
+    for board in board_names(redis, shard):
+        yield "announced", [(board.encode(), item) for item in whole_set(redis, shard.announced + board)]
+        yield "gone", [(board.encode(), item) for item in whole_set(redis, shard.gone + board)]
+
+
+def _chunks(pairs: Iterable[tuple[bytes, bytes]]) -> Iterator[Pairs]:
+    remaining = iter(pairs)
+    return iter(lambda: list(islice(remaining, CHUNK_PAIRS)), [])
+
+
+def _frame(content: object) -> bytes:
+    packed = msgspec.msgpack.encode(content)
+    return len(packed).to_bytes(4) + packed
+
+
+def _frames(file: Path) -> Iterator[bytes]:
+    try:
+        with gzip.open(file) as source:
+            if source.read(len(MAGIC)) != MAGIC:
+                raise gzip.BadGzipFile("another kind of file")
+            while size := int.from_bytes(source.read(4)):
+                yield source.read(size)
+            source.read()  # checks the checksum
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise BadInput(f"{file} is not a whole file from pundit export ({error}).") from None
+    except OSError as error:
+        raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def _routed(chunk: Chunk, packer: Packer) -> Sequence[Writes]:
+    shards = [Writes() for _ in range(packer.shards)]
+
+    def home(item: bytes) -> Writes:
+        return shards[shard_of(item, len(shards))]
+
+    for first, second in chunk.pairs:
+        match chunk.kind:
+            case "ratings":
+                item, is_row = item_of(first, second), len(first) == DIGEST_BYTES
+                for shard in range(len(shards)) if is_row else [shard_of(item, len(shards))]:
+                    packer.add_rating(shards[shard], shard, first, second, item)
+            case "anonymous":
+                home(split_anonymous_field(first)[0]).anonymous[first] = int(second)
+            case "erased":
+                for writes in shards:
+                    writes.erasures.append(first)
+            case "visibility":
+                home(first).visibility.append((first, second))
+            case "announced":
+                home(second).announced.append((first.decode(), second))
+            case "gone":
+                home(second).gone.append((first.decode(), second))
+    return shards
+
+
+def _begin(redis: Connection, importing: Layout) -> None:
+    with redis() as client:
+        client.set(redis.control.layout, msgspec.json.encode(importing), nx=True)
+        if stored_layout(redis) != importing:
+            raise BadInput(
+                f"The namespace {redis.settings.namespace} is in use. Import into a new one, or an empty Redis."
+            )
+        for shard in redis.shards:
+            client.hsetnx(shard.offsets, PROGRESS, 0)
+
+
+def _finish(redis: Connection, header: Header, layout: Layout) -> None:
+    writer = Writer(redis)
+    writer.demand_restatement()
+    fixed = set(redis.settings.input.fixed_boards)
+    writer.admit({board for shard in redis.shards for board in board_names(redis, shard)} - fixed)
+    hashes: list[tuple[str, Any]] = [(shard.offsets, header.offsets) for shard in redis.shards]
+    hashes += [(redis.shards[0].tallies, header.tallies), (redis.control.ledger, {"version": header.version})]
+    with redis() as client:
+        for key, fields in hashes:
+            if fields:
+                client.hset(key, mapping=fields)
+        client.set(redis.control.layout, msgspec.json.encode(layout))
+        for shard in redis.shards:
+            client.hdel(shard.offsets, PROGRESS)
+            client.delete(shard.feed)
