@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 _STEP = 0.25
 _NODES = np.exp(np.arange(-18, 6.5, _STEP))  # the trapezoid rule in log s converges to rounding at this step
 _TABLE_POINTS = 2048
-_LARGEST_POOL = 5e8  # NumPy's hypergeometric draws need fewer than 1e9
+LARGEST_POOL = 5e8  # NumPy's hypergeometric draws need fewer than 1e9
 
 
 def expected_kl(distribution: ArrayLike, m: int) -> float:
@@ -78,10 +78,15 @@ class ErrorCurve:
 
     def ratings_for(self, epsilon: float) -> int:
         """The fewest ratings with an error of at most epsilon (Equation 6), found without the law."""
-        enough = 1
-        while self.at(enough) > epsilon:
-            enough *= 2
-        return bisect_left(range(enough), True, lo=enough // 2 + 1, key=lambda m: self.at(m) <= epsilon)
+        return fewest(lambda m: self.at(m) <= epsilon)
+
+
+def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
+    """The smallest count from `start` up that is enough. Some count must be, and all above it."""
+    most = start
+    while not enough(most):
+        most *= 2
+    return bisect_left(range(most), True, lo=max(start, most // 2), key=enough)
 
 
 def subsampled_errors(counts: Floats, m: int, repeats: int, rng: np.random.Generator) -> Floats:
@@ -89,7 +94,7 @@ def subsampled_errors(counts: Floats, m: int, repeats: int, rng: np.random.Gener
 
     They are picked without replacement, so each item needs m ratings, and one with few more has a small error.
     """
-    pools = np.ceil(counts * np.minimum(1, _LARGEST_POOL / counts.sum(axis=1, keepdims=True))).astype(np.int64)
+    pools = np.ceil(counts * np.minimum(1, LARGEST_POOL / counts.sum(axis=1, keepdims=True))).astype(np.int64)
     totals = pools.sum(axis=1)
     others, wanted, errors = totals, np.full((repeats, len(pools)), m), np.zeros(len(pools))
     for pool in pools.T:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+from numpy.typing import NDArray
 
 from core.uncertainty.fits import Floats
 from core.uncertainty.rmse import ALPHA, Rmse
@@ -26,6 +26,8 @@ def p_values(firsts: Sequence[Floats], seconds: Sequence[Floats]) -> Floats:
 
 
 def _test_rows(first: Floats, second: Floats) -> Floats:
+    from scipy import stats  # slow to import, and most files have one kind of rating
+
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about constant samples, marked below
         results = (
             stats.ks_2samp(first, second, axis=1),
@@ -38,7 +40,7 @@ def _test_rows(first: Floats, second: Floats) -> Floats:
     return table
 
 
-def _constant(samples: Floats) -> np.typing.NDArray[np.bool_]:
+def _constant(samples: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.ptp(samples, axis=1) < 1e-9)
 
 

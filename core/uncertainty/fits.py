@@ -1,6 +1,5 @@
 """A Gaussian for each pair, from its trials or its confidence weights, and how well its parameters are known."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, stdtrit
 
+from core.error_model import fewest
 from core.means import Z_95
 
 Floats = NDArray[np.float64]
@@ -113,17 +113,9 @@ def trials_needed(sigma: float, precision: float) -> tuple[int, int]:
         return sigma * reach, sigma * (high - low) / 2
 
     return (
-        fewest_trials(lambda trials: half_lengths(trials)[0] <= precision),
-        fewest_trials(lambda trials: half_lengths(trials)[1] <= precision),
+        fewest(lambda trials: half_lengths(trials)[0] <= precision, start=2),
+        fewest(lambda trials: half_lengths(trials)[1] <= precision, start=2),
     )
-
-
-def fewest_trials(enough: Callable[[int], bool]) -> int:
-    """The smallest number from 2 up that is enough. Some number must be, and all above it."""
-    most = 2
-    while not enough(most):
-        most *= 2
-    return bisect_left(range(most), True, lo=most // 2 + 1, key=enough)
 
 
 def _textbook_factors(trials: int) -> tuple[float, float, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtr, chndtr, ndtr, ndtri
 
-from core.uncertainty.fits import Floats, Gaussians, fewest_trials, with_trials
+from core.uncertainty.fits import Floats, Gaussians, with_trials
 
 ALPHA = 0.05
 _POINTS = 801
@@ -98,15 +98,15 @@ def paired_error(better_bias: Floats, worse_bias: Floats, sigma: Floats) -> floa
     return float(ndtr(-(gap * (worse_bias + better_bias)).sum() / sd)) if sd else 0.5
 
 
-def overlap(first: Rmse, second: Rmse) -> float:
-    """The area under both densities."""
-    points = np.union1d(first.points, second.points)
-    return float(np.minimum(np.diff(first.cdf(points)), np.diff(second.cdf(points))).sum())
-
-
 def trials_to_locate(predictions: Floats, fits: Gaussians, shared_area: float = 0.9) -> int:
-    """The trials a pair after which the best and worst cases share this much area (section 4.3)."""
-    return fewest_trials(lambda n: overlap(*borderline_cases(predictions, with_trials(fits, n))) >= shared_area)
+    """The trials a pair, to two digits, at which the best and worst cases share this much area (section 4.3)."""
+    allowed = -2 * ndtri(shared_area / 2)  # how many sd apart two like Gaussians are when they share that much
+    trials = 100 * len(fits)
+    for _ in range(3):  # the gap falls as 1/√trials, so each step lands almost on the answer
+        best, worst = borderline_cases(predictions, with_trials(fits, trials))
+        gap = (worst.mean - best.mean) / ((best.sd + worst.sd) / 2)
+        trials = max(2, round(trials * (gap / allowed) ** 2))
+    return round(trials, 2 - len(str(trials)))
 
 
 @dataclass(frozen=True)
