@@ -8,7 +8,6 @@ from contextlib import ExitStack
 import msgspec
 import pytest
 
-from stream_app.embedded.redis_server import RedisServer
 from stream_app.events import RankingChanged, Row, Snapshot
 from stream_app.settings import Http, Redis, Settings
 from stream_app.store.connection import Connection
@@ -75,6 +74,6 @@ class Site:
 
 
 @pytest.fixture
-def site(tmp_path):
-    with RedisServer(tmp_path) as server, ExitStack() as stack:
-        yield Site(server, stack)
+def site(own_redis):
+    with ExitStack() as stack:
+        yield Site(own_redis, stack)
