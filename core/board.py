@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from core import order, pundit, shortlist
 from core.arrays import Floats, Ints, as_histograms, as_positive
+from core.batch import Batch, Ranked
 from core.confidence import Confidence, confidence
 from core.order import Rows
 from core.products import TREE_ITEMS
@@ -53,7 +54,7 @@ class Board:
         self._counts: Floats = np.zeros((len(values), 0))  # level × slot, with room to grow
         self._totals: Ints = np.zeros(0, np.int64)
         # Worked out when asked for, and dropped by a change that bears on them:
-        self._rows: Rows | None = None
+        self._batched: tuple[Batch, int] | None = None  # from `refresh_all` until `top`
         self._top: tuple[int, Top] | None = None
         self._confidence: Confidence | None = None
         self._shortlist: Shortlist | None = None
@@ -92,15 +93,15 @@ class Board:
         self.ratings += int((after - before).sum())
         self._confidence = None
         if was_ranked or is_ranked or self.model == "confidence":
-            self._rows = self._top = None
+            self._batched = self._top = None
 
     def top(self, depth: int, ids: Sequence[str]) -> Top:
-        """The first `depth` rows. `ids[slot]` breaks the last ties, and may change only along with the slot's counts."""
+        """The first `depth` rows. `ids[slot]` breaks the last ties, and may change only with the slot's counts."""
         if self._top is None or self._top[0] != depth:
-            rows = self._best(as_positive("depth", depth), ids)
-            step = (self.values[-1] - self.values[0]) / (len(self.values) - 1)
-            mean = (self.values[0] + step * rows.position).round(13)  # 4.81, not 4.8100000000000005
-            self._top = depth, Top(rows.slots, rows.probability, mean, rows.ratings)
+            slots, probability, position, ratings = self._best(as_positive("depth", depth), ids)
+            mean = self.values[0] + (self.values[-1] - self.values[0]) * position
+            # Copies, or a quiet board would keep alive the whole batch in which it was last refreshed.
+            self._top = depth, Top(slots.copy(), probability.copy(), mean, ratings.copy())
         return self._top[1]
 
     def priorities(self) -> Floats:
@@ -123,23 +124,20 @@ class Board:
             self._confidence = confidence(self.counts, self.k, rivals=self.totals >= self.min_ratings)
         return self._confidence
 
-    def _ranked(self) -> tuple[Ints, Floats, Ints]:
-        """The ranked items' slots, counts (level × item) and totals."""
+    def _ranked(self) -> Ranked:
         if self.ranked == self.size:
-            return np.arange(self.size), self.counts.T, self.totals
+            return np.arange(self.size), self._counts[:, : self.size], self._totals[: self.size]
         slots = (self.totals >= self.min_ratings).nonzero()[0]
         return slots, self._counts.take(slots, axis=1), self._totals[slots]
 
-    def _is_batched(self) -> bool:
+    def _is_small(self) -> bool:
         return self.model == "pundit" and self.ranked <= TREE_ITEMS
 
     def _best(self, depth: int, ids: Sequence[str]) -> Rows:
-        if self._is_batched():
-            if self._rows is None:
-                _refresh_together([self])
-            assert self._rows is not None
-            rows, self._rows, self._shortlist = self._rows, None, None
-            return order.best(rows, depth, ids)
+        if self._is_small():
+            batch, index = self._batched or (Batch([self._ranked()], self.k), 0)
+            self._batched = self._shortlist = None
+            return batch.best(index, depth, ids)
         if self._shortlist and (kept := self._shortlist.best(self._counts, self._totals, self.min_ratings, depth, ids)):
             return kept
         return self._best_afresh(depth, ids)
@@ -168,24 +166,12 @@ def refresh_all(boards: Iterable[Board]) -> None:
     """Work out the changed small boards together, which costs far less than one by one. Call `top` on each after."""
     alike = defaultdict(list)
     for board in boards:
-        if board._top is None and board._rows is None and board._is_batched():
+        if board._top is None and board._batched is None and board._is_small():
             alike[len(board.values), board.k, board.ranked.bit_length()].append(board)
-    for (levels, _, bits), group in alike.items():
+    for (levels, k, bits), group in alike.items():
         step = max(_BATCH // levels >> bits, 1)
         for start in range(0, len(group), step):
-            _refresh_together(group[start : start + step])
-
-
-def _refresh_together(boards: Sequence[Board]) -> None:
-    """Give each board its rows. They share a scale and a k."""
-    ranked = [board._ranked() for board in boards]
-    shape = len(boards), max(board.ranked for board in boards)
-    counts, totals = np.zeros((len(boards[0].values), *shape)), np.ones(shape, np.int64)
-    for index, (slots, its_counts, its_totals) in enumerate(ranked):
-        counts[:, index, : len(slots)], totals[index, : len(slots)] = its_counts, its_totals
-    probability = pundit.probabilities(counts, totals, boards[0].k, pundit.share_sums(counts, totals))
-    positions = order.positions(counts, totals)
-    for index, (board, (slots, *_)) in enumerate(zip(boards, ranked, strict=True)):
-        own = index, slice(len(slots))
-        certain = board.k >= len(slots)
-        board._rows = Rows(slots, np.ones(len(slots)) if certain else probability[own], positions[own], totals[own])
+            together = group[start : start + step]
+            batch = Batch([board._ranked() for board in together], k)
+            for index, board in enumerate(together):
+                board._batched = batch, index

@@ -125,5 +125,5 @@ def _grid(posterior: Floats, copies: Ints, k: int, floor: float) -> tuple[Floats
         pieces = np.minimum(np.ceil(np.sqrt(worst / TOLERANCE)), _MOST_PIECES).astype(int)
         if pieces.max() <= 1:
             break
-        new = np.concatenate([np.linspace(*edges[c : c + 2], n + 1)[1:-1] for c, n in enumerate(pieces) if n > 1])
+        new = np.concatenate([np.linspace(edges[c], edges[c + 1], n + 1)[1:-1] for c, n in enumerate(pieces) if n > 1])
     return edges, above, room

@@ -9,66 +9,90 @@ import numpy as np
 from core.arrays import Flags, Floats, Ints
 
 PLACES = 12
-Standing = tuple[float, float, int, str]  # one row's keys, and its id
+Standing = tuple[float, float, int, str]  # one row's criteria, and its id
 
 
 class Rows(NamedTuple):
+    """Items of one board, or with a first axis more, of several."""
+
     slots: Ints
     probability: Floats
-    position: Floats  # the mean, in levels above the lowest
+    position: Floats  # the mean, from 0 at the lowest level to 1 at the highest
     ratings: Ints
 
-    def at(self, index: Ints | Flags | slice) -> "Rows":
+    def at(self, index: Ints | Flags | slice | tuple[int, slice]) -> "Rows":
         return Rows(self.slots[index], self.probability[index], self.position[index], self.ratings[index])
 
-    def keys(self) -> tuple[Floats, Floats, Ints]:
+    def criteria(self) -> tuple[Floats, Floats, Ints]:
         """What is compared, in turn. Higher is better."""
-        return rounded(self.probability), self.position, self.ratings
+        return _rounded(self.probability), self.position, self.ratings
 
     def last(self, ids: Sequence[str]) -> Standing:
-        probability, position, ratings = self.keys()
+        probability, position, ratings = self.criteria()
         return probability[-1], position[-1], ratings[-1], ids[self.slots[-1]]
 
 
-def rounded(probability: Floats) -> Floats:
-    return np.rint(probability * 10.0**PLACES)
-
-
-def positions(counts: Floats, ratings: Ints | Floats) -> Floats:
-    """Means in levels, from level × item counts. Thousandths sum exactly, so equal means come out equal."""
-    thousandths = np.einsum("l,l...->...", np.arange(float(len(counts))), np.rint(counts * 1000))
-    return np.asarray(thousandths / (ratings * 1000.0))
+def positions(counts: Floats, ratings: Ints) -> Floats:
+    """`Rows.position`, from counts whose first axis is the level. Thousandths sum exactly, so equal means are equal."""
+    thousandths = sum(level * np.rint(counts[level] * 1000) for level in range(1, len(counts)))
+    return np.asarray(thousandths / (ratings * (1000.0 * (len(counts) - 1))))
 
 
 def contenders(probability: Floats, depth: int) -> Ints:
     """The indices of those that the probability alone does not keep out of the first `depth`."""
     if depth >= len(probability):
         return np.arange(len(probability))
-    keys = rounded(probability)
-    return np.flatnonzero(keys >= np.partition(keys, -depth)[-depth])
+    return np.flatnonzero(probability >= np.partition(probability, -depth)[-depth] - 2 * 10.0**-PLACES)
 
 
 def best(rows: Rows, depth: int, ids: Sequence[str]) -> Rows:
-    """The first `depth` rows in order. Ids are looked at only where all else is equal."""
+    """The first `depth` rows, in order."""
     if len(rows.slots) > 2 * depth:
         rows = rows.at(_select(rows, depth, ids))
-    keys = np.array(rows.keys()[::-1])
-    order = np.lexsort(keys)[::-1]
-    ordered = keys.take(order, axis=1)
-    ties = (ordered[:, 1:] == ordered[:, :-1]).all(axis=0).nonzero()[0]
-    if len(ties):
-        tied = np.union1d(ties, ties + 1)
-        runs = np.cumsum(~np.isin(tied - 1, ties, assume_unique=True)).tolist()
-        names = [ids[slot] for slot in rows.slots[order[tied]].tolist()]
-        order[tied] = [index for *_, index in sorted(zip(runs, names, order[tied].tolist(), strict=True))]
-    return rows.at(order[:depth])
+    return settle(*roughly_sorted(rows), ids).at(slice(depth))
+
+
+def roughly_sorted(rows: Rows) -> tuple[Rows, Flags]:
+    """The rows by probability and the mean's first 22 bits, in one sort, and which of them tie with the next."""
+    key = -(_rounded(rows.probability).astype(np.int64) << 23) - (rows.position * 2**22).astype(np.int64)
+    order = key.argsort()
+    if order.ndim > 1:
+        order += order.shape[1] * np.arange(len(order))[:, None]
+    key = key.take(order)
+    slots, probability, position, ratings = rows
+    ordered = Rows(slots.take(order), probability.take(order), position.take(order), ratings.take(order))
+    return ordered, key[..., 1:] == key[..., :-1]
+
+
+def settle(rows: Rows, ties_next: Flags, ids: Sequence[str]) -> Rows:
+    """Finish one board's `roughly_sorted`. Only tied rows have their ids looked at."""
+    if not np.count_nonzero(ties_next):
+        return rows
+    order, is_tied = np.arange(len(rows.slots)), np.zeros(len(rows.slots), bool)
+    is_tied[1:] = ties_next
+    is_tied[:-1] |= ties_next
+    tied = rows.at(is_tied)
+    keys = [(-criterion).tolist() for criterion in tied.criteria()]
+    names = [ids[slot] for slot in tied.slots.tolist()]
+    order[is_tied] = [row[-1] for row in sorted(zip(*keys, names, order[is_tied].tolist(), strict=True))]
+    return rows.at(order)
+
+
+def reaching(rows: Rows, bar: Standing, ids: Sequence[str]) -> Flags:
+    """Which rows stand at `bar` or above it."""
+    above, level = np.zeros(len(rows.slots), bool), np.ones(len(rows.slots), bool)
+    for criterion, value in zip(rows.criteria(), bar[:3], strict=True):
+        above |= level & (criterion > value)
+        level &= criterion == value
+    above[level] = [ids[slot] <= bar[3] for slot in rows.slots[level].tolist()]
+    return above
 
 
 def _select(rows: Rows, depth: int, ids: Sequence[str]) -> Ints:
     """The indices of the first `depth` rows, in no order and in linear time."""
     chosen, undecided = [], np.arange(len(rows.slots))
-    for key in rows.keys():
-        values = key[undecided]
+    for criterion in rows.criteria():
+        values = criterion[undecided]
         cut = np.partition(values, -depth)[-depth]
         chosen.append(undecided[values > cut])
         depth -= len(chosen[-1])
@@ -78,11 +102,5 @@ def _select(rows: Rows, depth: int, ids: Sequence[str]) -> Ints:
     return np.concatenate([*chosen, undecided[np.isin(slots, smallest)]])
 
 
-def reaching(rows: Rows, bar: Standing, ids: Sequence[str]) -> Flags:
-    """Which rows stand at `bar` or above it."""
-    above, level = np.zeros(len(rows.slots), bool), np.ones(len(rows.slots), bool)
-    for key, value in zip(rows.keys(), bar[:3], strict=True):
-        above |= level & (key > value)
-        level &= key == value
-    above[level] = [ids[slot] <= bar[3] for slot in rows.slots[level].tolist()]
-    return above
+def _rounded(probability: Floats) -> Floats:
+    return np.rint(probability * 10.0**PLACES)

@@ -98,10 +98,9 @@ def _integrals(posterior: Floats, slopes: Floats, line: Ints) -> Floats:
     slopes = slopes.reshape(-1, 1)
     columns = (line[:, None] * levels + np.arange(levels)).ravel()
     on_its_line = csr_array((-posterior.ravel(), columns, np.arange(rows + 1) * levels), shape=(rows, len(slopes)))
-    log_size = on_its_line @ (np.log1p(slopes * (slopes * (1 + _HEIGHTS**2) - 2)) / 2)
-    phase = on_its_line @ np.arctan2(-slopes * _HEIGHTS, 1 - slopes)
-    # The sums above cancel and need double precision. The rest is several times faster in single.
-    log_size, phase = log_size.astype(np.float32), phase.astype(np.float32)
+    # The sums over the levels cancel and need double precision. The rest is several times faster in single.
+    log_size = (on_its_line @ (np.log1p(slopes * (slopes * (1 + _HEIGHTS**2) - 2)) / 2)).astype(np.float32)
+    phase = (on_its_line @ np.arctan2(-slopes * _HEIGHTS, 1 - slopes)).astype(np.float32)
     log_size -= np.square(np.square(phase / _LONGEST_PHASE))
     phase -= np.arctan(_HEIGHTS).astype(np.float32)
     terms = np.exp(np.maximum(log_size, 2 * _LOG_LEAST)) * np.cos(phase)

@@ -7,16 +7,15 @@ Liu et al. (2017) divides item i out of the whole product, which amplifies round
 import numpy as np
 
 from core.arrays import Flags, Floats, Ints
-from core.spectrum import NEGLIGIBLE, by_spectrum
+from core.spectrum import CACHED, NEGLIGIBLE, by_spectrum
 
 # The tree takes many rows at once, but its time grows with k and its rounding with the items.
 TREE_ITEMS = 2048
 TREE_K = 64
-_CACHED = 1 << 15  # chances that go through the tree together
 
 
 def surprise(expected: Floats, count: float) -> Floats:
-    """Chernoff's exponent: the successes reach `count`, or pass it away from `expected`, with chance e^−this at most."""
+    """Chernoff's exponent: e^−this bounds the chance of `count` successes, or a number further from `expected`."""
     expected = np.maximum(expected, 1e-200)
     return expected - count + count * np.log(count / expected) if count else expected
 
@@ -47,7 +46,7 @@ def few_others(chances: Floats, k: int, copies: Ints | None = None) -> Floats:
         return np.stack([by_spectrum(row, k, copies) for row in chances])
     if copies is not None:
         return few_others(np.repeat(chances, copies, axis=1), k)[:, copies.cumsum() - 1]
-    step = _CACHED // items
+    step = CACHED // items
     return np.concatenate([_in_order(chances[start : start + step], k) for start in range(0, len(chances), step)])
 
 

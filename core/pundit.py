@@ -22,7 +22,7 @@ def top_k_probabilities(counts: ArrayLike, k: int) -> Floats:
     if not totals.all():
         raise ValueError(f"row {totals.argmin()} of counts has no ratings: leave it out")
     if k >= len(totals):
-        return np.ones_like(totals)
+        return np.ones(len(totals))
     shares, ones = (levels / totals)[:, None], np.ones((1, len(totals)))
     return np.asarray(probabilities(shares, ones, k, share_sums(shares, ones))[0])
 
@@ -53,6 +53,6 @@ def share_sums(counts: Floats, totals: Floats | Ints) -> Floats:
 
 
 def contested(sums: Floats, k: int) -> tuple[Ints, Ints]:
-    """From `share_sums`: a rating below the first level is surely out of the top k, and from the second on surely in."""
+    """Two levels, from `share_sums`: a rating below the first is surely out of the top k, from the second on in."""
     expected_above = sums[:0:-1].cumsum(axis=0)
     return surely_many(expected_above, k).sum(axis=0), (~surely_few(expected_above, k)).sum(axis=0)

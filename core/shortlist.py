@@ -29,7 +29,7 @@ class Shortlist:
         self.edits_left -= len(slots)
 
     def best(self, counts: Floats, totals: Ints, min_ratings: int, depth: int, ids: Sequence[str]) -> Rows | None:
-        """The board's first rows, or None if it takes all of the items to tell."""
+        """The board's first `depth` rows, or None if it takes all of the items to tell."""
         if safe_level(self._sums, self._k) != self._safe:
             return None
         slots = np.sort(np.concatenate([self._slots, *self._changed]))
