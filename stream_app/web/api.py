@@ -1,5 +1,6 @@
 """The answers of the read API, from short-lived copies of what Redis holds."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -11,13 +12,13 @@ from stream_app.settings import Settings
 from stream_app.store.reader import Reader
 from stream_app.store.status import ItemStatus, Need, Status, WorkerStatus
 from stream_app.web import messages
-from stream_app.web.cache import Cache
+from stream_app.web.cache import Cache, RenewingCache
 from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
 from stream_app.web.pages import Pages
 from stream_app.web.planner import Planner
 
-FRESH_SECONDS = 0.2  # how far an answer may lie behind Redis
+FRESH_SECONDS = 0.25  # how far an answer may lie behind Redis
 STATUS_SECONDS = 0.5
 VERSION_SECONDS = 30  # how long a version that was read stays readable
 VERSION_BYTES = 32 * 2**20
@@ -28,13 +29,13 @@ class Api:
         self._namespace = settings.namespace
         self._probe = probe
         self._reader = Reader(settings)
-        self._feed = Feed(self._reader)
         self._planner = Planner(settings, self._reader)
-        self._status: Cache[Status] = Cache(STATUS_SECONDS)
-        self._versions: Cache[dict[str, int]] = Cache(FRESH_SECONDS)
+        self._status: Cache[Status] = RenewingCache(STATUS_SECONDS)
+        self._versions: Cache[dict[str, int]] = RenewingCache(FRESH_SECONDS)
         self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
-        self._items: Cache[ItemStatus | None] = Cache(FRESH_SECONDS, 1000)
-        self._needs: Cache[tuple[int, list[Need]]] = Cache(FRESH_SECONDS, 20_000, lambda page: 1 + len(page[1]))
+        self._items: Cache[ItemStatus | None] = RenewingCache(FRESH_SECONDS, 1000)
+        self._needs: Cache[tuple[int, list[Need]]] = RenewingCache(FRESH_SECONDS, 20_000, lambda page: 1 + len(page[1]))
+        self._feed = Feed(self._reader, on_news=self._versions.held.clear)  # its readers will ask for the new page
 
     async def healthz(self, _: web.Request) -> web.Response:
         """Whether the process is alive."""
@@ -67,8 +68,11 @@ class Api:
         """A page of a board's ranking."""
         query = messages.parse(request, messages.PageQuery)
         pages = self._pages.held.get((query.board, query.version)) or await self._latest(query.board)
+        if query.version and query.version > pages.version:  # heard of elsewhere, ahead of this process's cache
+            await asyncio.sleep(FRESH_SECONDS)
+            pages = await self._latest(query.board)
         if query.version not in (None, pages.version):
-            raise web.HTTPConflict(text=f"Version {query.version} is gone. Start again from version {pages.version}.")
+            raise web.HTTPConflict(text=f"Version {query.version} is not kept. Start again from {pages.version}.")
         return _json(pages.page(query))
 
     async def item(self, request: web.Request) -> web.Response:

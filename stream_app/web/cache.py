@@ -40,12 +40,29 @@ class Cache(Generic[T]):
             return self.held[key]
         while key not in self._reading and len(self._reading) >= READS_AT_ONCE:
             await asyncio.wait(self._reading.values(), return_when=asyncio.FIRST_COMPLETED)
+        return await asyncio.shield(self._start(key, read))
+
+    def _start(self, key: Hashable, read: Callable[[], T]) -> asyncio.Task[T]:
         if key not in self._reading:
             self._reading[key] = task = asyncio.create_task(in_thread(read))
             task.add_done_callback(lambda _: self._finish(key))
-        return await asyncio.shield(self._reading[key])
+        return self._reading[key]
 
     def _finish(self, key: Hashable) -> None:
         task = self._reading.pop(key)
         if not task.cancelled() and not task.exception():
             self.held[key] = task.result()
+
+
+class RenewingCache(Cache[T]):
+    """Reads an answer again when it is asked for past half its life, so that steady readers never wait for Redis."""
+
+    def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
+        super().__init__(seconds, capacity, weigh)
+        self._young: TTLCache[Hashable, None] = TTLCache(capacity, seconds / 2)
+
+    async def get(self, key: Hashable, read: Callable[[], T]) -> T:
+        if key not in self._young and len(self._reading) < READS_AT_ONCE:
+            self._young[key] = None
+            self._start(key, read)
+        return await super().get(key, read)

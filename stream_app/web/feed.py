@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 
 import msgspec
@@ -40,9 +41,9 @@ class _OfBoard(msgspec.Struct):
 class Feed:
     """The latest ranking changes, numbered as they come. Redis is polled only while a stream is open."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, on_news: Callable[[], None]) -> None:
         self.streams = 0
-        self._reader = reader
+        self._reader, self._on_news = reader, on_news
         self._ring: deque[Frame] = deque()
         self._ring_bytes = 0
         self._end = 0  # the number of the next frame
@@ -117,6 +118,7 @@ class Feed:
             if len(news) >= RECENT_CHANGES:  # all that Redis keeps, so it may have dropped some since the last poll
                 self._push(Frame("", None, GAP))
             if news or time.monotonic() - woken >= KEEPALIVE_SECONDS:
+                self._on_news()
                 self._append(news)
                 self._polled.set()
                 self._polled, woken = asyncio.Event(), time.monotonic()

@@ -40,6 +40,13 @@ def test_a_version_can_be_paged_to_its_end_while_the_board_changes(site):
     assert str(new) in site.get("/api/boards/all?version=5", 409)["error"]
 
 
+def test_a_version_heard_of_elsewhere_can_be_read_at_once(site):
+    site.publish(["old"])
+    site.serve()
+    site.get("/api/boards/all")
+    assert items_of(site.get(f"/api/boards/all?version={site.publish(['new'])}")) == ["new"]
+
+
 def test_around_gives_a_full_page_everywhere(site):
     site.publish(ITEMS)
     site.serve()

@@ -33,6 +33,7 @@ function note(page, found, search) {
   if (found && !found.row) return `“${found.item}” has ${plural(found.ratings, "rating")}${whyNoRow(found, page)}`;
   if (page.top.length) return "";
   if (search) return `No ranked item matches “${search}”. An exact id finds any item.`;
+  if (!page.ratings) return "No ratings yet. Send some with “pundit send FILE”.";
   const [closest] = page.closest;
   const lead = closest ? ` “${closest[0]}” is closest, with ${whole(closest[1])}.` : "";
   return `No item has the ${plural(page.min_ratings, "rating")} needed to be ranked yet.${lead}`;

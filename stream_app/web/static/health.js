@@ -40,8 +40,8 @@ function drawFigures(status, measured) {
   const reasons = Object.entries(status.rejected).filter(([, count]) => count).sort((a, b) => b[1] - a[1]);
   setText("rate", measured ? compact(status.rate) : "–");
   setText("lag", measured ? compact(status.lag) : "–");
-  setText("lag-note", measured ? `records, ${plural(status.workers.length, "worker")}` : "unknown");
+  setText("lag-note", measured ? `on ${plural(status.workers.length, "worker")}` : "unknown");
   setText("rejected", compact(reasons.reduce((sum, [, count]) => sum + count, 0)));
-  setText("rejected-note", reasons.length ? `mostly ${reasons[0][0].replaceAll("_", " ")}` : "records");
+  setText("rejected-note", reasons.map(([reason]) => reason.replaceAll("_", " ")).join(", ") || "records");
   $("rejected-note").title = reasons.map(([reason, count]) => `${reason}: ${whole(count)}`).join("\n");
 }
