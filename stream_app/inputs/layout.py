@@ -18,10 +18,10 @@ class Layout:
     __slots__ = ("fields", "is_own", "others", "pick")
 
     def __init__(self, keys: Sequence[str], mapped: Mapping[str, str], others: Sequence[str]) -> None:
-        chosen = {field: _named(path, keys) if path else None for field, path in mapped.items()}
+        chosen = {field: named(path, keys) if path else None for field, path in mapped.items()}
         free = [key for key in keys if key not in chosen.values()]
         self.fields = {field: chosen[field] if field in chosen else _usual(field, free) for field in USUAL_NAMES}
-        self.others = {name: _named(name, keys) for name in others}
+        self.others = {name: named(name, keys) for name in others}
         self.pick = itemgetter(*self.fields.values())
         self.is_own = all(key in USUAL_NAMES for key in keys)
 
@@ -43,12 +43,12 @@ class Layouts(dict[tuple[str, ...], Layout]):
         return layout
 
 
-def _named(name: str, keys: Sequence[str], field: str | None = None) -> str | None:
+def named(name: str, keys: Sequence[str], field: str | None = None) -> str | None:
     return name if name in keys else _only([key for key in keys if folded(key) == folded(name)], field)
 
 
 def _usual(field: str, keys: Sequence[str]) -> str | None:
-    return _named(field, keys, field) or _only([key for key in keys if folded(key) in _USUAL[field]], field)
+    return named(field, keys, field) or _only([key for key in keys if folded(key) in _USUAL[field]], field)
 
 
 def _only(candidates: Sequence[str], field: str | None) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from stream_app.inputs.changes import Action, Change, Invalid
 from stream_app.inputs.layout import Event, Layout, Layouts, dig
-from stream_app.inputs.templates import Templates
+from stream_app.inputs.templates import Templates, Values
 from stream_app.inputs.times import event_time
 from stream_app.inputs.values import SAFE_LENGTH, UNRATED, Scores, comparable, listed, quoted, to_id, to_word
 from stream_app.settings.source import Input, Nullness, Scale, Word
@@ -29,7 +29,10 @@ class Mapper:
         self._actions: dict[str | None, Any] = {action: action for action in get_args(Action)}
         self._actions |= {to_word(word): action for word, action in source.actions.items()}
         self._blend = source.repeats == "blend"
-        self.layout: Layout = self.layouts[()]  # of the latest event
+        # Of the latest event, for files, which keep more than a change does:
+        self.layout: Layout = self.layouts[()]
+        self.confidence: object = None  # its weights as given, if it had no rating
+        self.values: Values = ()  # what filled its templates
         self.now = self.partition = 0
         self.boards_skipped: list[int] = []
 
@@ -74,6 +77,7 @@ class Mapper:
             if filtered and not (item and (user or id)):
                 return None
             return self._other(Change(offset, action, item or "", user, id, when), event)
+        self.confidence = confidence if rating is None or rating == "" else None
         if confidence is None and type(rating) is int:
             score = self.scores.cached_level(rating)
         else:
@@ -128,7 +132,8 @@ class Mapper:
             templates.value_of(field, is_time, event[others[field]] if field not in _OWN else getattr(change, field))
             for field, is_time in templates.slots
         ]
-        change.boards, skipped = templates.fill(tuple(values))
+        self.values = tuple(values)
+        change.boards, skipped = templates.fill(self.values)
         if skipped:
             self.boards_skipped += [change.offset] * skipped
         return change

@@ -24,10 +24,13 @@ class CloudEvents:
         headers = record.headers
         attributes = _from_headers(headers) if headers else {}
         if "specversion" in attributes:
-            event = self._binary_data(record.value)
-        else:
-            attributes = json_object(record.value)
-            event = _structured_data(attributes)
+            return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
+        return self.structured(json_object(record.value), record.offset, stamp)
+
+    def structured(self, document: Event, offset: int, stamp: int) -> Change | None:
+        return self._change(document, _structured_data(document), offset, stamp)
+
+    def _change(self, attributes: Event, event: Event, offset: int, stamp: int) -> Change | None:
         for name, attribute in self._wanted:
             event[name] = attributes.get(attribute)
         source, id = attributes.get("source"), attributes.get("id")
@@ -36,7 +39,7 @@ class CloudEvents:
         identity = f"{source} {id}"  # unique only together
         if len(identity) > SAFE_LENGTH:
             identity = xxh3_128_hexdigest(identity.encode())
-        return self._mapper.change(event, record.offset, stamp, attributes.get("time"), identity)
+        return self._mapper.change(event, offset, stamp, attributes.get("time"), identity)
 
     def _binary_data(self, value: bytes | None) -> Event:
         if not value:

@@ -1,0 +1,154 @@
+"""CSV and its kin: find the header and the separator, then read a block of lines at a time, all as text."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import IO
+
+import polars as pl
+
+from stream_app.errors import BadInput
+from stream_app.limits import RECORD_BYTES
+
+BLOCK_BYTES = 4 * 2**20
+HEAD_LINES = 50  # how far down a header may stand
+SEPARATORS = ("\t", "::", ";", ",", "|")
+UNIT = "\x1f"  # stands in for "::", as Polars takes one byte
+OVERFLOW = "\0overflow"  # holds what a row has beyond the header's columns
+
+
+def cells(line: str, separator: str) -> list[str]:
+    try:
+        parts = line.split("::") if separator == "::" else next(csv.reader([line], delimiter=separator), [])
+    except csv.Error:
+        return []
+    return [part.strip().strip('"') for part in parts]
+
+
+class Delimited:
+    """A text table. `is_header` tells the header from a title above it; `columns` says that there is none."""
+
+    def __init__(
+        self, name: str, stream: IO[bytes], head: bytes, is_header: Callable[[list[str]], bool], columns: Sequence[str]
+    ) -> None:
+        self.name, self._stream = name, stream
+        *raw, _ = [*head.split(b"\n", HEAD_LINES), b""][: HEAD_LINES + 1]
+        lines = [self.text(line) for line in raw]
+        if columns:
+            widths = {each: [len(cells(line, each)) for line in lines] for each in SEPARATORS}
+            self.separator = max(SEPARATORS, key=lambda each: widths[each].count(len(columns)))
+            if len(columns) not in widths[self.separator]:
+                found = max(map(max, widths.values()))
+                raise BadInput(f"{name} has {found} columns, but --columns names {len(columns)}. Name them all.")
+            self.columns, self._first_line = list(columns), 1
+        else:
+            readings = [(cells(line, each), each, n + 2) for n, line in enumerate(lines) for each in SEPARATORS]
+            found_header = next((reading for reading in readings if is_header(reading[0])), None)
+            widest = max(readings[: 5 * len(SEPARATORS)], key=lambda reading: len(reading[0]))
+            self.columns, self.separator, self._first_line = found_header or widest
+        self._head = head[sum(len(line) + 1 for line in raw[: self._first_line - 1]) :]
+
+    def text(self, data: bytes) -> str:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            raise BadInput(f"{self.name} is not UTF-8 text. Save it as CSV in UTF-8.") from None
+
+    def blocks(self, wanted: Sequence[str]) -> Iterator["TextBlock"]:
+        if twice := [column for column in wanted if self.columns.count(column) > 1]:
+            raise BadInput(f"{self.name} has two columns called {twice[0]}. Rename one.")
+        line, data = self._first_line, self._head + self._stream.read(BLOCK_BYTES)
+        while data:
+            data += self._rest_of_row(data)
+            yield TextBlock(self, wanted, data, line)
+            line, data = line + data.count(b"\n"), self._stream.read(BLOCK_BYTES)
+
+    def _rest_of_row(self, data: bytes) -> bytes:
+        """Read to the end of a line that is not inside quotes."""
+        parts = [self._stream.readline()]
+        quotes, size = (data.count(b'"') if b'"' in data else 0) + parts[0].count(b'"'), 0
+        while quotes % 2 and parts[-1] and size < RECORD_BYTES:
+            parts.append(self._stream.readline())
+            quotes, size = quotes + parts[-1].count(b'"'), size + len(parts[-1])
+        return b"".join(parts)
+
+
+class TextBlock:
+    """Whole rows, parsed when first asked for."""
+
+    def __init__(self, table: Delimited, wanted: Sequence[str], data: bytes, first_line: int) -> None:
+        self._table, self._wanted, self._first_line = table, wanted, first_line
+        self._separator = UNIT if table.separator == "::" else table.separator
+        self._data = data.replace(b"::", UNIT.encode()) if table.separator == "::" else data
+        self._quoted = table.separator != "::" and b'"' in data
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        try:
+            frame = self._parse()
+        except pl.exceptions.ComputeError:
+            self._table.text(self._data)
+            if self._separator != "\t":
+                raise BadInput(
+                    f"{self._table.name}, line {self._stray_quote()}: a quote is out of place. "
+                    'Put the whole value in quotes, and double those inside it ("").'
+                ) from None
+            self._quoted = False  # most TSV knows no quoting
+            frame = self._parse()
+        if self._quoted:
+            frame = frame.select(pl.all().replace("", None))
+        spaces = [b" ", b"\xc2\xa0"] if self._separator == "\t" else [b" ", b"\xc2\xa0", b"\t"]
+        if any(space[:1] in self._data and space in self._data for space in spaces):
+            frame = pl.DataFrame([_trimmed(column) for column in frame])
+        return frame
+
+    def place(self, row: int) -> str:
+        return f"line {self._first_line + (self._row_starts[row] if self._quoted else row)}"
+
+    def _parse(self) -> pl.DataFrame:
+        width = len(self._table.columns)
+        header = self._separator.join(map(str, range(width + 1))).encode() + b"\n"
+        names = {str(self._table.columns.index(column)): column for column in self._wanted} | {str(width): OVERFLOW}
+        return pl.read_csv(
+            header + self._data,
+            columns=list(names),
+            separator=self._separator,
+            quote_char='"' if self._quoted else None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).rename(names)
+
+    @cached_property
+    def _row_starts(self) -> list[int]:
+        starts, quotes = [0], 0
+        for number, line in enumerate(self._data.split(b"\n"), 1):
+            quotes += line.count(b'"')
+            if quotes % 2 == 0:
+                starts.append(number)
+        return starts
+
+    def _stray_quote(self) -> int:
+        reader = csv.reader(io.StringIO(self._data.decode(), newline="\n"), delimiter=self._separator, strict=True)
+        line = 0
+        try:
+            for row in reader:
+                if reader.line_num == line + 1 and self._lines[line].count(b'"') % 2 and row:
+                    break
+                line = reader.line_num
+        except csv.Error:
+            pass
+        return self._first_line + line
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return self._data.split(b"\n")
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    """Without spaces around a value. After a space, Polars has left the value's quotes on."""
+    trimmed = column.str.strip_chars()
+    padded = trimmed.str.len_bytes() != column.str.len_bytes()
+    if not padded.any():
+        return column
+    return trimmed.str.replace(r'^"(.*)"$', "$1").zip_with(padded, column).replace("", None)

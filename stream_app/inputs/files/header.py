@@ -1,0 +1,82 @@
+"""What a table's columns mean, or why that cannot be told."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from stream_app.cli.file_options import FileOptions, split
+from stream_app.errors import BadInput
+from stream_app.inputs.changes import Invalid
+from stream_app.inputs.files.sources import Table
+from stream_app.inputs.layout import Layout, named
+from stream_app.settings import Input, Settings
+from stream_app.settings.source import USUAL_NAMES, Fields, folded
+
+ANNOUNCE, WEIGHTS = "\0announce", "\0weights"  # keys that we add to a row
+
+
+def source_for_file(settings: Settings, options: FileOptions) -> Input:
+    """A histogram is read as an announcement with counts, and weights in several columns as one list."""
+    source, levels = settings.input, settings.scale.levels
+    for option, columns in (("--counts", split(options.counts)), ("--confidence", weight_columns(options))):
+        if columns and len(columns) != levels:
+            raise BadInput(
+                f"{option} names {len(columns)} columns, but the scale {settings.scale} has {levels} levels. "
+                "Name one for each level, lowest first, or set --scale."
+            )
+    fields = source.fields
+    if options.counts:
+        fields = Fields(fields.item, "", ANNOUNCE + " no rating", fields.ts or "", "", ANNOUNCE, "")
+    elif weight_columns(options):
+        fields = structs.replace(fields, confidence=WEIGHTS)
+    actions = {} if options.counts else source.actions
+    return structs.replace(source, fields=fields, actions=actions, repeats="latest")
+
+
+def weight_columns(options: FileOptions) -> list[str]:
+    return columns if len(columns := split(options.confidence)) > 1 else []
+
+
+def looks_like_header(source: Input, cells: Sequence[str]) -> bool:
+    """Whether a line names the item's column, and another."""
+    item = source.fields.mapped.get("item")
+    names = {folded(name) for name in ([item] if item else ["item", *USUAL_NAMES["item"]])}
+    return len(set(cells) - {""}) > 1 and any(folded(cell) in names for cell in cells)
+
+
+def layout_of(table: Table, layouts: dict[tuple[str, ...], Layout], source: Input, options: FileOptions) -> Layout:
+    try:
+        layout = layouts[tuple(table.columns)]
+    except Invalid as error:
+        raise BadInput(f"In {table.name}, {error}, or the option of that name.") from None
+    required = {field: source.fields.mapped.get(field) for field in ("item", "user", "rating", "ts")} | options.fields
+    for field, column in required.items():
+        if column and layout.fields[field] is None and not (options.counts and field != "item") and "," not in column:
+            raise no_column(table, f"column {column} for the {field}", f"Check --{field} and input.fields.{field}")
+    found = {field for field, column in layout.fields.items() if column}
+    scored = found & {"rating", "confidence", "action"} or options.counts or weight_columns(options)
+    for field in ["item"] * ("item" not in found) + ["rating"] * (not scored):
+        fix = f"Name it with --{field}; if there is no header, give --columns user,item,rating,ts"
+        raise no_column(table, f"column for the {field}", fix + "; for histograms, --counts" * (field == "rating"))
+    for name in source.filter:
+        if layout.others[name] is None:
+            raise no_column(table, f"column {name} to filter by", "Check --where and input.filter")
+    return layout
+
+
+def columns_named(table: Table, names: Sequence[str], option: str) -> list[str]:
+    columns = []
+    for name in names:
+        try:
+            column = named(name, table.columns)
+        except Invalid as error:
+            raise BadInput(f"In {table.name}, {error}.") from None
+        if column is None:
+            raise no_column(table, f"column {name}", f"Check {option}")
+        columns.append(column)
+    return columns
+
+
+def no_column(table: Table, what: str, fix: str) -> BadInput:
+    shown = ", ".join(column[:30] for column in table.columns[:25]) + ", ..." * (len(table.columns) > 25)
+    return BadInput(f"{table.name} has no {what}; it has: {shown}. {fix}.")

@@ -1,0 +1,134 @@
+"""Which ratings stand at the end of a file, counted by item. The store's Lua script decides the same way."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stream_app import limits
+from stream_app.cli.file_options import FileOptions
+from stream_app.errors import BadInput
+from stream_app.inputs.changes import WHOLE
+from stream_app.inputs.files.scan import SPREAD, column, is_action, scan
+from stream_app.inputs.values import apportion
+from stream_app.settings import Settings
+
+RATING = ("item", "user", "rater")  # what identifies one
+
+
+@dataclass(frozen=True)
+class Histograms:
+    board: str
+    items: list[str]  # in order of their ids
+    counts: NDArray[np.float64]  # items × levels
+
+
+def read_histograms(path: Path, settings: Settings, options: FileOptions, board: str | None = None) -> Histograms:
+    """A board as the service would hold it: hidden items left out, announced ones with no ratings."""
+    fixed, levels = settings.input.fixed_boards, settings.scale.levels
+    if board is None and not fixed:
+        raise BadInput("Every board in input.boards is a template. Name one with --board.")
+    board = fixed[0] if board is None else board
+    found = scan(path, settings, options)
+    events = without_erased(found.events)
+    hidden = _hidden(events, found.now)
+    standing = _standing(events, found.now, levels if settings.input.repeats == "blend" else None)
+    if board not in fixed:
+        standing = standing.filter(column(standing, "boards").str.contains(f"\0{board}\0", literal=True))
+        if standing.is_empty():
+            known = ", ".join(settings.input.boards)
+            raise BadInput(f"Nothing in {found.name} is on the board {board}. Check --board; input.boards is {known}.")
+    if len(hidden):
+        standing = standing.filter(~pl.col("item").is_in(hidden.implode()))
+    return Histograms(board, *_counted(standing, levels))
+
+
+def without_erased(events: pl.DataFrame) -> pl.DataFrame:
+    if not {"action", "user"} <= set(events.columns):
+        return events
+    erased = events.filter(is_action(events, "erase_user"))["user"]
+    return events.filter(~pl.col("user").is_in(erased.implode()).fill_null(False))
+
+
+def in_time_order(events: pl.DataFrame, now: int) -> pl.DataFrame:
+    return events.sort(pl.col("ts").fill_null(now), maintain_order=True) if "ts" in events.columns else events
+
+
+def _hidden(events: pl.DataFrame, now: int) -> pl.Series:
+    newest = in_time_order(events.filter(is_action(events, "hide", "show")), now).unique("item", keep="last")
+    return newest.filter(is_action(events, "hide"))["item"]
+
+
+def _standing(events: pl.DataFrame, now: int, blend_levels: int | None) -> pl.DataFrame:
+    """The announcements, and one row for each rating that counts."""
+    events = events.filter(is_action(events, "rate", "retract", "announce")) if "action" in events else events
+    if "user" in events or "id" in events:
+        user = column(events, "user")
+        rater = pl.when(user.is_null()).then(column(events, "id")).alias("rater")
+        contested = _contested(events.select("item", *[user] * ("user" in events), *[rater] * ("id" in events)))
+        versions = in_time_order(events.filter(contested), now).with_columns(user, rater)
+        newest = _blended(versions, blend_levels) if blend_levels else versions.unique(RATING, keep="last")
+        kept = [name for name in ("item", "action", "level", "shares", "counts", "boards") if name in newest]
+        alone = events.select(name for name in kept if name in events).filter(~contested)
+        events = pl.concat([alone, newest.select(kept)], how="diagonal", rechunk=False)
+    return events.filter(~is_action(events, "retract")) if "action" in events else events
+
+
+def _contested(keys: pl.DataFrame) -> pl.Series:
+    """The rows whose key may occur again. Sorting hashes finds these few far sooner than grouping all would."""
+    row_bits = np.uint64(2 ** keys.height.bit_length() - 1)
+    tagged = keys.hash_rows().to_numpy() & ~row_bits
+    tagged |= np.arange(keys.height, dtype=np.uint64)
+    tagged.sort()
+    first = np.flatnonzero((tagged[1:] ^ tagged[:-1]) <= row_bits)
+    contested = np.zeros(keys.height, bool)
+    contested[tagged[first] & row_bits] = contested[tagged[first + 1] & row_bits] = True
+    return pl.Series(contested) & keys.select(pl.any_horizontal(pl.exclude("item").is_not_null())).to_series()
+
+
+def _blended(versions: pl.DataFrame, levels: int) -> pl.DataFrame:
+    """For each rating, the mean of its newest trials since any retraction. `versions` is in time order."""
+    id, ts, order = column(versions, "id"), column(versions, "ts"), pl.col("order")
+    versions = versions.with_row_index("order").with_columns(retracts=is_action(versions, "retract"))
+    trials = (
+        versions.filter(order.cast(pl.Int64) > order.filter("retracts").max().over(RATING).cast(pl.Int64).fill_null(-1))
+        .with_columns(id, timed=pl.when(id.is_null()).then(ts), alone=pl.when(id.is_null() & ts.is_null()).then(order))
+        .unique([*RATING, "id", "timed", "alone"], keep="last")
+        .sort("order")
+        .filter(pl.int_range(pl.len()).reverse().over(RATING) < limits.BLEND_TRIALS)
+        .with_columns(column(versions, "shares"))
+    )
+    share = [
+        pl.col("shares").list.get(level).fill_null((pl.col("level") == level).cast(pl.Int16) * WHOLE).cast(pl.Int32)
+        for level in range(levels)
+    ]
+    sums = [each.sum().alias(f"sum{level}") for level, each in enumerate(share)]
+    ratings = trials.group_by(RATING).agg(*sums, *[pl.col("boards").last()] * ("boards" in trials))
+    shares = list(map(cache(apportion), ratings.select(pl.col(r"^sum\d+$")).rows()))
+    return ratings.with_columns(pl.Series("shares", shares, pl.List(pl.Int16)), level=pl.lit(SPREAD, pl.Int8))
+
+
+def coded(ids: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
+    """The distinct ids in order, and each row's place among them."""
+    names = ids.unique().sort()
+    return names.to_list(), ids.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+
+
+def _counted(standing: pl.DataFrame, levels: int) -> tuple[list[str], NDArray[np.float64]]:
+    items, codes = coded(standing["item"])
+    level = standing["level"].fill_null(SPREAD).to_numpy()
+    cells = np.bincount(codes * (levels + 1) + (level + 1), minlength=len(items) * (levels + 1))
+    counts = cells.reshape(-1, levels + 1)[:, 1:].astype(np.float64)
+    for name, unit in (("shares", WHOLE), ("counts", 1)):
+        if name in standing:
+            given, sums = standing[name], np.zeros(counts.shape, np.int64)
+            np.add.at(sums, codes[given.is_not_null().to_numpy()], matrix(given.drop_nulls(), levels))
+            counts = (counts * unit + sums) / unit
+    return items, counts
+
+
+def matrix(lists: pl.Series, width: int) -> NDArray[np.generic]:
+    return lists.list.to_array(width).to_numpy().reshape(-1, width)

@@ -1,0 +1,125 @@
+"""Open a file as what its first bytes show it to be: a text table, Parquet or JSON Lines, gzipped or not."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import msgspec
+import polars as pl
+
+from stream_app.cli.output import progress
+from stream_app.errors import BadInput
+from stream_app.inputs.files.delimited import Delimited
+from stream_app.inputs.formats.documents import UNREADABLE
+
+HEAD_BYTES = 256 * 1024
+BLOCK_ROWS = 200_000
+
+
+class Block(Protocol):
+    """Some rows of a table."""
+
+    @property
+    def frame(self) -> pl.DataFrame: ...
+
+    def place(self, row: int) -> str: ...
+
+
+class Documents:
+    """JSON Lines, or one JSON array. Iterates over the documents, with their numbers."""
+
+    def __init__(self, name: str, stream: IO[bytes], head: bytes) -> None:
+        self.name, self._stream, self._head = name, stream, head
+        self.unit = "entry" if head.lstrip()[:1] == b"[" else "line"
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        if self.unit == "line":
+            lines = enumerate(chain(io.BytesIO(self._head), self._stream), 1)
+            return ((number, line) for number, line in lines if not line.isspace())
+        try:
+            entries = msgspec.json.decode(self._head + self._stream.read(), type=list[msgspec.Raw])
+        except (*UNREADABLE, RecursionError) as error:
+            raise BadInput(f"{self.name} is not a JSON array: {error}. Write one event a line.") from None
+        return enumerate(map(bytes, entries), 1)
+
+
+class Parquet:
+    """A table with typed columns. The fields of a struct are columns with dotted names."""
+
+    def __init__(self, name: str, source: IO[bytes] | bytes) -> None:
+        self.name, self._rows = name, pl.scan_parquet(source)
+        while structs := [column for column, kind in self._rows.collect_schema().items() if kind == pl.Struct]:
+            self._rows = self._rows.unnest(structs, separator=".")
+        self.columns = self._rows.collect_schema().names()
+
+    def blocks(self, wanted: Sequence[str]) -> Iterator["ParquetBlock"]:
+        rows = self._rows.select(pl.nth([self.columns.index(column) for column in wanted]))
+        rows = rows.with_columns(pl.selectors.float().fill_nan(None), pl.selectors.categorical().cast(pl.String))
+        frame = rows.with_columns(pl.selectors.string().replace("", None)).collect()
+        for start in range(0, frame.height, BLOCK_ROWS):
+            yield ParquetBlock(frame.slice(start, BLOCK_ROWS), start + 1)
+
+
+class ParquetBlock:
+    def __init__(self, frame: pl.DataFrame, first_row: int) -> None:
+        self.frame, self._first_row = frame, first_row
+
+    def place(self, row: int) -> str:
+        return f"row {self._first_row + row}"
+
+
+Table = Delimited | Parquet
+
+
+class Metered(io.RawIOBase):
+    """A file that reports how far it has been read, and that fills each read even from a pipe."""
+
+    def __init__(self, file: Any, report: Callable[[float], None]) -> None:
+        self._file, self._report, self._done = file, report, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._file.readinto(buffer)
+        self._done += size
+        self._report(self._done)
+        return size
+
+
+@contextmanager
+def open_source(
+    path: Path, is_header: Callable[[list[str]], bool], columns: Sequence[str] = ()
+) -> Iterator[Table | Documents]:
+    piped = str(path) == "-"
+    name = "standard input" if piped else str(path)
+    try:
+        with ExitStack() as stack:
+            file = sys.stdin.buffer if piped else stack.enter_context(open(path, "rb"))
+            size = None if piped else os.fstat(file.fileno()).st_size or None
+            metered = io.BufferedReader(Metered(file, stack.enter_context(progress(f"Reading {name}", size))), 2**16)
+            gzipped = metered.peek(2)[:2] == b"\x1f\x8b"
+            stream: Any = stack.enter_context(gzip.open(metered)) if gzipped else metered
+            head = (stream.read(HEAD_BYTES) + stream.readline()).removeprefix(BOM_UTF8)
+            if not head.strip():
+                raise BadInput(f"{name} is empty.")
+            if head[:4] == b"PAR1":
+                if columns:
+                    raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
+                yield Parquet(name, head + stream.read())
+            elif b"".join(head[:1000].split())[:2] in (b'{"', b"{}", b"[{", b"[]") and not columns:
+                yield Documents(name, stream, head)
+            else:
+                yield Delimited(name, stream, head, is_header, columns)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
+    except pl.exceptions.ComputeError as error:
+        raise BadInput(f"Cannot read {name}: {str(error).splitlines()[0]}. Check the file.") from None
