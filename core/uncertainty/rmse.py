@@ -47,7 +47,8 @@ def rmse_distribution(bias: Floats, sigma: Floats) -> Rmse:
     total, variance, skew, tails = _moments(bias * bias, sigma * sigma)
     freedom, noncentrality = _matching_chi_square(skew, tails)
     sd = math.sqrt(variance)
-    points = np.linspace(*np.sqrt(np.maximum([total - 7 * sd, total + (7 + 20 * skew) * sd], 0) / n), _POINTS)
+    low, high = max(total - 7 * sd, 0), total + (7 + 20 * skew) * sd
+    points = np.linspace(math.sqrt(low / n), math.sqrt(high / n), _POINTS)
     standard = (n * points**2 - total) / sd
     x = np.maximum(freedom + noncentrality + standard * math.sqrt(2 * freedom + 4 * noncentrality), 0)
     cumulative = np.maximum.accumulate(chndtr(x, freedom, noncentrality) if noncentrality else chdtr(freedom, x))

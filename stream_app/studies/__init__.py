@@ -1,0 +1,1 @@
+"""The reports behind `compare`, `calibrate`, `noise` and `evaluate`. Each is what `--json` prints."""
