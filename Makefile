@@ -14,7 +14,6 @@ test: .venv/.dev redis ## Run the tests, on real Redis and the embedded broker
 	$(PYTEST) -n 4
 
 test-kafka: .venv/.dev redis ## Run the end-to-end tests on Apache Kafka (needs Java 17 and Maven)
-	$(BIN)/python -c 'from deploy.kafka.launcher import java; java()'
 	$(PYTEST) -n 2 --kafka tests/service tests/kafka
 
 test-real-data: .venv/.dev redis ## Check results on the public data sets in $SHARED (default ../shared)

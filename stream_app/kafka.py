@@ -1,7 +1,8 @@
 """Kafka clients for everything but the Faust consumer: topics, offsets and delivery."""
 
 import logging
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -124,6 +125,10 @@ def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> None:
             )
     elif missing:
         _create(kafka, missing)
+        for _ in range(50):  # brokers hear of a new topic a moment after it is made
+            if sender.producer.list_topics(timeout=TIMEOUT).topics.keys() >= set(missing):
+                break
+            time.sleep(0.1)
 
 
 def _create(kafka: Kafka, topics: Sequence[str]) -> None:
@@ -166,3 +171,22 @@ def offset_ranges(consumer: Consumer, topic: str) -> dict[int, tuple[int, int]]:
         }
     except KafkaException as error:
         raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
+
+
+def read_ranges(consumer: Consumer, topic: str, ranges: Mapping[int, tuple[int, int]]) -> Iterator[Message]:
+    """The records that each partition still holds from its first offset up to its second.
+
+    The consumer must have `enable_partition_eof` and `auto_offset_reset="earliest"`.
+    """
+    unread = {partition: end for partition, (start, end) in ranges.items() if start < end}
+    consumer.assign([TopicPartition(topic, partition, ranges[partition][0]) for partition in unread])
+    while unread:
+        if (message := consumer.poll(4 * TIMEOUT)) is None:
+            raise Outage(f"Kafka stopped sending the topic {topic}. Check that kafka.brokers is up.")
+        error, partition, offset = message.error(), message.partition() or 0, message.offset() or 0
+        if error and error.code() != KafkaError._PARTITION_EOF:
+            raise PunditError(f"Cannot read the Kafka topic {topic}: {error.str()}")
+        if not error and offset < unread.get(partition, 0):
+            yield message
+        if error or offset + 1 >= unread.get(partition, 0):
+            unread.pop(partition, None)

@@ -3,6 +3,7 @@
 Run as a module, it serves on a free port until Ctrl-C.
 """
 
+import fcntl
 import shutil
 import subprocess
 import sys
@@ -26,10 +27,13 @@ def java() -> list[str]:
     if missing := [tool for tool in ("java", "mvn") if not shutil.which(tool)]:
         raise PunditError(f"Apache Kafka needs {' and '.join(missing)}: apt-get install default-jre-headless maven.")
     jars = cache_folder() / f"kafka-{zlib.crc32(POM.read_bytes()):08x}"
-    if not (jars / "complete").exists():
-        fetch = ["mvn", "-q", "-B", "-f", str(POM), "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
-        subprocess.run(fetch, stdout=sys.stderr, check=True)
-        (jars / "complete").touch()
+    jars.mkdir(parents=True, exist_ok=True)
+    with (jars / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests start brokers side by side
+        if not (jars / "complete").exists():
+            fetch = ["mvn", "-q", "-B", "-f", str(POM), "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
+            subprocess.run(fetch, stdout=sys.stderr, check=True)
+            (jars / "complete").touch()
     return ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*"]
 
 

@@ -78,9 +78,7 @@ def needs(
     total, page = reader.needs(snapshot.board, 0, limit)
     if json:
         return print_json({"board": snapshot.board, "required": snapshot.required, "total": total, "needs": page})
-    say(
-        f"{snapshot.board}: {total:,} of {snapshot.items:,} items are asking for ratings, to reach {snapshot.required:,}."
-    )
+    say(f"{snapshot.board}: {total:,} of {snapshot.items:,} items ask for ratings, to reach {snapshot.required:,}.")
     if page:
         say()
         print_table(["Item", "Ratings", "Missing"], [(n.item, snapshot.required - n.missing, n.missing) for n in page])

@@ -32,7 +32,7 @@ class Child:
     def __init__(self, command: Sequence[str | Path], log: Path, **options: Any) -> None:
         self.name, self.log = log.stem, log
         with log.open("ab") as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             self.process = subprocess.Popen(command, start_new_session=True, **streams | options)
         guard = [sys.executable, "-I", "-S", "-c", GUARD, str(self.process.pid)]
         self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True)
@@ -59,7 +59,7 @@ class Child:
             pass
         finally:
             self.kill()
-        return self.process.returncode
+        return int(self.process.returncode)
 
     def kill(self) -> None:
         self.process.kill()

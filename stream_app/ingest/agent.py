@@ -9,11 +9,11 @@ from stream_app import limits
 from stream_app.errors import Outage
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.dead_letters import DeadLetters
+from stream_app.ingest.decoding import Decoding
 from stream_app.ingest.health import Health
 from stream_app.ingest.positions import Batch, Positions
 from stream_app.ingest.probation import Probation
 from stream_app.inputs.changes import Decoded, Reject
-from stream_app.inputs.decoder import Decoder
 from stream_app.settings import Settings
 from stream_app.store.batch import Call, Packer
 from stream_app.store.reader import Reader
@@ -31,7 +31,7 @@ class Agent:
         self._writer = Writer(self._reader.redis)
         self.positions = Positions(self._writer, self.health, self._packer.batch_records, accept_loss)
         self.probation = None if accept_rejects else Probation()
-        self._decoders = {topic: Decoder(settings, topic) for topic in settings.kafka.input_topics}
+        self._decoding = Decoding(settings)
         self._templated = len(settings.input.fixed_boards) < len(settings.input.boards)
         self._dead_letters = DeadLetters(settings.kafka)
         self._lanes = [[ThreadPoolExecutor(1, "writer") for _ in range(LANES)] for _ in range(settings.redis.shards)]
@@ -86,8 +86,7 @@ class Agent:
         self._lettered.clear()
 
     async def _decode(self, batch: Batch) -> Decoded:
-        topic, partition = batch.claim.partition
-        decode = partial(self._decoders[topic].decode, batch.span.records, partition)
+        decode = partial(self._decoding.decode, batch.claim.partition, batch.span.records)
         try:
             decoded = decode()
         except Outage:  # of the schema registry

@@ -179,7 +179,7 @@ class BatchThread(driver.AIOKafkaConsumerThread):
 
 class BatchConsumer(driver.Consumer):
     logger = FAUST_LOG
-    RebalanceListener = Rebalances  # type: ignore[assignment]
+    RebalanceListener = Rebalances
 
     def _new_consumer_thread(self) -> BatchThread:
         thread = BatchThread(self, loop=self.loop, beacon=self.beacon)
@@ -231,7 +231,7 @@ class BatchApp(faust.App):
         topic = self.topic(*settings.kafka.input_topics, schema=Untouched(), acks=False)
 
         @self.agent(topic, name="ingest")
-        async def ingest(stream: AsyncIterator[T]) -> None:
+        async def ingest(stream: Any) -> None:
             await self.until_error(agent(stream))
 
     async def until_error(self, work: Awaitable[None]) -> None:

@@ -8,7 +8,7 @@ class Debounce:
 
     def __init__(self, quiet: float, max_wait: float) -> None:
         self.quiet, self.max_wait = quiet, max_wait
-        self.clear()
+        self._first = self._last = math.inf
 
     def touch(self, now: float) -> None:
         self._first, self._last = min(self._first, now), now

@@ -44,7 +44,7 @@ class Ranker:
             self._jobs.append((thread, done))
 
     def stop(self) -> None:
-        """Publish what has changed, deliver it, and give up the lease. What time does not allow, the next ranker does."""
+        """Publish what has changed, deliver it, and give up the lease. The next ranker does what is left."""
         for thread, done in self._jobs:
             done.set()
             self.relay.wake.set()

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -106,13 +107,9 @@ class Requests:
             slots.tolist(), board.ratings_of(slots).tolist(), closing.tolist(), strict=True
         ):
             item, missing = board.ids[slot], max(board.required - ratings, 0)
-            head = f"{series}-{slot}", self.namespace, board.name, version, at
-            body = item, ratings, board.required, missing, board.ranking.epsilon, board.c, self._priority(slot)
-            event = (
-                RatingRequestClosed(*head, *body, reason=self._reason(slot))
-                if closed
-                else ItemNeedsMoreRatings(*head, *body)
-            )
+            fields: tuple[Any, ...] = (f"{series}-{slot}", self.namespace, board.name, version, at, item, ratings)
+            fields += (board.required, missing, board.ranking.epsilon, board.c, self._priority(slot))
+            event = RatingRequestClosed(*fields, reason=self._reason(slot)) if closed else ItemNeedsMoreRatings(*fields)
             events.append((encode((board.name, item)), encode(event)))
         return events
 

@@ -1,5 +1,6 @@
 """The settings of the servers and of the ranking."""
 
+import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
@@ -10,19 +11,23 @@ from stream_app import limits
 from stream_app.settings.section import Name, Section
 from stream_app.settings.source import Input, Scale
 
-Topic = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,249}\Z")]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Rows = Annotated[int, Meta(ge=1, le=limits.DEPTH)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 
+def _require_plain(what: str, name: str, most: int) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9._-]+", name) or len(name) > most:
+        raise ValueError(f"{what} must be 1 to {most} letters, digits, dots, dashes or underscores")
+
+
 class Kafka(Section, frozen=True):
     brokers: Name = "localhost:9092"
-    ratings_topic: Topic = "ratings"
-    changes_topic: Topic = "ranking-changes"
-    requests_topic: Topic = "rating-requests"
-    dead_letter_topic: Topic = "ratings-dead-letter"
-    commands_topic: Topic | None = None
+    ratings_topic: Name = "ratings"
+    changes_topic: Name = "ranking-changes"
+    requests_topic: Name = "rating-requests"
+    dead_letter_topic: Name = "ratings-dead-letter"
+    commands_topic: Name | None = None
     group_id: Name | None = None
     create_topics: bool = True
     partitions: Count = 6
@@ -38,6 +43,8 @@ class Kafka(Section, frozen=True):
 
     def __post_init__(self) -> None:
         topics = [*self.input_topics, *self.output_topics]
+        for topic in topics:
+            _require_plain(f"the topic {topic!r}", topic, 249)
         if len(set(topics)) < len(topics):
             raise ValueError("each topic needs a name of its own")
         if self.security_protocol.startswith("SASL") != bool(self.sasl_username and self.sasl_password):
@@ -58,9 +65,13 @@ class Kafka(Section, frozen=True):
 
 
 class Redis(Section, frozen=True):
-    url: Annotated[str, Meta(pattern=r"^(rediss?|unix)://")] = "redis://localhost:6379/0"
+    url: str = "redis://localhost:6379/0"
     cluster: bool = False
     shards: Annotated[int, Meta(ge=1, le=limits.SHARDS)] = 1
+
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("url must start with redis://, or with rediss:// for TLS")
 
     @property
     def address(self) -> str:
@@ -98,7 +109,7 @@ class Ranking(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
-    namespace: Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,100}\Z")] = "pundit"
+    namespace: str = "pundit"
     kafka: Kafka = Kafka()
     redis: Redis = Redis()
     http: Http = Http()
@@ -108,6 +119,7 @@ class Settings(Section, frozen=True):
     boards: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (msgspec copies it)
 
     def __post_init__(self) -> None:
+        _require_plain("namespace", self.namespace, 100)
         for pattern, overrides in self.boards.items():
             try:
                 msgspec.convert(overrides, Ranking, strict=False)

@@ -28,7 +28,7 @@ MAGIC = b"pundit-stream export\n"
 CHUNK_PAIRS = 500
 PROGRESS = "(import)"  # stands in for a partition, so that an import that is cut short can go on where it was
 
-Kind = Literal["ratings", "anonymous", "erased", "visibility", "announced", "gone"]
+Kind = Literal["ratings", "deleted", "anonymous", "erased", "visibility", "announced", "gone"]
 Pairs = list[tuple[bytes, bytes]]
 
 
@@ -74,16 +74,16 @@ def import_from(file: Path, redis: Connection, on_progress: Callable[[float], No
     """Fill an empty namespace. Returns how many entries were read, and the offsets."""
     for _ in _frames(file):  # a damaged file is refused before anything is written
         pass
-    frames, entries = _frames(file), 0
-    header = msgspec.msgpack.decode(next(frames), type=Header)
+    header, entries = msgspec.msgpack.decode(next(_frames(file)), type=Header), 0
     wanted = Layout.of(redis.settings)
     exported = msgspec.structs.replace(decode_layout(header.layout, str(file)), shards=wanted.shards)
     require_same(exported, wanted, str(file), "as an export cannot be converted")
     importing = msgspec.structs.replace(wanted, importing=header.id)
     _begin(redis, importing)
     writer, packer = Writer(redis), Packer(redis.settings)
-    for position, frame in enumerate(frames):
-        chunk = msgspec.msgpack.decode(frame, type=Chunk)
+    # Deleted rows go first: one that was inserted again in the same instant must end up standing.
+    chunks = (chunk for first in (True, False) for chunk in _read_chunks(file) if (chunk.kind == "deleted") == first)
+    for position, chunk in enumerate(chunks):
         for shard, writes in enumerate(_routed(chunk, packer)):
             if (
                 writer.apply(Call(shard, PROGRESS, position, position + 1, packer.payload(shard, writes)))
@@ -103,7 +103,9 @@ def _header(redis: Connection, offsets: dict[str, int]) -> Header:
 
 def _contents(redis: Connection, shard: ShardKeys) -> Iterator[tuple[Kind, Pairs]]:
     for page in rating_pages(redis, shard):
-        yield "ratings", list(page.items())
+        deleted = {field: value for field, value in page.items() if not item_of(field, value)}
+        yield "deleted", list(deleted.items())
+        yield "ratings", [pair for pair in page.items() if pair[0] not in deleted]
     yield "anonymous", list(whole_hash(redis, shard.anonymous).items())
     yield "erased", list(whole_hash(redis, shard.erased).items())
     yield "visibility", list(whole_hash(redis, shard.visibility).items())
@@ -136,6 +138,10 @@ def _frames(file: Path) -> Iterator[bytes]:
         raise BadInput(f"Cannot read {file}: {error.strerror}.") from None
 
 
+def _read_chunks(file: Path) -> Iterator[Chunk]:
+    return map(msgspec.msgpack.Decoder(Chunk).decode, islice(_frames(file), 1, None))
+
+
 def _routed(chunk: Chunk, packer: Packer) -> Sequence[Writes]:
     shards = [Writes() for _ in range(packer.shards)]
 
@@ -144,7 +150,7 @@ def _routed(chunk: Chunk, packer: Packer) -> Sequence[Writes]:
 
     for first, second in chunk.pairs:
         match chunk.kind:
-            case "ratings":
+            case "ratings" | "deleted":
                 item, is_row = item_of(first, second), len(first) == DIGEST_BYTES
                 for shard in range(len(shards)) if is_row else [shard_of(item, len(shards))]:
                     packer.add_rating(shards[shard], shard, first, second, item)

@@ -22,6 +22,7 @@ class ControlKeys:
         self.lease = prefix + "lease"  # hash that expires: the ranker's token and heartbeat
         self.layout = prefix + "layout"  # string: the settings that the stored data depends on
         self.admitted = prefix + "admitted"  # set: boards counted towards the limit
+        self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.workers = prefix + "workers"  # hash: heartbeats
 
 

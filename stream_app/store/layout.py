@@ -80,12 +80,10 @@ def check_server(redis: Connection) -> None:
         # volatile-* evicts only keys that expire: the lease and the hold, whose loss is noticed.
         if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
             raise PunditError(f"{where} may evict ratings: its maxmemory-policy is {policy}. Set it to noeviction.")
-    for keys in (redis.control, *redis.shards):
-        if denied := redis.run("permissions", [keys.boards], keys.prefix):
+    for prefix in (redis.control.prefix, *(shard.prefix for shard in redis.shards)):
+        if denied := redis.run("permissions", [prefix + "any"]):
             commands = ", ".join(command.decode() for command in denied)
-            raise PunditError(
-                f"{where} does not let this user run {commands} on {keys.prefix}*. Grant that in its ACL."
-            )
+            raise PunditError(f"{where} does not let this user run {commands} on {prefix}*. Grant that in its ACL.")
 
 
 def _server_infos(redis: Connection) -> list[dict[str, str]]:

@@ -58,6 +58,13 @@ class Writer:
         refused = self.redis.run("admit", [self.redis.control.admitted], room, *boards)
         return {name.decode() for name in refused}
 
+    def resent(self) -> set[str]:
+        return {origin.decode() for page in self.redis.scan_set(self.redis.control.resent) for origin in page}
+
+    def note_resent(self, origins: Collection[str]) -> None:
+        with self.redis() as client:
+            client.sadd(self.redis.control.resent, *origins)
+
     def beat(self, status: WorkerStatus) -> None:
         with self.redis() as client:
             client.hset(self.redis.control.workers, status.name, msgspec.json.encode(status))

@@ -33,6 +33,8 @@ def as_bytes(value):
 class Service:
     """One namespace with topics of its own."""
 
+    show_logs = True  # which pytest prints if the test failed
+
     def __init__(self, folder, brokers, redis_url, *, embedded=False, **tables):
         name = f"t{secrets.token_hex(4)}"
         topics = {topic: f"{name}-{topic.removesuffix('_topic')}" for topic in TOPICS}
@@ -59,7 +61,8 @@ class Service:
         self._consumer.close()
         for worker in self.workers:
             worker.kill()
-            print(worker.log.read_text())  # shown if the test failed
+            if self.show_logs:
+                print(worker.log.read_text())
 
     def configure(self, **tables):
         """Change settings, for workers and commands started from now on."""
@@ -152,6 +155,19 @@ class Service:
         lists = [[row["item"] for row in event["top"]] for event in self.changes() if event["board"] == board]
         latest = {event["item"]: event["type"] for event in self.requests() if event["board"] == board}
         return lists[-1] if lists else [], {item for item, kind in latest.items() if kind == "item_needs_more_ratings"}
+
+    def ids_and_versions_are_sound(self):
+        """Whether a repeated id is always the same event, and each new event of a key has a higher version."""
+        events, latest = {}, {}
+        for topic in self.settings.kafka.changes_topic, self.settings.kafka.requests_topic:
+            for record in self.records(topic):
+                event, key = json.loads(record.value()), (topic, record.key())
+                if event["id"] not in events and event["version"] <= latest.get(key, 0):
+                    return False
+                if events.setdefault(event["id"], event) != event:
+                    return False
+                latest[key] = max(event["version"], latest.get(key, 0))
+        return bool(events)
 
     def counts(self, board="all"):
         """Read as an operator would, from the public keys."""

@@ -2,10 +2,9 @@
 -- Which commands of our scripts this user may not run. A script that met one would stop with half its writes done.
 --
 -- KEYS[1]  any key of the slot
--- ARGV     the slot's key prefix
 -- Reply    the commands' names
 
-local key, denied = ARGV[1] .. 'any', {}
+local key, denied = KEYS[1], {}
 local calls = {
   'DEL', 'EXISTS', 'GET', 'SCARD', 'HGET x', 'HMGET x', 'HDEL x', 'HSCAN 0', 'PEXPIRE 1', 'SADD x', 'SET x', 'SISMEMBER x',
   'XDEL 0', 'ZREM x', 'HINCRBY x 1', 'HSET x x', 'HSETNX x x', 'XRANGE - +', 'XTRIM MINID 0', 'ZADD 1 x', 'XADD * x x',

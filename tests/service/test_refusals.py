@@ -1,0 +1,65 @@
+"""A worker that must not start says why in a line or two."""
+
+import pytest
+
+from stream_app.embedded.processes import free_port
+from stream_app.store.layout import ensure_layout
+
+
+def refusal(service, *arguments, status):
+    result = service.pundit(*arguments)
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    assert len(result.stderr) < 500
+    return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ({"scale": {"max": 10}}, "scale 1:5:1, but the settings say 1:10:1. Set it back, or rebuild"),
+        (
+            {"redis": {"shards": 2}},
+            "redis.shards 1, but the settings say 2. Set it back, or move the data with pundit export",
+        ),
+        ({"input": {"boards": ["all", "g:{c}"]}}, 'input.boards ["all"]'),
+        ({"input": {"repeats": "blend"}}, "input.repeats latest"),
+    ],
+)
+def test_settings_that_differ_from_the_stored_ones(make_service, tables, message):
+    service = make_service()
+    ensure_layout(service.reader.redis)
+    assert message in refusal(service.configure(**tables), "worker", status=2)
+
+
+def test_a_newer_format(make_service):
+    service = make_service()
+    with service.reader.redis() as client:
+        client.set(service.reader.keys.layout, '{"format": 2, "unheard_of": true}')
+    assert "Upgrade pundit-stream" in refusal(service, "worker", status=1)
+
+
+def test_an_evicting_redis(make_service, own_redis):
+    service = make_service(redis={"url": own_redis.url})
+    with service.reader.redis() as client:
+        client.config_set("maxmemory-policy", "allkeys-lru")
+    assert "Set it to noeviction" in refusal(service, "worker", status=1)
+
+
+@pytest.mark.parametrize("command", ["worker", "top", "status", "audit"])
+def test_no_redis(make_service, command):
+    port = free_port()
+    message = refusal(make_service(redis={"url": f"redis://app:hunter2@127.0.0.1:{port}/0"}), command, status=1)
+    assert f"Redis at redis://127.0.0.1:{port}/0" in message
+    assert ("redis.url" in message, "hunter2" in message) == (True, False)
+
+
+def test_no_kafka(make_service):
+    service = make_service(kafka={"brokers": f"127.0.0.1:{free_port()}"})
+    assert "check kafka.brokers" in refusal(service, "worker", status=1)
+
+
+def test_no_board_yet_and_no_settings_file(make_service):
+    service = make_service()
+    assert "Start pundit worker" in refusal(service, "top", status=1)
+    assert "nowhere.toml" in refusal(service, "top", "--config", "nowhere.toml", status=2)

@@ -1,0 +1,97 @@
+"""Records that cannot be counted."""
+
+import time
+
+from stream_app import limits
+
+GOOD = {"item": "A", "rating": 5}
+
+
+def headers(letter):
+    return {name: value.decode() for name, value in letter.headers()}
+
+
+def test_a_dead_letter_is_the_record_with_its_reason_and_place(service):
+    service.send(GOOD, b"\xff{", keys=[None, b"\x00key"], partition=2, headers={"trace": b"t1"}).settle()
+    (letter,) = service.dead_letters()
+    found = headers(letter)
+    assert (letter.key(), letter.value(), found["trace"]) == (b"\x00key", b"\xff{", "t1")
+    assert "JSON" in found["pundit-error"]
+    place = [found[f"pundit-{name}"] for name in ("topic", "partition", "offset")]
+    assert place == [service.settings.kafka.ratings_topic, "2", "1"]
+
+
+def test_records_past_a_limit_are_refused_and_stop_nothing(service):
+    service.send(
+        GOOD,
+        GOOD | {"text": "x" * limits.RECORD_BYTES},
+        '{"item": "A", "rating": 5, "deep": ' + "[" * 5000 + "]" * 5000 + "}",
+        GOOD | {"item": "x" * (limits.ID_BYTES + 1)},
+        {"item": "B", "user": "u", "rating": 1, "ts": "2200-01-01T00:00:00Z"},
+        {"item": "B", "user": "u", "rating": 2},
+    ).settle()
+    assert service.counts() == {"A": [0, 0, 0, 0, 1], "B": [0, 1, 0, 0, 0]}
+    letters = {headers(letter)["pundit-offset"]: letter for letter in service.dead_letters()}
+    assert sorted(letters) == ["1", "2", "3", "4"]
+    assert (letters["1"].value(), headers(letters["1"])["pundit-pointer"]) == (None, "1")
+
+
+def test_boards_past_the_limit_are_refused(make_service):
+    service = make_service(input={"boards": ["all", "shop:{shop}"]}).start()
+    with service.reader.redis() as client:
+        client.sadd(service.reader.keys.admitted, *range(limits.BOARDS - 2))
+    service.send(*(GOOD | {"shop": shop} for shop in ("last", "too many", "last"))).settle()
+    assert (service.counts(), service.reader.boards()) == ({"A": [0, 0, 0, 0, 2]}, ["all", "shop:last"])
+    assert [headers(letter)["pundit-reason"] for letter in service.dead_letters()] == ["too_many_boards"]
+
+
+def test_after_a_fix_letters_are_sent_again_once_and_with_their_time(make_service):
+    service = make_service().start()
+    long_ago = int(time.time() * 1000) - 60_000
+    service.send({"item": "A", "user": "u", "rating": 1, "action": "edit"}, timestamp=long_ago)
+    service.send({"item": "A", "user": "u", "rating": 5}, {"item": "B", "rating": 2, "action": "edit"}, "{").settle()
+    assert service.json("dead-letters")["reasons"] == {"bad_action": 2, "malformed": 1}
+
+    service.stop()
+    service.configure(input={"actions": {"edit": "rate"}}).start()
+    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 1, "expired": 0}
+    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 1, "expired": 0}
+    assert service.settle().counts() == {"A": [0, 0, 0, 0, 1], "B": [0, 1, 0, 0, 0]}
+    assert "1 dead letters: malformed 1" in service.pundit("dead-letters").stdout
+
+
+def test_pointers_hold_no_personal_data_and_can_still_be_resent_through_the_commands_topic(make_service):
+    kafka = {"dead_letter_contents": False, "commands_topic": "commands-beside-pointers"}
+    service = make_service(kafka=kafka, input={"fields": {"item": "sku"}}).start()
+    private = {"sku": "A", "user": "private-id", "rating": "great"}
+    service.send({"sku": "A", "rating": 1}, private, keys=[None, "private-id"], headers={"who": b"private-id"}).settle()
+    (letter,) = service.dead_letters()
+    assert (letter.key(), letter.value(), "private-id" in str(letter.headers())) == (None, None, False)
+
+    service.stop()
+    service.configure(scale={"labels": ["awful", "poor", "fair", "good", "great"]}).start()
+    assert service.json("dead-letters", "--resend")["resent"] == 1
+    assert service.settle().counts() == {"A": [1, 0, 0, 0, 1]}
+    assert len(service.records(service.settings.kafka.ratings_topic)) == 2
+
+
+def test_a_wrong_mapping_stops_the_worker_with_nothing_moved(make_service):
+    service = make_service()
+    for partition in range(4):
+        service.send(*[{"sku": "A", "rating": 5}] * 300, partition=partition)
+    result = service.pundit("worker")
+    assert (result.returncode, "input.fields.item" in result.stderr) == (2, True)
+    assert (set(service.reader.offsets().values()), service.dead_letters()) == ({0}, [])
+    assert service.configure(input={"fields": {"item": "sku"}}).start().counts() == {"A": [0, 0, 0, 0, 1200]}
+
+
+def test_a_topic_that_really_starts_with_junk_can_be_accepted(make_service):
+    service = make_service().send(*["junk"] * 1000, GOOD).start("--accept-rejects")
+    assert (service.counts(), len(service.dead_letters())) == ({"A": [0, 0, 0, 0, 1]}, 1000)
+
+
+def test_a_first_bad_record_is_dead_lettered_once_though_its_offset_waits(service):
+    service.send("junk").wait_until(service.dead_letters)
+    assert set(service.reader.offsets().values()) == {0}
+    service.send(GOOD, partition=1).settle()
+    assert (service.counts(), len(service.dead_letters())) == ({"A": [0, 0, 0, 0, 1]}, 1)

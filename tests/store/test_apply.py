@@ -1,0 +1,179 @@
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from stream_app.cli.file_options import FileOptions
+from stream_app.inputs.files import read_histograms
+from stream_app.store.audit import audit
+from stream_app.store.backup import export_to, import_from
+from stream_app.store.encoding import USER, digest
+from stream_app.store.writer import Outcome
+from tests.harness.history import BOARDS, random_history, recount
+from tests.harness.store import Store
+
+NAMES = ("all", "genre:a", "genre:b", "genre:c")
+
+
+def quietly(_):
+    pass
+
+
+def boards_in(store):
+    return {name: counts for name in NAMES if (counts := store.counts(name))}
+
+
+@pytest.mark.parametrize("repeats", ["latest", "blend"])
+@pytest.mark.parametrize("seed", range(8))
+def test_any_order_keying_and_batching_gives_one_state_and_rank_agrees(redis_url, tmp_path, seed, repeats):
+    chance = random.Random(seed)
+    events = list(random_history(seed, 900, items=chance.choice([2, 40]), users=chance.choice([8, 30]), rare=0.015))
+    source = {"boards": BOARDS, "repeats": repeats}
+    store = Store(redis_url, input=source, redis={"shards": chance.choice([1, 3])})
+    retries = [event for event in chance.sample(events, 60) if "user" in event or "id" in event]
+    store.apply_shuffled(chance, events + retries)
+
+    expected, hidden = recount(events, blend=repeats == "blend")
+    assert boards_in(store) == expected
+    assert store.reader.hidden() == hidden
+    assert not audit(store.redis, quietly).differences
+
+    chance.shuffle(events)
+    (tmp_path / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    for board in expected:
+        from_file = read_histograms(tmp_path / "events.jsonl", store.settings, FileOptions(), board)
+        assert dict(zip(from_file.items, from_file.counts.round(3).tolist(), strict=True)) == store.reader.histograms(
+            board
+        )
+
+
+@pytest.mark.parametrize("repeats", ["latest", "blend"])
+@pytest.mark.parametrize(("before", "after"), [(1, 4), (3, 1)])
+def test_an_export_goes_on_under_another_shard_count(redis_url, tmp_path, repeats, before, after):
+    chance, source = random.Random(1), {"boards": BOARDS, "repeats": repeats}
+    events = list(random_history(5, 2500, items=30, users=60))
+    chance.shuffle(events)
+    old = Store(redis_url, input=source, redis={"shards": before}).apply_shuffled(chance, events[:1500])
+    export_to(tmp_path / "backup", old.redis, quietly)
+
+    new = Store(redis_url, claim=False, input=source, redis={"shards": after})
+    import_from(tmp_path / "backup", new.redis, quietly)
+    assert (new.reader.offsets(), new.reader.tallies()) == (old.reader.offsets(), old.reader.tallies())
+    new.offsets = old.offsets
+    new.apply_shuffled(chance, events[1500:])
+    assert (boards_in(new), new.reader.hidden()) == recount(events, blend=repeats == "blend")
+
+
+def row_history(chance, size):
+    """Debezium's events for a table whose rows change item and user, and the rows that stand at the end."""
+    table, events, keys = {}, [], []
+    for ts in range(1_700_000_000_000, 1_700_000_000_000 + size):
+        key = chance.randrange(60)
+        row = {
+            "id": key,
+            "item": f"i{chance.randrange(9)}",
+            "user": f"u{chance.randrange(9)}",
+            "rating": chance.randint(1, 5),
+        }
+        op = chance.choice("uud") if key in table else "c"
+        table[key] = row
+        after = None if op == "d" and table.pop(key) else row
+        events.append({"op": op, "before": None, "after": after, "source": {"ts_ms": ts}})
+        keys.append({"id": key})
+    return events, keys, table.values()
+
+
+def counts_of(rows):
+    items = {row["item"] for row in rows}
+    return {i: [sum(row["item"] == i and row["rating"] == s for row in rows) for s in range(1, 6)] for i in items}
+
+
+def erase(store, user):
+    """Through a commands topic, as Debezium's own topic cannot say it."""
+    commands = Store(
+        store.settings.redis.url,
+        claim=False,
+        namespace=store.settings.namespace,
+        redis={"shards": store.settings.redis.shards},
+    )
+    commands.apply({"action": "erase_user", "user": user}, partition=9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_follow_their_key_across_items_users_shards_and_exports(redis_url, tmp_path, seed):
+    chance = random.Random(seed)
+    events, keys, rows = row_history(chance, 500)
+    order = chance.sample(range(500), 500)
+    early, late = ([[column[i] for i in part] for column in (events, keys)] for part in (order[:300], order[300:]))
+    old = Store(redis_url, input={"format": "debezium"}, redis={"shards": 3}).apply_shuffled(chance, *early)
+    export_to(tmp_path / "backup", old.redis, quietly)
+    new = Store(redis_url, claim=False, input={"format": "debezium"}, redis={"shards": 2})
+    import_from(tmp_path / "backup", new.redis, quietly)
+    new.offsets = old.offsets.copy()
+
+    for store in (old, new):
+        erase(store, "u3")
+        store.apply_shuffled(chance, *late)
+        assert store.counts() == counts_of([row for row in rows if row["user"] != "u3"])
+        assert not audit(store.redis, quietly).differences
+
+
+def test_a_row_inserted_again_in_the_instant_of_its_deletion_survives_an_export(redis_url, tmp_path):
+    old = Store(redis_url, input={"format": "debezium"}, redis={"shards": 4})
+    for key, item in enumerate("ABCDEFGH"):
+        row, source = {"id": key, "item": item, "rating": 5}, {"ts_ms": 1_700_000_000_000}
+        old.apply(
+            {"op": "d", "after": None, "source": source},
+            {"op": "c", "after": row, "source": source},
+            keys=[{"id": key}] * 2,
+        )
+    export_to(tmp_path / "backup", old.redis, quietly)
+    new = Store(redis_url, claim=False, input={"format": "debezium"})
+    import_from(tmp_path / "backup", new.redis, quietly)
+    assert new.counts() == {item: [0, 0, 0, 0, 1] for item in "ABCDEFGH"}
+
+
+def test_a_repeated_call_counts_once_and_one_past_a_gap_not_at_all(redis_url):
+    store = Store(redis_url)
+    (first,), (second,) = (store.calls([{"item": "A", "rating": stars}]) for stars in (1, 2))
+    assert store.writer.apply(second) is Outcome.MISPLACED
+    assert [store.writer.apply(call) for call in (first, first, second, first)] == [Outcome.APPLIED] * 4
+    assert store.writer.apply(replace(second, start=1, end=3)) is Outcome.MISPLACED
+    assert store.counts() == {"A": [1, 1, 0, 0, 0]}
+
+
+def test_on_equal_times_the_higher_partition_wins_in_either_order(redis_url):
+    store = Store(redis_url)
+    for item, partitions in {"A": (0, 1), "B": (1, 0)}.items():
+        for partition in partitions:
+            store.apply({"item": item, "user": "u", "rating": 1 + partition, "ts": 1_700_000_000}, partition=partition)
+    assert store.counts() == {"A": [0, 1, 0, 0, 0], "B": [0, 1, 0, 0, 0]}
+
+
+def test_erasing_a_prolific_user_leaves_no_trace_of_their_id_or_ratings(redis_url):
+    store = Store(redis_url, input={"repeats": "blend"}, redis={"shards": 2})
+    store.apply(*({"item": f"i{n}", "user": "prolific-rater", "rating": 5} for n in range(6000)))
+    store.apply({"item": "i0", "user": "other", "rating": 2}, {"action": "erase_user", "user": "prolific-rater"})
+    assert store.counts() == {"i0": [0, 1, 0, 0, 0]}
+    assert b"prolific-rater" not in store.dump()
+    assert store.dump().count(digest("prolific-rater", USER)) == 2  # one mark a shard, to ignore later events
+
+
+def test_a_user_and_an_event_with_one_id_are_two_raters(redis_url):
+    store = Store(redis_url).apply({"item": "A", "user": "7", "rating": 1}, {"item": "A", "id": "7", "rating": 2})
+    assert store.counts() == {"A": [1, 1, 0, 0, 0]}
+
+
+def test_counts_stay_exact_in_the_billions(redis_url):
+    store = Store(redis_url)
+    with store.redis() as client:
+        client.hset(store.redis.shards[0].counts + "all", "A", "[0,0,0,0,98765432109]")
+    store.apply({"item": "A", "rating": 5}, {"item": "A", "confidence": [0, 0, 0, 999, 1]})
+    assert store.counts() == {"A": [0, 0, 0, 0.999, 98765432110.001]}
+
+
+def test_the_widest_scale(redis_url):
+    store = Store(redis_url, scale={"min": 0, "max": 100})
+    store.apply({"item": "A", "user": "u", "rating": 100}, {"item": "A", "rating": 0}, {"item": "A", "rating": 57})
+    assert store.counts() == {"A": [int(level in (0, 57, 100)) for level in range(101)]}
