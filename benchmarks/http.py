@@ -28,7 +28,7 @@ ITEMS = {"small": 1000, "large": 1_000_000, "wide": 3000}
 RATE = 10_000  # ratings a second while pages are timed
 STREAMS = 100
 TIMED_SECONDS = 10
-STALLED_SECONDS = 15  # less than the server waits before it cuts a reader off
+STALLED_SECONDS = 10  # twice this is less than the server waits before it cuts a reader off
 SETTINGS = {
     "input": {"boards": ["{shelf}"]},
     "ranking": {"min_ratings": 1},
@@ -201,6 +201,7 @@ def weigh_stalled_reader(demo: Demo) -> None:
         weigh("No stalled reader", client, received)
         with open_stream(client.port, "wide"):
             weigh("One that reads nothing", client, received)
+            weigh("The same, for as long again", client, received)
             assert client.metric("pundit_event_streams") == STREAMS + 1
 
 

@@ -11,7 +11,10 @@ from typer import Option
 
 from stream_app.cli.options import Config
 from stream_app.cli.output import print_json, say
+from stream_app.errors import Outage
 from stream_app.settings import load_settings
+
+log = logging.getLogger(__name__)
 
 
 def dashboard(
@@ -21,13 +24,18 @@ def dashboard(
 ) -> None:
     """Serve the dashboard and the read API from Redis, with no worker."""
     from stream_app.logs import configure_logging
+    from stream_app.store.reader import Reader
     from stream_app.web.server import serve_in_thread, url_of
 
     settings = load_settings(config, {"http.host": host, "http.port": port})
     configure_logging()
     stopping = _on_stop_signal()
+    try:
+        Reader(settings).layout()  # wrong settings stop here; an outage is for the dashboard to show
+    except Outage as outage:
+        log.warning("%s", outage)
     with serve_in_thread(settings) as bound:
-        logging.getLogger(__name__).info("Serving %s from %s", url_of(settings.http, bound), settings.redis.address)
+        log.info("Serving %s from %s", url_of(settings.http, bound), settings.redis.address)
         stopping.wait()
 
 

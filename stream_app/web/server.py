@@ -1,6 +1,7 @@
 """Runs the HTTP interface beside a worker, or alone."""
 
 import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -12,12 +13,17 @@ from stream_app.errors import PunditError
 from stream_app.settings import Http, Settings
 from stream_app.store.status import WorkerStatus
 from stream_app.web.app import make_app
+from stream_app.web.guard import is_loopback
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
 def serve_in_thread(settings: Settings, probe: Callable[[], WorkerStatus] | None = None) -> Iterator[int]:
     """Serve on a thread and loop of its own, and yield the port. `probe` gives the worker's status at once."""
     with _listen(settings.http) as listener:
+        if not settings.http.token and not is_loopback(settings.http.host):
+            log.warning("Anyone who reaches %s can read every board. Set http.token to stop that.", settings.http.host)
         loop = asyncio.new_event_loop()
         thread = threading.Thread(target=loop.run_forever, name="web", daemon=True)
         runner = web.AppRunner(
