@@ -138,6 +138,7 @@ def _print_comparison(report: "Comparison") -> None:
 def _print_calibration(report: "Calibration") -> None:
     span = f"m = {report.curve[0].ratings:,} to {report.curve[-1].ratings:,}"
     say(f"c = {report.c:g}, fitted over {span} on {report.items:,} items with at least {report.min_ratings:,} ratings.")
+    say("F* is how far their list lies from the true one at the required count: 0 is the same, 1 shares no item.")
     say()
     rows = [
         (

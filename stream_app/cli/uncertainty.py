@@ -139,6 +139,7 @@ def _print_noise(report: "Noise") -> None:
         _print_agreement(report.agreement)
     if report.rated_once:
         say(f"Left out: {report.rated_once:,} pairs that are rated once. --json lists every other pair, user and item.")
+        say()
     _print_verdict(report.verdict)
 
 
@@ -212,6 +213,7 @@ def _print_evaluation(report: "Evaluation") -> None:
     say(f"Magic barrier: {barrier.rmse_mean:.4f} ± {barrier.rmse_sd:.4f}, the optimal predictor's RMSE.")
     say(f"Distortion that tells a copy from it at 5%: paired {paired}, independent {independent}.")
     say(f"Trials a pair before the first system's best and worst cases overlap by 90%: {report.trials_to_locate:,}.")
+    say()
     _print_verdict(report.verdict)
 
 
@@ -237,5 +239,5 @@ def _chance(probability: float) -> str:
 
 
 def _print_verdict(verdict: str) -> None:
-    for line in ["", *wrap(f"Verdict: {verdict}", 100, break_on_hyphens=False)]:
+    for line in wrap(f"Verdict: {verdict}", 100, break_on_hyphens=False):
         say(line)

@@ -37,7 +37,8 @@ def plot_calibration(report: Calibration, path: Path) -> None:
 
         for index, target in enumerate(report.targets):
             colour, points = f"C{index}", target.subsamples
-            check.axhline(target.predicted_error, color=colour, linewidth=1, label=f"m = {target.required:,}")
+            style, label = "-" if points else ":", f"m = {target.required:,}"
+            check.axhline(target.predicted_error, color=colour, linewidth=1, linestyle=style, label=label)
             check.plot([point.ratings for point in points], [point.error for point in points], ".", color=colour)
         check.set(title="Predicted (lines) and subsampled (dots)", xlabel="an item's ratings", ylabel="KL divergence")
         log_scale(check, x=True, y=True)

@@ -50,7 +50,8 @@ def _laws(axes: Axes, kind: KindNoise) -> None:
         z, exponent = (x - laws.gaussian_mean) / laws.gaussian_sd, laws.power_law_exponent
         axes.plot(x, np.exp(-(z**2) / 2) / (laws.gaussian_sd * np.sqrt(2 * np.pi)), label="Gaussian")
         axes.plot(x, (exponent - 1) / x[0] * (x / x[0]) ** -exponent, label="power law")
-        axes.legend()
+        axes.margins(y=0.2)  # room for the legend
+        axes.legend(loc="upper right", ncols=2)
 
 
 def _owners(axes: Axes, kind: KindNoise) -> None:
@@ -113,6 +114,7 @@ def _distortion(axes: Axes, curves: Curves) -> None:
     axes.plot(p, curves.independent.error(p), color="0.5", label="independent")
     axes.plot(p, curves.paired.error(p), color="black", label="paired")
     axes.axhline(ALPHA, color="C3", linestyle=":", label="5%")
+    axes.locator_params(nbins=6)
     axes.set(title="A distorted copy against the optimum", xlabel="distortion", ylabel="ranking error", ylim=(0, 0.52))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
