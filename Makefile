@@ -58,4 +58,6 @@ $(BIN)/python:
 
 .venv/.bench: .venv/.dev
 	$(BIN)/pip install -q -e '.[bench]'
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install -q -r benchmarks/peers/requirements.txt
 	@touch $@

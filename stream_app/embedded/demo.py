@@ -25,10 +25,10 @@ class Demo:
         self._sender = Sender(settings.kafka)
         self._sent = self._ahead = 0
 
-    def send(self, records: Iterable[tuple[bytes, bytes]]) -> None:
+    def send(self, records: Iterable[tuple[bytes | None, bytes]]) -> None:
         for key, value in records:
             self._sender.send(self.settings.kafka.ratings_topic, key, value)
-            self._sent, self._ahead = self._sent + 1, self._ahead + len(key) + len(value) + RECORD_OVERHEAD
+            self._sent, self._ahead = self._sent + 1, self._ahead + len(key or b"") + len(value) + RECORD_OVERHEAD
             if self._ahead > AHEAD_BYTES:
                 self._wait_for_worker()
         self._worker.require_alive()

@@ -14,14 +14,14 @@ GOODS += ("stool", "teapot", "tent", "umbrella", "vase", "wallet", "watch", "whi
 USERS = 5000
 
 
-def synthetic_ratings(settings: Settings, count: int, seed: int = 1) -> Iterator[list[tuple[bytes, bytes]]]:
+def synthetic_ratings(settings: Settings, count: int, seed: int = 1) -> Iterator[list[tuple[bytes | None, bytes]]]:
     """Endless lists of `count` keyed events. A few items are popular, most are not, and some people rate again."""
-    chance, values = random.Random(seed), settings.scale.values
+    shop, chance, values = random.Random(0), random.Random(seed), settings.scale.values
     items = [f"{colour}-{good}" for colour, good in product(COLOURS, GOODS)]
-    quality = {item: chance.betavariate(7, 3.5) for item in items}
-    popularity = list(accumulate(chance.lognormvariate(0, 1.3) for _ in items))
+    quality = {item: shop.betavariate(7, 3.5) for item in items}
+    popularity = list(accumulate(shop.lognormvariate(0, 1.3) for _ in items))
 
-    def rate(item: str) -> tuple[bytes, bytes]:
+    def rate(item: str) -> tuple[bytes | None, bytes]:
         rating = values[sum(chance.random() < quality[item] for _ in values[1:])]
         event = {"item": item, "rating": rating, "user": f"u{chance.randrange(USERS)}", "category": item.split("-")[1]}
         return item.encode(), msgspec.json.encode(event)
