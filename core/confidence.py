@@ -51,21 +51,23 @@ def confidence(counts: ArrayLike, k: int, *, rivals: Flags | None = None, prior:
         raise ValueError(f"prior must be {table.shape[1]} positive numbers, one a level")
     posterior = kinds + imagined
 
-    # With k rivals or fewer all are in, but newcomers may turn out to be many, so each one's place is in doubt.
-    inside, outside = np.ones(len(kinds)), np.full(len(kinds), 0.5)
-    if copies.sum() > k:
+    inside, outside = np.ones((2, len(kinds)))
+    if copies.sum() >= k:
         inside[competing], kth_place = _compete(posterior[competing], copies[competing], k)
         outside[waiting] = chance_above(posterior[waiting], kth_place).mean(axis=0)
-    probability = np.where(is_rival, inside[kind], outside[kind])
+    # With k rivals or fewer all are in, which their ratings had no part in: no item is more settled than another.
+    is_contest = copies.sum() > k
+    probability = np.where(is_rival, inside[kind] if is_contest else 1, outside[kind])
+    doubt = probability * (1 - probability) + _LEAST_DOUBT if is_contest else 1 / 4
     evidence, spread = posterior.sum(axis=1), moments(posterior)[1]
-    priority = (probability * (1 - probability) + _LEAST_DOUBT) * (spread / evidence)[kind]
+    priority = doubt * (spread / evidence)[kind]
     return Confidence(probability, priority, evidence[kind], imagined)
 
 
 def _kinds(table: Floats) -> tuple[Floats, Ints]:
     """The distinct rows, in an order that owes nothing to the table's, and which of them each row is."""
-    primes_apart = np.sqrt(np.arange(table.shape[1]) + np.pi)  # no two histograms are likely to weigh the same
-    order = np.argsort(sum(level * weight for level, weight in zip(table.T, primes_apart, strict=True)))
+    weights = np.sqrt(np.arange(table.shape[1]) + np.pi)  # no two histograms are likely to weigh the same
+    order = np.argsort(sum(level * weight for level, weight in zip(table.T, weights, strict=True)))
     is_new = np.arange(len(table)) == 0
     for level in table.T:
         is_new[1:] |= np.diff(level[order]) != 0

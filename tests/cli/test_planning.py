@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from stream_app.ranking.plan import plan_requests
+from stream_app.settings import Ranking, Scale, load_settings
+
+MARKETPLACE = Path(__file__).parents[2] / "examples" / "marketplace.toml"
+STARS = {"sure": [5] * 200, "close": [5, 4, 4, 3] * 5, "rival": [5, 5, 3, 3] * 5, "poor": [1, 2] * 100, "gone": [5, 3]}
+EVENTS = [
+    *({"item": item, "rating": rating} for item, ratings in STARS.items() for rating in ratings),
+    {"item": "new", "action": "announce"},
+    {"item": "gone", "action": "hide"},
+]
+
+
+def write(folder, events):
+    (folder / "ratings.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    return "ratings.jsonl"
+
+
+def test_a_file_and_the_live_board_give_one_plan_aimed_at_the_doubt(make_service):
+    service = make_service(ranking={"k": 2, "model": "confidence"}).start().send(*EVENTS).settle()
+    plan = service.json("plan", "--budget", 60)
+    assert plan == service.json("plan", write(service.folder, EVENTS), "--budget", 60)
+    assert {request["item"] for request in plan["requests"]} == {"close", "rival", "new"}
+    assert sum(request["ask"] for request in plan["requests"]) == 60
+
+    published = {row["item"]: row["probability"] for row in service.snapshot()["top"]}
+    planned = {request["item"]: request["probability"] for request in plan["requests"]}
+    assert planned["close"] == pytest.approx(published["close"], abs=1e-6)
+    assert service.json("plan", "--budget", 60, "-k", 1)["k"] == 1
+
+
+def test_the_table_accounts_for_the_rows_it_leaves_out(make_service):
+    service = make_service()
+    file = write(service.folder, [{"item": f"i{number}\x1b", "rating": 4} for number in range(30)])
+    text = service.pundit("plan", file, "--budget", 90, "-n", 4).stdout
+    assert "90 more ratings over 30 items" in text
+    assert "And 78 over 26 more items" in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["ratings.jsonl"], "--budget"),
+        (["ratings.jsonl", "--budget", 0], "--budget"),
+        (["ratings.jsonl", "--budget", 10**10], "1 to 1,000,000,000"),
+        (["--budget", 5, "--item", "asin"], "need a FILE"),
+    ],
+)
+def test_mistakes_are_named(make_service, arguments, message):
+    service = make_service()
+    write(service.folder, EVENTS)
+    result = service.pundit("plan", *arguments)
+    assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (2, True, False)
+
+
+def test_the_order_of_the_items_changes_nothing():
+    counts = dict.fromkeys("dcba", (0, 0, 1, 1, 1))
+    plan = plan_requests(counts, Ranking(k=1), Scale(), 6)
+    assert [(request.item, request.ask) for request in plan.requests] == [("a", 2), ("b", 2), ("c", 1), ("d", 1)]
+
+
+def test_the_marketplace_example_plans_a_category(make_service):
+    service = make_service()
+    assert load_settings(MARKETPLACE).ranking_of("category:kitchen").model == "confidence"
+    service.configure(input={"boards": list(load_settings(MARKETPLACE).input.boards)})  # its variables beat the file
+    events = [
+        {"product_id": "B00ABC", "customer_id": "u17", "stars": 5, "category": "kitchen"},
+        {"action": "announce", "product_id": "B00NEW", "category": "kitchen"},
+        {"product_id": "B00HOE", "customer_id": "u17", "stars": 5, "category": "garden"},
+    ]
+    arguments = "--config", MARKETPLACE, "--board", "category:kitchen", "--budget", 500
+    plan = service.json("plan", write(service.folder, events), *arguments)
+    assert {request["item"] for request in plan["requests"]} == {"B00ABC", "B00NEW"}
