@@ -72,7 +72,8 @@ def _print_report(report: "Report") -> None:
     def counted(counts: dict[str, int]) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
 
-    say(f"Read {report.read:,} of about {report.total:,} records in {report.source}.")
+    part = f"all {report.read:,}" if report.read >= report.total else f"{report.read:,} of about {report.total:,}"
+    say(f"Read {part} records in {report.source}.")
     say("Fields: " + (", ".join(f"{field} from {name}" for field, name in report.fields.items()) or "none found"))
     say(f"Actions: {counted(report.actions)}")
     say(f"Ratings: {counted(report.ratings)}")

@@ -65,7 +65,7 @@ class Decoder:
         remaining = iter(records)
         for record in remaining:
             # The last event's keys only pick the faster of two roads to the same result.
-            if may_be_plain and mapper.layout.is_own:
+            if may_be_plain and mapper.layout.is_plain:
                 if (other := self._take_plain(record, remaining, changes)) is None:
                     break
                 record = other

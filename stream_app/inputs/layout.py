@@ -15,7 +15,7 @@ _USUAL = {field: {folded(name) for name in names} for field, names in USUAL_NAME
 class Layout:
     """The keys that hold our fields, and the `others` that filters and templates name. None stands for absent."""
 
-    __slots__ = ("fields", "is_own", "others", "pick")
+    __slots__ = ("fields", "is_plain", "others", "pick")
 
     def __init__(self, keys: Sequence[str], mapped: Mapping[str, str], others: Sequence[str]) -> None:
         chosen = {field: named(path, keys) if path else None for field, path in mapped.items()}
@@ -23,7 +23,7 @@ class Layout:
         self.fields = {field: chosen[field] if field in chosen else _usual(field, free) for field in USUAL_NAMES}
         self.others = {name: named(name, keys) for name in others}
         self.pick = itemgetter(*self.fields.values())
-        self.is_own = all(key in USUAL_NAMES for key in keys)
+        self.is_plain = set(keys) <= {"item", "user", "rating", "ts", "id"}
 
 
 class Layouts(dict[tuple[str, ...], Layout]):
@@ -61,11 +61,9 @@ def _only(candidates: Sequence[str], field: str | None) -> str | None:
 
 def dig(value: Any, path: Sequence[str]) -> Any:
     """The value at a path into objects and lists, or None."""
-    for step in path:
-        if type(value) is dict:
-            value = value.get(step)
-        elif type(value) is list and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return None
+    try:
+        for step in path:
+            value = value[int(step)] if type(value) is list else value[step]
+    except (LookupError, TypeError, ValueError):
+        return None
     return value

@@ -52,7 +52,7 @@ class Mapper:
         event[None] = None  # where the layout finds absent fields
         item, user, rating, ts, own_id, word, confidence = layout.pick(event)
 
-        action = "rate" if word is None or word == "" else self.action_of(word)
+        action: Any = "rate" if word is None or word == "" else self.action_of(word)
         if action == "ignore":
             return None
         filtered = False
@@ -78,7 +78,7 @@ class Mapper:
                 return None
             return self._other(Change(offset, action, item or "", user, id, when), event)
         self.confidence = confidence if rating is None or rating == "" else None
-        if confidence is None and type(rating) is int:
+        if confidence is None and (type(rating) is int or type(rating) is float):
             score = self.scores.cached_level(rating)
         else:
             score = self.score_of(rating, confidence, layout.fields["rating"] is not None)
@@ -91,7 +91,7 @@ class Mapper:
 
     def action_of(self, word: object) -> Any:
         """One of our actions, "ignore", or None for an unknown word."""
-        return self._actions.get(to_word(word))
+        return (type(word) is str and self._actions.get(word)) or self._actions.get(to_word(word))
 
     def score_of(self, rating: object, confidence: object, has_rating_field: bool = True) -> Any:
         """A level, shares, or UNRATED."""
@@ -107,7 +107,10 @@ class Mapper:
         raise Invalid("missing_field", f"there is no rating; {fix}")
 
     def _matches(self, event: Event, layout: Layout) -> bool:
-        return all(holds(event[layout.others[name]]) for name, holds in self.conditions.items())
+        for name, holds in self.conditions.items():  # noqa: SIM110 (all() over a generator takes twice as long)
+            if not holds(event[layout.others[name]]):
+                return False
+        return True
 
     def _other(self, change: Change, event: Event) -> Change:
         """Check what is not a rating, and drop the fields that its action has no use for."""
@@ -115,6 +118,8 @@ class Mapper:
             if change.user is None:
                 raise Invalid("missing_field", "erase_user names no user; set input.fields.user")
             return Change(change.offset, change.action, "", change.user, None, change.ts)
+        if not change.item and self.layout.fields["item"] and not self.paths:
+            raise Invalid("missing_field", "the item is empty; check input.fields.item")
         if not change.item:
             wrapper = next((name for key, name in WRAPPERS.items() if key in event), None)
             fix = f' or input.format = "{wrapper}"' if wrapper and self.source.format != wrapper else ""
@@ -145,5 +150,6 @@ _OWN = ("item", "ts")
 def _condition(wanted: Word | tuple[Word, ...] | Nullness) -> Callable[[object], bool]:
     if isinstance(wanted, Nullness):
         return lambda value: (comparable(value) is None) == wanted.is_null
-    allowed = {comparable(value) for value in (wanted if isinstance(wanted, tuple) else [wanted])}
-    return lambda value: comparable(value) in allowed
+    spelled = wanted if isinstance(wanted, tuple) else (wanted,)
+    allowed = set(map(comparable, spelled))
+    return lambda value: value in spelled or comparable(value) in allowed

@@ -11,6 +11,7 @@ from stream_app.inputs.changes import Invalid
 from stream_app.inputs.values import NUMBER, quoted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 MICROSECOND = timedelta(microseconds=1)
 SECONDS_BELOW, MILLISECONDS_BELOW = 10**11, 10**14  # a Unix time's size tells its unit
 EARLIEST = 2 - 2**53  # Lua's numbers are doubles
@@ -26,12 +27,12 @@ SPELLED = re.compile(
 
 
 def event_time(value: object, stamp: int, now: int, date_order: str | None = None) -> int:
-    """An event's time: its own, else `stamp`, its record's. One far ahead would beat every later edit."""
-    if type(value) is int and 0 <= value < SECONDS_BELOW:
-        ts = value * 1_000_000
+    """An event's time: its own, else `stamp`, its record's (0 if unknown). One far ahead would beat all later edits."""
+    if type(value) is int and value >= 0:  # the commonest case of `to_time`; the bound on the future is the tighter
+        ts = value * (1_000_000 if value < SECONDS_BELOW else 1_000 if value < MILLISECONDS_BELOW else 1)
     else:
         ts = stamp if value is None or value == "" else to_time(value, date_order)
-    if ts > stamp + FUTURE or ts > now + FUTURE:
+    if (ts > stamp + FUTURE and stamp) or ts > now + FUTURE:
         raise Invalid("bad_time", "the time lies over a day in the future; check input.fields.ts and the clocks")
     return ts
 
@@ -39,11 +40,19 @@ def event_time(value: object, stamp: int, now: int, date_order: str | None = Non
 def to_time(value: object, date_order: str | None = None) -> int:
     """Microseconds, from a Unix time, ISO 8601 or another spelling of a date. No zone means UTC."""
     try:
-        ts = _microseconds(value, date_order)
+        if type(value) is str and (value[4:5] == "-" or not NUMBER.fullmatch(value.strip())):
+            try:
+                moment = datetime.fromisoformat(value)
+            except ValueError:
+                moment = _spelled(value, date_order)
+        elif isinstance(value, date):
+            moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        else:
+            moment = EPOCH + _unix_time(value) * MICROSECOND
+        ts = (moment - (EPOCH if moment.tzinfo else NAIVE_EPOCH)) // MICROSECOND
     except (ValueError, ArithmeticError):
-        raise Invalid(
-            "bad_time", f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
-        ) from None
+        message = f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
+        raise Invalid("bad_time", message) from None
     if not EARLIEST <= ts <= -EARLIEST:
         raise Invalid("bad_time", f"the time {quoted(value)} lies outside the years 1685 to 2254")
     return ts
@@ -53,22 +62,10 @@ def as_datetime(ts: int) -> datetime:
     return EPOCH + ts * MICROSECOND
 
 
-def _microseconds(value: object, date_order: str | None) -> int:
-    if isinstance(value, str):
-        if value[4:5] != "-" and NUMBER.fullmatch(value.strip()):
-            value = Decimal(value.replace(",", "."))
-        else:
-            try:
-                value = datetime.fromisoformat(value)
-            except ValueError:
-                value = _spelled(value, date_order)
-    if isinstance(value, datetime):
-        return ((value if value.tzinfo else value.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND
-    if isinstance(value, date):
-        return (value - EPOCH.date()) // MICROSECOND
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+def _unix_time(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
         raise ValueError
-    number = Decimal(repr(value)) if isinstance(value, float) else value
+    number = Decimal(str(value).replace(",", "."))
     return round(number * (10**6 if abs(number) < SECONDS_BELOW else 10**3 if abs(number) < MILLISECONDS_BELOW else 1))
 
 

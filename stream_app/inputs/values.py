@@ -33,7 +33,7 @@ def to_id(value: object, field: str) -> str | None:
         text = value
     elif type(value) is int or isinstance(value, UUID):
         text = str(value)
-    elif isinstance(value, float | Decimal) and abs(value) < 2**53 and value == int(value):
+    elif isinstance(value, float | Decimal) and -(2**53) < value < 2**53 and value == int(value):
         text = str(int(value))
     else:
         raise Invalid("bad_id", f"the {field} must be text or a whole number; check input.fields.{field}")
@@ -48,7 +48,7 @@ def to_number(value: object) -> float | None:
         return float(value.replace(",", ".")) if NUMBER.fullmatch(value := value.strip()) else None
     if isinstance(value, dict) and value.keys() == {"scale", "value"}:
         return connect_decimal(value["value"], value["scale"])
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool) and abs(value) < 1e200:
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool) and -1e200 < value < 1e200:
         return float(value)
     return None
 

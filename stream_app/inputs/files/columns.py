@@ -27,7 +27,7 @@ COUNT = re.compile(r"(\d{1,12})(?:[.,]00?)?|([1-9]\d{0,2}(?:[,.'’ \u00a0\u202f
 def judged(column: pl.Series, rule: Callable[[Any], object], kind: Any) -> pl.Series:
     """The rule's result for each value, or null where it objects."""
 
-    def verdict(value: object) -> object:
+    def verdict(value: object) -> Any:
         try:
             return rule(value)
         except Invalid:
@@ -98,7 +98,7 @@ class PlainRows:
         """Every row as an event, and which of them are plain."""
         mapper = self._mapper
         given = {field: frame[column] for field, column in self._layout.fields.items() if column in frame.columns}
-        events = {field: ids(given[field]) for field in ("item", "user", "id") if field in given}
+        events: dict[str, pl.Series] = {field: ids(given[field]) for field in ("item", "user", "id") if field in given}
         if "ts" in given:
             events["ts"] = times(given["ts"], mapper.source.date_order)
         plain = [events[field].is_not_null() | given[field].is_null() for field in events]

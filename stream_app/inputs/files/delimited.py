@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from stream_app.errors import BadInput
@@ -62,7 +63,8 @@ class Delimited:
         while data:
             data += self._rest_of_row(data)
             yield TextBlock(self, wanted, data, line)
-            line, data = line + data.count(b"\n"), self._stream.read(BLOCK_BYTES)
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+            data = self._stream.read(BLOCK_BYTES)
 
     def _rest_of_row(self, data: bytes) -> bytes:
         """Read to the end of a line that is not inside quotes."""

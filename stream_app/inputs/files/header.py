@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import polars as pl
 from msgspec import structs
 
 from stream_app.cli.file_options import FileOptions, split
@@ -9,6 +10,7 @@ from stream_app.errors import BadInput
 from stream_app.inputs.changes import Invalid
 from stream_app.inputs.files.sources import Table
 from stream_app.inputs.layout import Layout, named
+from stream_app.inputs.times import order_shown
 from stream_app.settings import Input, Settings
 from stream_app.settings.source import USUAL_NAMES, Fields, folded
 
@@ -75,6 +77,28 @@ def columns_named(table: Table, names: Sequence[str], option: str) -> list[str]:
             raise no_column(table, f"column {name}", f"Check {option}")
         columns.append(column)
     return columns
+
+
+def date_order_of(dates: Sequence[pl.Series]) -> str | None:
+    """Whether day or month comes first, if these dates settle it."""
+    orders = set()
+    for column in dates:
+        if column.dtype == pl.String:
+            starts = column.str.extract_groups(r"^([0-9]{1,2})[/-]([0-9]{1,2})[/-]").struct.unnest().drop_nulls()
+            orders |= {order_shown(int(first), int(second)) for first, second in starts.unique().rows()} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def refuse_day_numbers(table: Table, dates: Sequence[pl.Series]) -> None:
+    """A spreadsheet's days since 1900 would pass for seconds on the first day of 1970."""
+    for column in dates:
+        if column.dtype == pl.String or column.dtype.is_numeric():
+            numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+            if len(numbers) and numbers.is_between(30_000, 60_000).all():
+                raise BadInput(
+                    f"In {table.name}, times such as {numbers[0]:g} in the column {column.name} look like a "
+                    "spreadsheet's day numbers. Format the column as dates and save it again."
+                )
 
 
 def no_column(table: Table, what: str, fix: str) -> BadInput:

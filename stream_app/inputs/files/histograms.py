@@ -12,6 +12,7 @@ from stream_app import limits
 from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import WHOLE
+from stream_app.inputs.files.hashing import coded, may_repeat
 from stream_app.inputs.files.scan import SPREAD, column, is_action, scan
 from stream_app.inputs.values import apportion
 from stream_app.settings import Settings
@@ -68,25 +69,15 @@ def _standing(events: pl.DataFrame, now: int, blend_levels: int | None) -> pl.Da
     if "user" in events or "id" in events:
         user = column(events, "user")
         rater = pl.when(user.is_null()).then(column(events, "id")).alias("rater")
-        contested = _contested(events.select("item", *[user] * ("user" in events), *[rater] * ("id" in events)))
+        raters = [user] * ("user" in events) + [rater] * ("id" in events)
+        identified = events.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
+        contested = may_repeat(events.select("item", *raters)) & identified
         versions = in_time_order(events.filter(contested), now).with_columns(user, rater)
         newest = _blended(versions, blend_levels) if blend_levels else versions.unique(RATING, keep="last")
         kept = [name for name in ("item", "action", "level", "shares", "counts", "boards") if name in newest]
         alone = events.select(name for name in kept if name in events).filter(~contested)
         events = pl.concat([alone, newest.select(kept)], how="diagonal", rechunk=False)
     return events.filter(~is_action(events, "retract")) if "action" in events else events
-
-
-def _contested(keys: pl.DataFrame) -> pl.Series:
-    """The rows whose key may occur again. Sorting hashes finds these few far sooner than grouping all would."""
-    row_bits = np.uint64(2 ** keys.height.bit_length() - 1)
-    tagged = keys.hash_rows().to_numpy() & ~row_bits
-    tagged |= np.arange(keys.height, dtype=np.uint64)
-    tagged.sort()
-    first = np.flatnonzero((tagged[1:] ^ tagged[:-1]) <= row_bits)
-    contested = np.zeros(keys.height, bool)
-    contested[tagged[first] & row_bits] = contested[tagged[first + 1] & row_bits] = True
-    return pl.Series(contested) & keys.select(pl.any_horizontal(pl.exclude("item").is_not_null())).to_series()
 
 
 def _blended(versions: pl.DataFrame, levels: int) -> pl.DataFrame:
@@ -111,17 +102,12 @@ def _blended(versions: pl.DataFrame, levels: int) -> pl.DataFrame:
     return ratings.with_columns(pl.Series("shares", shares, pl.List(pl.Int16)), level=pl.lit(SPREAD, pl.Int8))
 
 
-def coded(ids: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
-    """The distinct ids in order, and each row's place among them."""
-    names = ids.unique().sort()
-    return names.to_list(), ids.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-
-
 def _counted(standing: pl.DataFrame, levels: int) -> tuple[list[str], NDArray[np.float64]]:
     items, codes = coded(standing["item"])
     level = standing["level"].fill_null(SPREAD).to_numpy()
-    cells = np.bincount(codes * (levels + 1) + (level + 1), minlength=len(items) * (levels + 1))
-    counts = cells.reshape(-1, levels + 1)[:, 1:].astype(np.float64)
+    cells = codes * (levels + 1)
+    cells += level + 1
+    counts = np.bincount(cells, minlength=len(items) * (levels + 1)).reshape(-1, levels + 1)[:, 1:].astype(np.float64)
     for name, unit in (("shares", WHOLE), ("counts", 1)):
         if name in standing:
             given, sums = standing[name], np.zeros(counts.shape, np.int64)

@@ -26,7 +26,6 @@ from stream_app.inputs.formats.cloudevents import CloudEvents
 from stream_app.inputs.formats.documents import json_object
 from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
-from stream_app.inputs.times import order_shown
 from stream_app.settings import Settings
 
 SPREAD = -1  # the level of a confidence rating
@@ -47,7 +46,8 @@ SCHEMA: dict[str, Any] = {
     "boards": pl.String,  # these two as `board_columns` gives them
     "fields": pl.String,
 }
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass
@@ -121,9 +121,13 @@ class Scanner:
         wanted = [*layout.fields.values(), *layout.others.values(), *self._counts, *self._weights]
         blocks: Iterator[Block] = table.blocks([name for name in dict.fromkeys(wanted) if name])
         first = list(islice(blocks, 1))
-        if first and not self._source.date_order:
-            timed = [layout.others.get(name) for name, is_time in self._mapper.templates.slots if is_time]
-            self._use_date_order(_date_order(first[0].frame, [layout.fields["ts"], *timed]))
+        timed = [
+            layout.fields["ts"],
+            *(layout.others.get(name) for name, is_time in self._mapper.templates.slots if is_time),
+        ]
+        dates = [block.frame[name] for block in first for name in timed if name]
+        header.refuse_day_numbers(table, dates)
+        self._use_date_order(self._source.date_order or header.date_order_of(dates))
 
         rows = PlainRows(self._mapper, layout, self._counts, confidence)
         for block, (events, plain) in _ahead(lambda block: rows.read(block.frame), chain(first, blocks)):
@@ -209,17 +213,6 @@ def _for_files(message: str) -> str:
     ):
         message = message.replace(setting, "--" + setting.rpartition(".")[2])
     return message.replace("check scale", "check --scale").replace("; check input.format", "")
-
-
-def _date_order(frame: pl.DataFrame, names: Iterable[str | None]) -> str | None:
-    """Whether day or month comes first, if the dates settle it."""
-    orders = set()
-    for name in names:
-        if name and frame[name].dtype == pl.String:
-            starts = frame[name].str.extract_groups(r"^([0-9]{1,2})[/-]([0-9]{1,2})[/-]").struct.unnest()
-            orders |= {order_shown(int(first), int(second)) for first, second in starts.drop_nulls().unique().rows()}
-    orders.discard(None)
-    return orders.pop() if len(orders) == 1 else None
 
 
 def _ahead(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[tuple[T, R]]:

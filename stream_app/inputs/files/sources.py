@@ -80,7 +80,7 @@ Table = Delimited | Parquet
 
 
 class Metered(io.RawIOBase):
-    """A file that reports how far it has been read, and that fills each read even from a pipe."""
+    """A file that reports how far it has been read."""
 
     def __init__(self, file: Any, report: Callable[[float], None]) -> None:
         self._file, self._report, self._done = file, report, 0
@@ -111,15 +111,22 @@ def open_source(
             head = (stream.read(HEAD_BYTES) + stream.readline()).removeprefix(BOM_UTF8)
             if not head.strip():
                 raise BadInput(f"{name} is empty.")
-            if head[:4] == b"PAR1":
-                if columns:
-                    raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
-                yield Parquet(name, head + stream.read())
-            elif b"".join(head[:1000].split())[:2] in (b'{"', b"{}", b"[{", b"[]") and not columns:
-                yield Documents(name, stream, head)
-            else:
-                yield Delimited(name, stream, head, is_header, columns)
+            yield _source(name, stream, head, is_header, columns)
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
     except pl.exceptions.ComputeError as error:
         raise BadInput(f"Cannot read {name}: {str(error).splitlines()[0]}. Check the file.") from None
+
+
+def _source(
+    name: str, stream: IO[bytes], head: bytes, is_header: Callable[[list[str]], bool], columns: Sequence[str]
+) -> Table | Documents:
+    if head[:4] == b"PAR1":
+        if columns:
+            raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
+        return Parquet(name, head + stream.read())
+    if b"\n" not in head:  # then it is the whole file
+        head = head.replace(b"\r", b"\n")
+    if b"".join(head[:1000].split())[:2] in (b'{"', b"{}", b"[{", b"[]") and not columns:
+        return Documents(name, stream, head)
+    return Delimited(name, stream, head, is_header, columns)

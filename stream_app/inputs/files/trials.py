@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
-from stream_app.inputs.files.histograms import coded, in_time_order, matrix, without_erased
+from stream_app.inputs.files.hashing import coded
+from stream_app.inputs.files.histograms import in_time_order, matrix, without_erased
 from stream_app.inputs.files.scan import SPREAD, is_action, scan
 from stream_app.settings import Settings
 

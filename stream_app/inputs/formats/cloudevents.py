@@ -1,7 +1,6 @@
 """CloudEvents 1.0 on Kafka: structured (one JSON document) and binary (attributes in `ce_` headers)."""
 
 from base64 import b64decode
-from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
@@ -12,6 +11,8 @@ from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.values import SAFE_LENGTH
 
+STRUCTURED = b"application/cloudevents"
+
 
 class CloudEvents:
     """The fields are those of `data`. Settings reach an attribute as `ce_type`, `ce_subject` and so on."""
@@ -19,13 +20,18 @@ class CloudEvents:
     def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
         self._mapper, self._avro = mapper, avro
         self._wanted = [(name, name[3:]) for name in mapper.names if name.startswith("ce_")]
+        self._read = [*self._wanted, ("ce_id", "id"), ("ce_source", "source"), ("ce_time", "time")]
 
     def change(self, record: Record, stamp: int) -> Change | None:
-        headers = record.headers
-        attributes = _from_headers(headers) if headers else {}
-        if "specversion" in attributes:
-            return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
-        return self.structured(json_object(record.value), record.offset, stamp)
+        headers = dict(record.headers)
+        # A structured event may repeat its attributes in headers, so the content type has the last word.
+        if "ce_specversion" not in headers or (headers.get("content-type") or b"")[:23].lower() == STRUCTURED:
+            return self.structured(json_object(record.value), record.offset, stamp)
+        try:
+            attributes = {name: value.decode() for header, name in self._read if (value := headers.get(header))}
+        except UnicodeDecodeError:
+            raise Invalid("malformed", "a ce_ header is not UTF-8") from None
+        return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
 
     def structured(self, document: Event, offset: int, stamp: int) -> Change | None:
         return self._change(document, _structured_data(document), offset, stamp)
@@ -45,13 +51,6 @@ class CloudEvents:
         if not value:
             return {}
         return self._avro.record(value) if self._avro and value[0] == 0 else json_object(value)
-
-
-def _from_headers(headers: Any) -> dict[str, Any]:
-    try:
-        return {name[3:]: value.decode() for name, value in headers if value and name[:3] == "ce_"}
-    except UnicodeDecodeError:
-        raise Invalid("malformed", "a ce_ header is not UTF-8") from None
 
 
 def _structured_data(attributes: Event) -> Event:

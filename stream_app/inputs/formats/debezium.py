@@ -62,13 +62,12 @@ class Debezium:
 
     def change(self, record: Record, stamp: int) -> Change | None:
         message, schema = self._message(record.value)
-        if message is None:
-            row, op, source_ms = None, "d", None
-        elif _is_envelope(message):
+        if message is not None and _is_envelope(message):
             row, op, source_ms = message.get("after"), message["op"], message["source"].get("ts_ms")
         else:
-            deleted = message.get("__deleted") in ("true", True)
-            row, op, source_ms = message, "d" if deleted else message.get("__op", "u"), message.get("__source_ts_ms")
+            # A flattened topic's deletes are tombstones by default, so only the log can order it.
+            row, source_ms = message, None
+            op = "d" if row is None or row.get("__deleted") in ("true", True) else row.get("__op") or "u"
 
         if op == "m":  # a logical decoding message, which changes no row
             return None
@@ -77,7 +76,8 @@ class Debezium:
             raise Invalid("bad_action", what)
         if source_ms is not None and (type(source_ms) is not int or source_ms < 0):
             raise Invalid("bad_time", "source.ts_ms is not a time in milliseconds")
-        ts = UNTIMED if source_ms is None else event_time(None, source_ms * 1000, min(stamp, self._mapper.now))
+        now = self._mapper.now
+        ts = UNTIMED if source_ms is None else event_time(None, source_ms * 1000, min(stamp or now, now))
         key, offset = self._key(record.key), record.offset
 
         change = None

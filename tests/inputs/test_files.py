@@ -1,0 +1,193 @@
+"""Files as people save them."""
+
+import gzip
+import io
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from stream_app.cli.file_options import FileOptions
+from stream_app.errors import BadInput
+from stream_app.inputs.files import delimited, read_events, read_histograms, read_predictions, read_trials
+from tests.inputs.records import settings
+
+HALF_STARS = settings(scale={"min": 0.5, "step": 0.5})
+CLEAN = "user,item,rating,ts\nu1,007,4.5,2024-02-01\nu1,007,1,2024-01-13\nu2,7,3,2024-01-02\nu2,Café,0.5,2024-01-02\n"
+RIGHT = {"007": {8: 1}, "7": {5: 1}, "Café": {0: 1}}
+ROWS = [line.split(",") for line in CLEAN.split()]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content):
+        path = tmp_path / "ratings[1]"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+def held(path, configured=HALF_STARS, board=None, **options):
+    found = read_histograms(path, configured, FileOptions(**options), board)
+    return {item: {n: x for n, x in enumerate(row) if x} for item, row in zip(found.items, found.counts, strict=True)}
+
+
+def parquet(frame):
+    frame.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def dated(form):
+    return "\n".join(
+        [
+            ",".join(ROWS[0]),
+            *(
+                ",".join([*row[:3], f'"{datetime.fromisoformat(row[3]).replace(tzinfo=UTC):{form}}"'])
+                for row in ROWS[1:]
+            ),
+        ]
+    )
+
+
+TYPED = pl.read_csv(CLEAN.encode(), schema_overrides={"item": pl.String, "rating": pl.Float32, "ts": pl.Date})
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "colons": CLEAN.replace(",", "::"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes": "\n".join(",".join(f'"{cell}"' for cell in row) for row in ROWS),
+    "spaces before quotes": "\n".join(", ".join(f'"{cell}"' for cell in row) for row in ROWS),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "title": "Ratings, by user and item\n\n" + CLEAN,
+    "usual names": CLEAN.replace("user,item,rating,ts", "User ID,productId,STARS,date"),
+    "a TSV with bare quotes": CLEAN.replace(",", "\t").replace("\n", '\t5" disk\n'),
+    **{form: dated(form) for form in ("%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%FT%T%z", "%FT%TZ")},
+    "gzip": gzip.compress(CLEAN.encode()),
+    "JSON Lines": "\n\n".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) for row in ROWS[1:]),
+    "JSON array": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]], indent=2),
+    "Parquet": parquet(TYPED),
+    "Parquet, other types": parquet(
+        TYPED.cast({"item": pl.Categorical, "rating": pl.Decimal(2, 1), "ts": pl.Datetime("ns", "UTC")})
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_result(write, form):
+    assert held(write(FORMS[form])) == RIGHT
+
+
+def test_a_file_with_no_header(write):
+    path = write(CLEAN.partition("\n")[2].replace(",", "::"))
+    assert held(path, columns="user,item,rating,ts") == RIGHT
+    with pytest.raises(BadInput, match="--columns user,item,rating,ts"):
+        held(path)
+    with pytest.raises(BadInput, match="has 4 columns, but --columns names 3"):
+        held(path, columns="user,item,rating")
+
+
+def test_parquet_structs_numeric_ids_and_weights(write):
+    frame = pl.DataFrame(
+        {"product": [{"sku": 7.0}] * 2, "rating": [2, float("nan")], "confidence": [None, [1, 1, 0, 0, 0]]},
+        strict=False,
+    )
+    assert held(write(parquet(frame)), settings(), item="product.sku") == {"7": {0: 0.5, 1: 1.5}}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("asin,parent_asin,rating\n", {}, "both 'asin' and 'parent_asin' could be the item"),
+        ("item,rating,rating\nA,1,2\n", {}, "two columns called rating"),
+        ("item,y\nA,1\n", {}, "no column for the rating; it has: item, y"),
+        (CLEAN, {"user": "who"}, "no column who for the user"),
+        (CLEAN, {"where": ["status=ok"]}, "no column status"),
+        (CLEAN, {"where": ["status"]}, "COLUMN=VALUE"),
+        (CLEAN, {"date_order": "ymd"}, "date_order"),
+        (CLEAN, {"counts": "a,b"}, "10 levels"),
+        ("item,rating,ts\nA,1,01/02/2024\n", {"skip_bad": True}, "line 2: the date 01/02/2024 could be day or month"),
+        ("item,rating,ts\nA,1,45338.5\n", {}, "day numbers"),
+        ("item,rating,ts\nA,1,2200-01-01\n", {}, "line 2: the time lies over a day in the future"),
+        ("item,rating\nA,4,5\n", {}, "line 2: the row has more values"),
+        ('title\nitem,rating,text\nA,1,"a\nb"\n\nA,9,c\n', {}, "line 6: the rating 9 is off the scale.*--scale"),
+        ('item,rating\nA,1\n"B,2\nC,3\n', {}, "line 3: a quote is out of place"),
+        ('{"item":"A","rating":1}\n\n{"item":"A"', {}, "line 3: the value is not JSON"),
+        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (gzip.compress(CLEAN.encode())[:-9], {}, "Cannot read"),
+        (b"PAR1 and no more", {}, "Cannot read"),
+    ],
+)
+def test_what_is_wrong_is_named(write, content, options, message):
+    with pytest.raises(BadInput, match=message):
+        held(write(content), **options)
+
+
+def test_a_missing_file():
+    with pytest.raises(BadInput, match="No such file"):
+        held(Path("no such file.csv"))
+
+
+def test_blocks_end_between_rows_and_keep_line_numbers(write, monkeypatch, capsys):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 20_001)
+    rows = [f'A,{"x" if n in (5, 29_000) else 1},"two\nlines"' for n in range(30_000)]
+    assert held(write("\n".join(["item,rating,text", *rows])), skip_bad=True) == {"A": {1: 29_998}}
+    notes = capsys.readouterr().err
+    assert all(part in notes for part in ("line 12:", "line 58002:", "2 bad rows"))
+
+
+def test_filters_labels_and_unrated(write):
+    path = write("item,user,rating,spam,deleted\nA,u1,up,False,\nA,u2,up,TRUE,\nA,u3,down,false,2024\nA,u4,?,false,\n")
+    options = {"where": ["spam=false", "deleted="], "labels": "down,up", "unrated": "?"}
+    assert held(path, settings(scale={"max": 2}), **options) == {"A": {1: 1}}
+
+
+def test_histograms(write):
+    path = write('id,lang,a,b\n01,en,"1,234",5.0\n02,fr,,0\n\n01,en,1,1\n')
+    configured, options = settings(scale={"max": 2}, boards=["all", "{lang}"]), {"item": "id", "counts": "a,b"}
+    assert held(path, configured, **options) == {"01": {0: 1235, 1: 6}, "02": {}}
+    assert held(path, configured, "fr", **options) == held(path, configured, where=["lang=fr"], **options) == {"02": {}}
+    with pytest.raises(BadInput, match="pundit rank"):
+        read_events(path, configured, FileOptions(**options))
+    with pytest.raises(BadInput, match="Check --board"):
+        held(path, configured, "de", **options)
+    for count in ("-1", "1.5", "1.000", "many"):
+        with pytest.raises(BadInput, match="line 2: the count"):
+            held(write(f"id,a,b\n01,{count},1\n"), configured, **options)
+
+
+def test_trials_keep_repeats_in_time_order(write):
+    path = write("user,item,rating,ts,w1,w2,w3\nu2,B,3,9,,,\nu1,A,,5,0,1.5,\nu2,B,1,5,,,\nu1,A,,7,1,1,2\n")
+    trials = read_trials(path, settings(scale={"max": 3}), FileOptions(confidence="w1,w2,w3"))
+    assert [trials.user_names[user] for user in trials.users] == ["u1", "u2", "u1", "u2"]
+    assert [trials.item_names[item] for item in trials.items] == ["A", "B", "A", "B"]
+    assert trials.levels.tolist() == [-1, 0, -1, 2]
+    assert trials.weights.tolist() == [[0, 1.5, 0], [1, 1, 2]]
+    with pytest.raises(BadInput, match="--user"):
+        read_trials(write("item,rating\nA,1\n"), settings(), FileOptions())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,prediction\nu1,007,3.25\n",
+        "Model A\nuserId;movieId;rating;est\n\nu1; 007;5;3,25\n",
+        '{"user": "u1", "item": "007", "prediction": 3.25}',
+    ],
+)
+def test_predictions(write, content):
+    found = read_predictions(write(content))
+    assert (found.users, found.items, found.values.tolist()) == (["u1"], ["007"], [3.25])
+
+
+@pytest.mark.parametrize("row", ["u1,A,nan", "u1,A,", ",A,3", "u1,A,3,5"])
+def test_bad_predictions(write, row):
+    with pytest.raises(BadInput, match="line 3"):
+        read_predictions(write(f"user,item,prediction\nu0,A,1\n{row}\n"))

@@ -1,0 +1,132 @@
+"""Debezium and CloudEvents, in the shapes that their documentation gives."""
+
+from base64 import b64encode
+
+import pytest
+
+from stream_app.inputs.changes import UNTIMED, Change
+from tests.inputs.records import STAMP, change_of, encoded, record, reject_of
+
+ROW = {"id": 7, "user": "u1", "item": "A", "rating": 5}
+KEY, NAME, TS = {"id": 7}, '{"id":7}', (STAMP - 9) * 10**6
+HALF_STARS = {"min": 0.5, "step": 0.5}
+
+
+def envelope(op, after, before=None):
+    return {
+        "before": before,
+        "after": after,
+        "source": {"ts_ms": TS // 1000, "lsn": 1},
+        "op": op,
+        "ts_ms": STAMP * 1000,
+    }
+
+
+def wrapped(payload, *columns):
+    return {"schema": {"type": "struct", "fields": list(columns)}, "payload": payload}
+
+
+def debezium(value, key=KEY, **source):
+    return change_of(record(value, key), format="debezium", **source)
+
+
+def retraction(ts):
+    return Change(0, "retract", "", None, None, ts, row=NAME)
+
+
+@pytest.mark.parametrize("op", "cru")
+def test_a_row_is_a_rating_with_or_without_schemas(op):
+    expected = Change(0, "rate", "A", "u1", None, TS, 4, row=NAME, inserted=op == "c")
+    assert debezium(envelope(op, ROW)) == expected
+    assert debezium(wrapped(envelope(op, ROW)), wrapped(KEY)) == expected
+    assert debezium(envelope(op, ROW | {"action": "x", "date": "x", "timestamp": "x"})) == expected
+
+
+def test_a_composite_key_is_one_name_in_any_order():
+    assert debezium(None, {"a": 1, "b": "x"}).row == debezium(None, b'{"b": "x", "a": 1}').row
+    assert debezium(None, b"Struct{id=7}").row == "Struct{id=7}"
+
+
+def test_what_takes_a_rating_away():
+    assert debezium(envelope("d", None, before=KEY)) == retraction(TS)
+    assert debezium(envelope("u", ROW | {"rating": None})) == retraction(TS)
+    assert debezium(envelope("u", {"id": 7, "status": "spam"}), filter={"status": "ok"}) == retraction(TS)
+
+
+@pytest.mark.parametrize("value", [None, b"null", {"schema": None, "payload": None}, KEY | {"__deleted": "true"}])
+def test_a_tombstone_or_flattened_delete_is_ordered_by_the_log(value):
+    assert debezium(value) == retraction(UNTIMED)
+
+
+def test_a_flattened_row_is_ordered_by_the_log():
+    row = ROW | {"source": "web", "op": "x", "__deleted": "false", "__source_ts_ms": 5}
+    assert debezium(row) == debezium(wrapped(row)) == Change(0, "rate", "A", "u1", None, UNTIMED, 4, row=NAME)
+
+
+def test_decimals():
+    decimal = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}, "field": "rating"}
+    row = ROW | {"rating": "AcI="}  # 450
+    for value in (
+        wrapped(envelope("c", row), {"field": "after", "fields": [decimal]}),
+        wrapped(row, decimal),
+        envelope("c", ROW | {"rating": {"scale": 1, "value": "LQ=="}}),
+        envelope("c", ROW | {"rating": "4.50"}),
+    ):
+        assert debezium(value, scale=HALF_STARS).score == 8
+    assert "decimal.handling.mode" in reject_of(record(envelope("c", row), KEY), format="debezium").message
+
+
+def test_a_time_template_takes_the_rows_own_time():
+    boards, day = ["{ts:%Y-%m}"], {"name": "io.debezium.time.Date", "field": "date"}
+    old = debezium(envelope("r", ROW | {"timestamp": "2001-02-03"}), boards=boards)
+    assert (old.boards, old.ts) == (("2001-02",), TS)
+    assert debezium(envelope("r", ROW), boards=boards).boards == ("2023-11",)
+    assert debezium(wrapped(ROW | {"date": 365}, day), boards=boards).boards == ("1971-01",)
+
+
+@pytest.mark.parametrize(
+    ("value", "key", "cause"),
+    [
+        (envelope("c", ROW), None, "primary key"),
+        (envelope("t", None), None, "truncate"),
+        (envelope("c", "{}"), KEY, "no row"),
+        (envelope("c", ROW) | {"source": {"ts_ms": (STAMP + 90_000) * 1000}}, KEY, "future"),
+    ],
+)
+def test_bad_change_events(value, key, cause):
+    assert cause in reject_of(record(value, key), format="debezium").message
+
+
+ATTRIBUTES = {"specversion": "1.0", "type": "rated", "source": "/shop", "id": "e1", "time": "2023-11-14T22:13:11Z"}
+DATA = {"item": "A", "stars": 5}
+
+
+def headers(attributes):
+    return tuple((f"ce_{name}", value.encode()) for name, value in attributes.items())
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        record(ATTRIBUTES | {"data": DATA}),
+        record(ATTRIBUTES | {"data_base64": b64encode(encoded(DATA)).decode()}),
+        record(DATA, headers=(*headers(ATTRIBUTES), ("content-type", b"application/json"), ("trace", None))),
+        record(
+            ATTRIBUTES | {"data": DATA},
+            headers=(*headers(ATTRIBUTES), ("content-type", b"Application/CloudEvents+json; charset=UTF-8")),
+        ),
+    ],
+)
+def test_a_cloudevent_gives_its_time_and_id(event):
+    assert change_of(event, format="cloudevents") == Change(0, "rate", "A", None, "/shop e1", TS, 4)
+
+
+def test_settings_reach_a_cloudevents_attributes():
+    source = {"fields": {"item": "ce_subject", "action": "ce_type"}, "actions": {"banned": "hide"}}
+    attributes = ATTRIBUTES | {"type": "banned", "subject": "A"}
+    for event in (record(attributes), record(None, headers=headers(attributes))):
+        assert change_of(event, format="cloudevents", **source) == Change(0, "hide", "A", None, None, TS)
+
+
+def test_a_bare_event_is_not_a_cloudevent():
+    assert "input.format" in reject_of(DATA, format="cloudevents").message
