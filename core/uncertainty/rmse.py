@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtr, chndtr, ndtr, ndtri
+from scipy.special import chdtr, ndtr, ndtri
 
 from core.uncertainty.fits import Floats, Gaussians, with_trials
 
 ALPHA = 0.05
 _POINTS = 801
-_NEARLY_GAUSSIAN = 0.02  # a skew below which the fourth moment adds nothing, and the non-central χ² is slow
+_CELLS = 2**19  # shared among the pairs that are convolved
+_FEW_PAIRS = 100  # from here on, three moments give the distribution to about 0.001
 
 
 @dataclass(frozen=True)
@@ -36,22 +37,24 @@ class Rmse:
 def rmse_distribution(bias: Floats, sigma: Floats) -> Rmse:
     """The RMSE of predictions that lie `bias` from the means of independent Gaussian ratings. Every σ is positive.
 
-    n·RMSE² is a weighted sum of non-central χ², whose cumulants are sums over the pairs. One non-central χ², shifted
-    and scaled, is matched to the first four. That is exact when all σ are equal.
+    n·RMSE² is a weighted sum of non-central χ². A few are convolved. Many are matched, by their first three moments,
+    to one shifted and scaled χ².
 
     >>> rmse = rmse_distribution(np.zeros(1), np.ones(1))  # |Z|, of mean √(2/π)
     >>> round(rmse.mean, 3), round(rmse.sd, 3)
     (0.798, 0.603)
     """
-    n = len(bias)
-    total, variance, skew, tails = _moments(bias * bias, sigma * sigma)
-    freedom, noncentrality = _matching_chi_square(skew, tails)
-    sd = math.sqrt(variance)
-    low, high = max(total - 7 * sd, 0), total + (7 + 20 * skew) * sd
+    n, bias2, sigma2 = len(bias), bias * bias, sigma * sigma
+    total, sd = float(bias2.sum() + sigma2.sum()), math.sqrt(2 * (sigma2 * (sigma2 + 2 * bias2)).sum())
+    skew = max(8 * float((sigma2 * sigma2 * (sigma2 + 3 * bias2)).sum()) / sd**3, 1e-4)
+    low, high = max(total - 7 * sd, 0), total + (7 + 7 * skew) * sd
     points = np.linspace(math.sqrt(low / n), math.sqrt(high / n), _POINTS)
-    standard = (n * points**2 - total) / sd
-    x = np.maximum(freedom + noncentrality + standard * math.sqrt(2 * freedom + 4 * noncentrality), 0)
-    cumulative = np.maximum.accumulate(chndtr(x, freedom, noncentrality) if noncentrality else chdtr(freedom, x))
+    if n < _FEW_PAIRS:
+        sums, chances = _convolved(np.abs(bias), sigma, low, high, total)
+        cumulative = np.interp(points, np.sqrt(np.maximum(sums, 0) / n), chances)
+    else:
+        freedom = 8 / skew**2
+        cumulative = chdtr(freedom, np.maximum(freedom + (n * points**2 - total) / sd * math.sqrt(2 * freedom), 0))
     cumulative[0], cumulative[-1] = 0, 1
     middles, masses = (points[:-1] + points[1:]) / 2, np.diff(cumulative)
     mean = float(middles @ masses)
@@ -59,24 +62,17 @@ def rmse_distribution(bias: Floats, sigma: Floats) -> Rmse:
     return Rmse(points, cumulative, mean, math.sqrt(max(spread, 0)))
 
 
-def _moments(bias2: Floats, sigma2: Floats) -> tuple[float, float, float, float]:
-    """The mean and variance of Σ (bias + σZ)², its skewness over √8, and its excess kurtosis over 12."""
-    sigma4 = sigma2 * sigma2
-    c2, c3, c4 = (
-        float((power * (sigma2 + order * bias2)).sum())
-        for order, power in ((2, sigma2), (3, sigma4), (4, sigma4 * sigma2))
-    )
-    return float(sigma2.sum() + bias2.sum()), 2 * c2, c3 / c2**1.5, c4 / c2**2
-
-
-def _matching_chi_square(skew: float, tails: float) -> tuple[float, float]:
-    """The degrees of freedom and non-centrality of the χ² with this skew and, if one has them too, these tails."""
-    if skew > _NEARLY_GAUSSIAN and skew**2 > tails:
-        a = 1 / (skew - math.sqrt(skew**2 - tails))
-        noncentrality = skew * a**3 - a**2
-        if (freedom := a**2 - 2 * noncentrality) > 0:
-            return freedom, noncentrality
-    return 1 / max(skew, 1e-4) ** 2, 0.0
+def _convolved(bias: Floats, sigma: Floats, low: float, high: float, mean: float) -> tuple[Floats, Floats]:
+    """Values of Σ (bias + σZ)² from `low` to `high`, and their cumulative probabilities."""
+    cells = _CELLS >> len(bias).bit_length()
+    width = (high - low) / cells
+    steps, starts = width * np.arange(cells + 1), np.maximum(bias - 7 * sigma, 0) ** 2
+    roots = np.sqrt(starts + steps[:, None])
+    terms = np.diff(ndtr((roots - bias) / sigma) - ndtr((-roots - bias) / sigma), axis=0)
+    wrapped = np.maximum(np.fft.irfft(np.fft.rfft(terms, axis=0).prod(axis=1)), 0)  # the convolution is circular
+    masses = np.roll(wrapped / wrapped.sum(), len(bias) // 2 + math.ceil((starts.sum() - low) / width))
+    # Rounding each term to a cell shifts the sum a little, which its known mean undoes.
+    return steps + mean - (steps[1:] - width / 2) @ masses, np.append(0, masses.cumsum())
 
 
 def borderline_cases(predictions: Floats, fits: Gaussians) -> tuple[Rmse, Rmse]:

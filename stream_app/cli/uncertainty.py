@@ -206,7 +206,7 @@ def _print_evaluation(report: "Evaluation") -> None:
     _print_kinds_tests(report)
     barrier = report.magic_barrier
     paired, independent = (
-        "none is enough" if p is None else f"{p:.1%}"
+        "(too few pairs)" if p is None else f"{p:.1%}"
         for p in (barrier.distortion_paired, barrier.distortion_independent)
     )
     say()

@@ -142,7 +142,7 @@ def _verdict(best: System, orders: list[Order], barrier: Barrier) -> str:
     )
     rivals = [order for order in orders if order.better == best.name]
     if not rivals:
-        return f"{best.name} has no rival here. {floor}"
+        return f"{best.name} is the only system. {floor}"
     if close := [order for order in rivals if order.error_paired >= ALPHA]:
         risk = max(order.error_paired for order in close)
         return (

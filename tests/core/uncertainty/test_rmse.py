@@ -34,7 +34,7 @@ def share(p):
     return pytest.approx(p, abs=4 * np.sqrt(p * (1 - p) / ROUNDS))
 
 
-@pytest.mark.parametrize("pairs", [1, 2, 5, 30, 1000])
+@pytest.mark.parametrize("pairs", [1, 2, 5, 30, 99, 100, 1000])
 @pytest.mark.parametrize("skill", [0, 0.5, 3])
 def test_the_distribution(rng, pairs, skill):
     bias, sigma = rng.normal(0, skill, pairs), rng.uniform(0.4, 1.2, pairs)
@@ -42,7 +42,7 @@ def test_the_distribution(rng, pairs, skill):
     assert rmse.mean == pytest.approx(draws.mean(), abs=4 * draws.std() / ROUNDS**0.5)
     assert rmse.sd == pytest.approx(draws.std(), rel=4 / (2 * ROUNDS) ** 0.5)
     assert np.mean(draws > rmse.quantile(0.975)) == share(0.025)
-    assert stats.kstest(draws, rmse.cdf).statistic < (0.02 if pairs >= 30 else 0.05)
+    assert stats.kstest(draws, rmse.cdf).pvalue > 1e-4
 
 
 @pytest.mark.parametrize("pairs", [1, 10, 100_000])
