@@ -184,6 +184,8 @@ def _split(boards: str | None) -> list[str]:
 
 def _warnings(ratings: pl.DataFrame, boards: int, settings: Settings) -> list[str]:
     warnings = []
+    if ratings.is_empty() and settings.input.filter:
+        warnings.append("No record counts as a rating. Check input.filter.")
     if anonymous := ratings.filter(pl.col("user").is_null() & pl.col("id").is_null()).height:
         warnings.append(f"{anonymous:,} ratings name no user or id, so each counts and none can be edited or erased.")
     if settings.input.templates and (

@@ -68,22 +68,23 @@ class Mapper:
         if user is not None and (type(user) is not str or not 0 < len(user) <= SAFE_LENGTH):
             user = to_id(user, "user")
         if own_id is not None:
-            id = to_id(own_id, "id") or id
+            own_id = to_id(own_id, "id")
         if ts is None or ts == "":
             ts = time
         when = event_time(ts, stamp, self.now, self.source.date_order)
 
         if action != "rate" or item is None:
-            if filtered and not (item and (user or id)):
+            if filtered and not (item and (user or own_id)):
                 return None
-            return self._other(Change(offset, action, item or "", user, id, when), event)
+            return self._other(Change(offset, action, item or "", user, own_id, when), event)
         self.confidence = confidence if rating is None or rating == "" else None
         if confidence is None and (type(rating) is int or type(rating) is float):
             score = self.scores.cached_level(rating)
         else:
             score = self.score_of(rating, confidence, layout.fields["rating"] is not None)
         if score == UNRATED:
-            return Change(offset, "retract", item, user, id, when) if user or id else None
+            return Change(offset, "retract", item, user, own_id, when) if user or own_id else None
+        id = own_id or id
         if self._blend and user and id is None and ts is None:
             id = f"\0{self.partition}:{offset}"  # a trial of its own, and the same one in a replay
         change = Change(offset, "rate", item, user, id, when, score)

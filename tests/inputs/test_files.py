@@ -109,6 +109,7 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ("item,rating,rating\nA,1,2\n", {}, "two columns called rating"),
         ("item,y\nA,1\n", {}, "no column for the rating; it has: item, y"),
         (CLEAN, {"user": "who"}, "no column who for the user"),
+        (FORMS["JSON Lines"], {"user": "who"}, "No event in .* has who"),
         (CLEAN, {"where": ["status=ok"]}, "no column status"),
         (CLEAN, {"where": ["status"]}, "COLUMN=VALUE"),
         (CLEAN, {"date_order": "ymd"}, "date_order"),

@@ -128,5 +128,10 @@ def test_settings_reach_a_cloudevents_attributes():
         assert change_of(event, format="cloudevents", **source) == Change(0, "hide", "A", None, None, TS)
 
 
+def test_a_cloudevents_own_id_names_no_rating_to_retract():
+    event = ATTRIBUTES | {"data": {"action": "retract", "item": "A"}}
+    assert reject_of(event, format="cloudevents").reason == "missing_field"
+
+
 def test_a_bare_event_is_not_a_cloudevent():
     assert "input.format" in reject_of(DATA, format="cloudevents").message

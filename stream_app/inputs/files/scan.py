@@ -108,9 +108,16 @@ class Scanner:
 
     def _documents(self, documents: Documents) -> Iterator[pl.DataFrame]:
         numbered = iter(documents)
+        unseen = {field: name for field, name in self._source.fields.mapped.items() if name and field in ("user", "ts")}
         while block := list(islice(numbered, BLOCK_ROWS)):
-            yield self._one_by_one(block, json_object, lambda number: f"{documents.unit} {number}").drop("row")
-            self._found.columns = self._mapper.layout.fields
+            events = self._one_by_one(block, json_object, lambda number: f"{documents.unit} {number}").drop("row")
+            unseen = {field: name for field, name in unseen.items() if field not in events}
+            yield events
+        for layout in self._mapper.layouts.values():
+            self._found.columns |= {field: key for field, key in layout.fields.items() if key}
+        if unseen and not self._tolerant:
+            which, name = unseen.popitem()
+            raise BadInput(f"No event in {documents.name} has {name}. Check --{which} and input.fields.{which}.")
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
         layout = header.layout_of(table, self._mapper.layouts, self._source, self._options)
