@@ -29,11 +29,11 @@ class Batch:
         rows = Rows(slots, probability, order.positions(counts, totals), totals)
         self._rows, ties = order.roughly_sorted(rows)
         self._ties = ties & ~is_padding[:, 1:]
-        self._has_ties = self._ties.any(axis=1).tolist()
+        self._has_ties = set(np.flatnonzero(self._ties.any(axis=1)).tolist())
 
     def best(self, index: int, depth: int, ids: Sequence[str]) -> Rows:
         """The first `depth` rows of one of the boards. They may be views of the whole batch."""
-        if self._has_ties[index]:
+        if index in self._has_ties:
             rows = order.settle(self._rows.at((index, slice(None))), self._ties[index], ids)
             return rows.at(slice(min(depth, self._sizes[index])))
         return self._rows.at((index, slice(min(depth, self._sizes[index]))))

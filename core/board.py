@@ -77,20 +77,19 @@ class Board:
         if table.shape != (len(slots), len(self.values)) or slots.min() < 0:
             raise ValueError(f"each slot, 0 or higher, needs one row of {len(self.values)} counts")
         self._grow(int(slots.max()) + 1)
-        levels = np.ascontiguousarray(table.T)
-        before, after = self._totals[slots], np.rint(levels.sum(axis=0)).astype(np.int64)
+        before, after = self._totals[slots], np.rint(np.einsum("il->i", table)).astype(np.int64)
         was_ranked = np.count_nonzero(before >= self.min_ratings)
         is_ranked = np.count_nonzero(after >= self.min_ratings)
         if self._shortlist is not None:
             gone = self._share_sums(self._counts.take(slots, axis=1), before)
-            self._shortlist.note(slots, self._share_sums(levels, after) - gone)
+            self._shortlist.note(slots, self._share_sums(table.T, after) - gone)
             if self._shortlist.edits_left < 0:
                 self._shortlist = None
-        for stored, level in zip(self._counts, levels, strict=True):
+        for stored, level in zip(self._counts, table.T, strict=True):
             stored[slots] = level
         self._totals[slots] = after
         self.ranked += int(is_ranked - was_ranked)
-        self.ratings += int((after - before).sum())
+        self.ratings += int(after.sum() - before.sum())
         self._confidence = None
         if was_ranked or is_ranked or self.model == "confidence":
             self._batched = self._top = None

@@ -18,7 +18,7 @@ _SPREAD = (np.arange(28) + 0.5) / 4
 _HEIGHTS, _WIDTHS = 1.08 * np.sinh(_SPREAD), 1.08 * np.cosh(_SPREAD) / 4
 _LONGEST_PHASE = 14  # a term that has turned this far oscillates faster than the nodes can follow, and sums to nothing
 _LOG_LEAST = -30  # a tail below e^this is taken for 0
-_CACHED = 1 << 19
+_PAIRS = 2048  # of an item and an edge, worked on together so that they stay in the processor's cache
 
 
 def fit_prior(counts: Floats, copies: Ints) -> Floats:
@@ -58,7 +58,7 @@ def chance_above(posterior: Floats, edges: Floats) -> Floats:
     mean = np.einsum("il,l->i", posterior, np.linspace(0, 1, posterior.shape[1])) / posterior.sum(axis=1)
     result = np.asarray(edges[:, None] < mean, dtype=np.float64)
     inner = np.flatnonzero((edges > 0) & (edges < 1))
-    step = _CACHED // (len(_HEIGHTS) * max(len(inner), 1)) + 256
+    step = max(_PAIRS // max(len(inner), 1), 256)
     for start in range(0, len(posterior), step):
         part = slice(start, start + step)
         below = edges[inner, None] < mean[part]

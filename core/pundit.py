@@ -33,18 +33,20 @@ def probabilities(counts: Floats, totals: Floats | Ints, k: int, sums: Floats) -
     `counts` is level × board × item. An item of zeros with a total of 1 is padding.
     """
     lowest, safe = contested(sums, k)
-    from_level = np.zeros((len(counts) + 1 - lowest.min(), *totals.shape))  # reversed: [n] sums the highest n levels
+    from_level = counts[lowest.min() :][::-1].copy()  # [n] sums the highest n + 1 levels
     for n in range(1, len(from_level)):
-        np.add(from_level[n - 1], counts[-n], out=from_level[n])
-    result = from_level[len(counts) - safe, np.arange(len(totals))] / totals
+        from_level[n] += from_level[n - 1]
+    highest = len(counts) - 1
+    result = from_level[highest - safe, np.arange(len(totals))]
+    result /= totals
 
     all_levels = np.arange(len(counts))[:, None]
     levels, boards = np.nonzero((lowest <= all_levels) & (all_levels < safe))
-    above = np.minimum(from_level[len(counts) - 1 - levels, boards] / totals[boards], 1)
+    above = np.minimum(from_level[highest - 1 - levels, boards] / totals[boards], 1)
     gains = few_others(above, k) * counts[levels, boards] / totals[boards]
     for level in np.unique(levels):
         result[boards[levels == level]] += gains[levels == level]
-    return np.asarray(np.minimum(result, 1))
+    return np.asarray(np.minimum(result, 1, out=result))
 
 
 def share_sums(counts: Floats, totals: Floats | Ints) -> Floats:

@@ -1,5 +1,4 @@
 import tracemalloc
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -140,7 +139,7 @@ def test_ties_go_to_the_mean_then_the_ratings_then_the_code_point():
 def test_equal_means_are_equal_on_any_scale():
     counts = [[0.1, 0.8, 0.1], [0.7, 1.6, 0.7], [0, 2, 0], [1.001, 1.998, 1.001]]
     top = board_of(counts, (0.1, 0.2, 0.3)).top(4, "abcd")
-    assert (top.slots.tolist(), top.mean.tolist()) == ([3, 1, 2, 0], [float(Fraction(1, 5))] * 4)
+    assert (top.slots.tolist(), top.mean.tolist()) == ([3, 1, 2, 0], [0.2] * 4)
 
 
 def test_fractions_that_sum_just_short_still_count():
