@@ -57,7 +57,7 @@ def evaluate(
     file: File,
     reading: FileOptions,
     predictions: Annotated[
-        list[Path] | None, Argument(metavar="PREDICTIONS...", help="A file of user,item,prediction for each system.")
+        list[Path] | None, Argument(metavar="PREDICTIONS", help="A file of user,item,prediction for each system.")
     ] = None,
     sigma: Annotated[float | None, Option(help="The noise of pairs that are rated once.")] = None,
     common: Annotated[bool, Option("--common", help="Score only the pairs that every system predicts.")] = False,
