@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 
-.PHONY: help demo test test-kafka test-real-data test-browser test-deploy chaos bench lint redis
+.PHONY: help demo test test-kafka test-real-data test-browser test-deploy test-install chaos bench lint redis
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -24,6 +24,9 @@ test-browser: .venv/.dev redis ## Watch the dashboard in headless Chromium
 
 test-deploy: .venv/.dev redis ## Validate the files in deploy/
 	$(PYTEST) tests/deploy
+
+test-install: .venv/.dev redis ## Install the last commit from a wheel and from git, and run the demo
+	$(PYTEST) -n 2 tests/install
 
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
 	$(BIN)/python -m tests.chaos.run $(ARGS)

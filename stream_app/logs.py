@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from stream_app.cli.output import printable
 
-CHATTY = ("faust", "mode", "aiokafka", "aiohttp", "asyncio")
+CHATTY = ("faust", "mode", "aiohttp", "asyncio")
 
 
 class TerminalFormatter(logging.Formatter):
@@ -39,3 +39,5 @@ def configure_logging(level: int = logging.INFO) -> None:
     logging.captureWarnings(True)
     for name in CHATTY:
         logging.getLogger(name).setLevel(max(level, logging.WARNING))
+    # It logs every retry of an outage, hundreds a second. The worker reports the outage once.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

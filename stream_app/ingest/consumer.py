@@ -86,7 +86,7 @@ class Log:
         except REFUSALS as error:
             raise PunditError(f"Kafka refused this worker: {error}. See the ACLs in docs/operations.md.") from None
         except (KafkaError, TimeoutError) as error:
-            raise Outage(f"Cannot use Kafka: {error or 'no answer'}. Check that kafka.brokers is up.") from None
+            raise Outage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.") from None
 
     async def _take(self) -> list[Fetched]:
         """Like `getmany`, but without an object made in Python for every record."""

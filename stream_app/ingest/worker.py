@@ -26,7 +26,7 @@ from stream_app.store.connection import Connection
 from stream_app.store.layout import check_server, ensure_layout
 from stream_app.store.status import WorkerStatus
 from stream_app.store.writer import Writer
-from stream_app.web.server import serve_in_thread
+from stream_app.web.server import serve_in_thread, url_of
 
 STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
 DRAIN_SECONDS = 2
@@ -101,7 +101,7 @@ class Worker:
         if self.settings.http.enabled:
             try:
                 port = stack.enter_context(serve_in_thread(self.settings, lambda: self.status))
-                log.info("Serving the dashboard on http://%s:%d", self.settings.http.host, port)
+                log.info("Serving the dashboard on %s", url_of(self.settings.http.host, port))
             except PunditError as error:  # most likely another worker on this host has the port
                 log.warning("%s This worker goes on without HTTP.", error)
 

@@ -15,13 +15,23 @@ class Faults:
         self._old_snapshot = None
 
     def schedule(self, rounds):
-        """Every fault in a seeded order, `rounds` times, after the snapshot that one of them goes back to."""
+        """Every fault in a seeded order, `rounds` times. A wipe comes early, or its replay would hide others' harm."""
         faults = [self.kill_ranker, self.kill_other_worker, self.freeze_ranker, self.add_partitions]
-        faults += [self.restart_kafka, self.restart_redis, self.wipe_redis, self.restore_old_snapshot]
-        return [
-            self.take_snapshot,
-            *(fault for _ in range(rounds) for fault in self.chance.sample(faults, len(faults))),
-        ]
+        faults += [self.restart_kafka, self.restart_redis, self.restore_old_snapshot]
+        for _ in range(rounds):
+            first, *rest = self.chance.sample(faults, len(faults))
+            yield from (self.take_snapshot, first, self.wipe_redis, *rest)
+
+    def counted_once(self):
+        """Whether shard 0 has counted as many records as its offsets say, at this instant."""
+
+        def read():
+            with self.service.reader.redis() as client:
+                shard = self.service.reader.redis.shards[0]
+                return client.pipeline().hget(shard.tallies, "records").hvals(shard.offsets).execute()
+
+        records, offsets = self.service.wait_until(read)
+        return int(records or 0) == sum(map(int, offsets))
 
     def take_snapshot(self):
         self._old_snapshot = self._save().read_bytes()

@@ -23,7 +23,7 @@ from tests.harness.service import Service
 
 MOST_SECONDS = 900
 RESUME_SECONDS = 15
-SECONDS_A_ROUND = 70  # about what the faults take, so that events flow throughout
+SECONDS_A_ROUND = 90  # about what the faults take, so that events flow throughout
 OFFSET_CHECK = "if offset ~= ARGV[3] then return tonumber(offset) or MISSING end"
 
 
@@ -107,8 +107,10 @@ def run(options, folder, stack):
     faults = Faults(service, kafka, redis, random.Random(options.seed))
     traffic = Traffic(service, records, SECONDS_A_ROUND * options.rounds)
     traffic.start()
+    exact = []
     for fault in faults.schedule(options.rounds):
         time.sleep(faults.chance.uniform(0.5, 4))
+        exact.append(faults.counted_once())
         print(f"{time.strftime('%X')} {fault.__name__.replace('_', ' ')}", flush=True)
         fault()
     traffic.faults_over.set()
@@ -118,6 +120,7 @@ def run(options, folder, stack):
         f"Kafka holds the {len(records):,} records",
         not traffic.failures and sum(service.ends().values()) == len(records),
     )
+    yield "between faults, Redis had counted each record before its offsets once", all(exact)
     yield "no worker ended by itself", len(service.running) == 3
     slowest = max(faults.recoveries)
     yield f"ingest and ranking resumed within {slowest:.1f} s of each kill", slowest <= RESUME_SECONDS
