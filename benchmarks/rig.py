@@ -25,10 +25,11 @@ from stream_app.store.reader import Reader
 
 ROOT = Path(__file__).parents[1]
 PEERS_PYTHON = ROOT / ".venv/peers/bin/python"
+SLOW_LOG = "--slowlog-log-slower-than", "3000", "--slowlog-max-len", "100000"
 OWN_JSON = '{"item":"<item>","rating":<rating>,"user":"<user>","ts":<ts>}'
 
 
-def made_up_ratings(events: int, items: int, seed: int = 0) -> pl.DataFrame:
+def made_up_ratings(events: int, items: int, categories: int = 1000, seed: int = 0) -> pl.DataFrame:
     """Ids of 8 characters, log-normal popularity, 10 ratings a user, and 5% edits of an earlier rating."""
     rng = np.random.default_rng(seed)
     popularity = rng.lognormal(0, 1.3, items)
@@ -41,7 +42,7 @@ def made_up_ratings(events: int, items: int, seed: int = 0) -> pl.DataFrame:
     rating = 1 + rng.binomial(4, rng.beta(7, 3, items)[item])
     table = pl.DataFrame({"item": item, "user": user, "rating": rating, "ts": 1_700_000_000_000 + np.arange(events)})
     named = (pl.lit(name[0]).add(pl.col(name).cast(pl.String).str.zfill(7)).alias(name) for name in ("item", "user"))
-    return table.with_columns(*named, category=pl.col("item") % 1000)
+    return table.with_columns(*named, category=pl.col("item") % categories)
 
 
 def histograms_of(ratings: pl.DataFrame) -> dict[str, list[int]]:
@@ -51,12 +52,15 @@ def histograms_of(ratings: pl.DataFrame) -> dict[str, list[int]]:
     return {item: row for item, *row in counts.iter_rows()}
 
 
-def records_of(ratings: pl.DataFrame, shape: str = OWN_JSON) -> Iterator[tuple[bytes, bytes]]:
-    """Keyed by item. In `shape`, <name> stands for a column."""
-    pieces = shape.replace(">", "<").split("<")
-    value = pl.concat_str(pl.col(piece) if place % 2 else pl.lit(piece) for place, piece in enumerate(pieces))
+def records_of(ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>") -> Iterator[tuple[bytes, bytes]]:
+    """Keys and values, in whose shapes <name> stands for a column."""
+
+    def filled(shape: str) -> pl.Expr:
+        pieces = enumerate(shape.replace(">", "<").split("<"))
+        return pl.concat_str(pl.col(piece) if place % 2 else pl.lit(piece) for place, piece in pieces).cast(pl.Binary)
+
     for chunk in ratings.iter_slices(100_000):
-        keys, values = chunk.select(pl.col("item").cast(pl.Binary), value.cast(pl.Binary).alias("value"))
+        keys, values = chunk.select(key=filled(key), value=filled(shape))
         yield from zip(keys.to_list(), values.to_list(), strict=True)
 
 
@@ -69,6 +73,7 @@ class Run:
     redis_cpu: float
     peak_bytes: float  # of the process
     redis_bytes: float
+    longest_call_ms: float  # by Redis's own slow log, so it includes any time that Redis was not given a core
     drain_seconds: float  # from then until the outbox was empty
 
     @staticmethod
@@ -102,11 +107,11 @@ class Rig:
         with Redis.from_url(self.redis.url, protocol=2, socket_timeout=None) as client:
             return client.execute_command(*words)
 
-    def fill(self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON) -> None:
+    def fill(self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>") -> None:
         kafka = self.settings(topic).kafka
         ensure_topics(kafka, [topic])
         sender = Sender(kafka)
-        sender.send_all(topic, records_of(ratings, shape))
+        sender.send_all(topic, records_of(ratings, shape, key))
         sender.flush()
 
     @contextmanager
@@ -137,6 +142,7 @@ class Rig:
 
         with self.running(settings, peer) as child:
             child.wait_until(lambda: reached(1), 120)
+            self.command("SLOWLOG", "RESET")
             start = meters()
             child.wait_until(lambda: reached(events) and (peer or "all" in reader.versions()), 900)
             counted, seconds, cpu, redis_cpu = meters() - start
@@ -144,8 +150,9 @@ class Rig:
             child.wait_until(lambda: reached(events) and (peer or published()), 900)
             drain = time.perf_counter() - finished
         assert expected is None or reader.histograms("all") == expected
+        longest = max((entry[2] for entry in self.command("SLOWLOG", "GET", -1)), default=0) / 1000
         used = self.command("INFO", "memory")["used_memory"]
-        return Run(counted / seconds, cpu / counted * 1e6, redis_cpu / counted * 1e6, peak, used, drain)
+        return Run(counted / seconds, cpu / counted * 1e6, redis_cpu / counted * 1e6, peak, used, longest, drain)
 
 
 @contextmanager
@@ -153,6 +160,6 @@ def rig() -> Iterator[Rig]:
     with (
         tempfile.TemporaryDirectory() as scratch,
         ApacheKafka(Path(scratch)) as kafka,
-        RedisServer(Path(scratch)) as redis,
+        RedisServer(Path(scratch), *SLOW_LOG) as redis,
     ):
         yield Rig(Path(scratch), kafka, redis)

@@ -10,7 +10,7 @@ from stream_app.logs import configure_logging
 configure_logging()
 logging.getLogger("faust.worker").info("chatter")
 logging.getLogger("stream_app").info("item %s", "a\x1b[2J\nb")
-logging.getLogger("aiokafka").warning("trouble")
+logging.getLogger("faust").warning("trouble")
 try:
     raise ValueError("\x07")
 except ValueError:

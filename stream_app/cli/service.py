@@ -40,7 +40,7 @@ def worker(
 def demo(
     reading: FileOptions,
     ranking: RankingOptions,
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help=f"{FORMS} Default: a made-up shop.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: a made-up shop.")] = None,
     stay: Annotated[bool | None, Option(help="Keep running until Ctrl-C (default: on a terminal).")] = None,
     board: Board = None,
     json: Json = False,

@@ -101,7 +101,7 @@ class Worker:
         if self.settings.http.enabled:
             try:
                 port = stack.enter_context(serve_in_thread(self.settings, lambda: self.status))
-                log.info("Serving the dashboard on %s", url_of(self.settings.http.host, port))
+                log.info("Serving the dashboard on %s", url_of(self.settings.http, port))
             except PunditError as error:  # most likely another worker on this host has the port
                 log.warning("%s This worker goes on without HTTP.", error)
 
