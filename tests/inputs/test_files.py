@@ -123,6 +123,7 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ('{"item":"A","rating":1}\n\n{"item":"A"', {}, "line 3: the value is not JSON"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "Cannot read"),
+        (parquet(TYPED.with_columns(ts=pl.lit(10**15).cast(pl.Datetime("ms")))), {}, "outside the years"),
         (b"PAR1 and no more", {}, "Cannot read"),
     ],
 )

@@ -35,8 +35,12 @@ def judged(column: pl.Series, rule: Callable[[Any], object], kind: Any) -> pl.Se
 
     if column.dtype.is_nested() or column.null_count() == len(column):
         return pl.repeat(verdict(None), len(column), dtype=kind, eager=True).set(column.is_not_null(), None)
+    if column.dtype == pl.String:  # the first rows mostly show every value, which halves the work
+        distinct = column.head(2000).unique().drop_nulls()
+        if not (places := column.cast(pl.Enum(distinct), strict=False).to_physical()).has_nulls():
+            return pl.Series(list(map(verdict, distinct)), dtype=kind).gather(places)
     distinct = column.unique()
-    return column.replace_strict(distinct, pl.Series([verdict(value) for value in distinct], dtype=kind))
+    return column.replace_strict(distinct, pl.Series(list(map(verdict, distinct)), dtype=kind))
 
 
 def ids(column: pl.Series) -> pl.Series:
@@ -49,13 +53,17 @@ def ids(column: pl.Series) -> pl.Series:
 
 def times(column: pl.Series, date_order: str | None) -> pl.Series:
     """Microseconds. Whole Unix times and strict ISO 8601 are too many to judge one by one."""
-    ts = pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
     if isinstance(column.dtype, pl.Datetime):
-        ts = column.dt.epoch("us")
-    elif column.dtype == pl.String or column.dtype.is_integer():
-        number = pl.lit(column.cast(pl.Int64, strict=False))
+        return column.dt.epoch("us")
+    if column.dtype == pl.String or column.dtype.is_integer():
+        whole = column.cast(pl.Int64, strict=False)
+        if not whole.has_nulls() and whole.is_between(0, SECONDS_BELOW - 1).all():
+            return whole * 10**6
+        number = pl.lit(whole)
         unit = pl.when(number < SECONDS_BELOW).then(10**6).when(number < MILLISECONDS_BELOW).then(10**3).otherwise(1)
         ts = pl.select(pl.when(number >= 0).then(number * unit)).to_series()
+    else:
+        ts = pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
     if column.dtype == pl.String and ts.null_count() > column.null_count():
         strict = column.set(~column.str.contains(ISO).fill_null(False), None)
         for form in ISO_FORMATS:

@@ -20,15 +20,15 @@ def may_repeat(keys: pl.DataFrame) -> pl.Series:
     return pl.Series(repeats)
 
 
-def coded(ids: pl.Series) -> tuple[list[str], NDArray[np.int64]]:
+def coded(ids: pl.Series) -> tuple[list[str], NDArray[np.int32]]:
     """The distinct ids in order, and each row's place among them.
 
     >>> coded(pl.Series(["b", "a", "b"]))
-    (['a', 'b'], array([1, 0, 1]))
+    (['a', 'b'], array([1, 0, 1], dtype=int32))
     """
     # One id holds each slot of a hash table. Only the rows that differ from their slot's holder are looked up.
     size = 2 ** min(len(ids).bit_length(), 22)
-    codes, table = np.empty(len(ids), np.int64), np.zeros(size, np.uint32)
+    codes, table = np.empty(len(ids), np.int32), np.zeros(size, np.uint32)
     for part in _parts(len(ids)):
         codes[part] = ids[part].hash().to_numpy() & np.uint64(size - 1)
         table[codes[part]] = np.arange(part.start, part.stop) + 1

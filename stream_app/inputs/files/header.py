@@ -93,7 +93,9 @@ def refuse_day_numbers(table: Table, dates: Sequence[pl.Series]) -> None:
     """A spreadsheet's days since 1900 would pass for seconds on the first day of 1970."""
     for column in dates:
         if column.dtype == pl.String or column.dtype.is_numeric():
-            numbers = column.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+            numbers = (
+                column.head(1000).cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+            )
             if len(numbers) and numbers.is_between(30_000, 60_000).all():
                 raise BadInput(
                     f"In {table.name}, times such as {numbers[0]:g} in the column {column.name} look like a "

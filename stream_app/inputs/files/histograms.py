@@ -1,7 +1,9 @@
 """Which ratings stand at the end of a file, counted by item. The store's Lua script decides the same way."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -34,17 +36,20 @@ def read_histograms(path: Path, settings: Settings, options: FileOptions, board:
         raise BadInput("Every board in input.boards is a template. Name one with --board.")
     board = fixed[0] if board is None else board
     found = scan(path, settings, options)
-    events = without_erased(found.events)
-    hidden = _hidden(events, found.now)
-    standing = _standing(events, found.now, levels if settings.input.repeats == "blend" else None)
+    events = without_erased(found.events).with_row_index("row")
+    with ThreadPoolExecutor(1) as beside:
+        coding = beside.submit(coded, events["item"].fill_null(""))
+        standing = _standing(events, found.now, levels if settings.input.repeats == "blend" else None)
+        names, codes = coding.result()
     if board not in fixed:
         standing = standing.filter(column(standing, "boards").str.contains(f"\0{board}\0", literal=True))
         if standing.is_empty():
             known = ", ".join(settings.input.boards)
             raise BadInput(f"Nothing in {found.name} is on the board {board}. Check --board; input.boards is {known}.")
-    if len(hidden):
-        standing = standing.filter(~pl.col("item").is_in(hidden.implode()))
-    return Histograms(board, *_counted(standing, levels))
+    counts, shown = _counted(standing, codes[standing["row"].to_numpy()], len(names), levels)
+    if "action" in events:
+        shown[codes[_hiding_rows(events, found.now)]] = False
+    return Histograms(board, list(compress(names, shown)), counts[shown])
 
 
 def without_erased(events: pl.DataFrame) -> pl.DataFrame:
@@ -58,26 +63,28 @@ def in_time_order(events: pl.DataFrame, now: int) -> pl.DataFrame:
     return events.sort(pl.col("ts").fill_null(now), maintain_order=True) if "ts" in events.columns else events
 
 
-def _hidden(events: pl.DataFrame, now: int) -> pl.Series:
+def _hiding_rows(events: pl.DataFrame, now: int) -> NDArray[np.uint32]:
     newest = in_time_order(events.filter(is_action(events, "hide", "show")), now).unique("item", keep="last")
-    return newest.filter(is_action(events, "hide"))["item"]
+    return newest.filter(is_action(events, "hide"))["row"].to_numpy()
 
 
 def _standing(events: pl.DataFrame, now: int, blend_levels: int | None) -> pl.DataFrame:
     """The announcements, and one row for each rating that counts."""
     events = events.filter(is_action(events, "rate", "retract", "announce")) if "action" in events else events
-    if "user" in events or "id" in events:
-        user = column(events, "user")
-        rater = pl.when(user.is_null()).then(column(events, "id")).alias("rater")
-        raters = [user] * ("user" in events) + [rater] * ("id" in events)
+    kept = pl.selectors.by_name("row", "action", "level", "shares", "counts", "boards", require_all=False)
+    standing = events.select(kept)
+    user = column(events, "user")
+    rater = pl.when(user.is_null()).then(column(events, "id")).alias("rater")
+    if raters := [user] * ("user" in events) + [rater] * ("id" in events):
         identified = events.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
         contested = may_repeat(events.select("item", *raters)) & identified
         versions = in_time_order(events.filter(contested), now).with_columns(user, rater)
-        newest = _blended(versions, blend_levels) if blend_levels else versions.unique(RATING, keep="last")
-        kept = [name for name in ("item", "action", "level", "shares", "counts", "boards") if name in newest]
-        alone = events.select(name for name in kept if name in events).filter(~contested)
-        events = pl.concat([alone, newest.select(kept)], how="diagonal", rechunk=False)
-    return events.filter(~is_action(events, "retract")) if "action" in events else events
+        if blend_levels:
+            newest = _blended(versions, blend_levels)
+        else:
+            newest = versions.filter(versions.select(pl.struct("item", *raters).is_last_distinct()).to_series())
+        standing = pl.concat([standing.filter(~contested), newest.select(kept)], how="diagonal")
+    return standing.filter(~is_action(standing, "retract")) if "action" in standing else standing
 
 
 def _blended(versions: pl.DataFrame, levels: int) -> pl.DataFrame:
@@ -97,23 +104,25 @@ def _blended(versions: pl.DataFrame, levels: int) -> pl.DataFrame:
         for level in range(levels)
     ]
     sums = [each.sum().alias(f"sum{level}") for level, each in enumerate(share)]
-    ratings = trials.group_by(RATING).agg(*sums, *[pl.col("boards").last()] * ("boards" in trials))
+    ratings = trials.group_by(RATING).agg(*sums, pl.col("row").last(), column(trials, "boards").last())
     shares = list(map(cache(apportion), ratings.select(pl.col(r"^sum\d+$")).rows()))
     return ratings.with_columns(pl.Series("shares", shares, pl.List(pl.Int16)), level=pl.lit(SPREAD, pl.Int8))
 
 
-def _counted(standing: pl.DataFrame, levels: int) -> tuple[list[str], NDArray[np.float64]]:
-    items, codes = coded(standing["item"])
-    level = standing["level"].fill_null(SPREAD).to_numpy()
-    cells = codes * (levels + 1)
-    cells += level + 1
-    counts = np.bincount(cells, minlength=len(items) * (levels + 1)).reshape(-1, levels + 1)[:, 1:].astype(np.float64)
+def _counted(
+    standing: pl.DataFrame, codes: NDArray[np.int32], items: int, levels: int
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each item's counts, and whether it has any row."""
+    cells = np.multiply(codes, levels + 1, dtype=np.int64)
+    cells += standing["level"].fill_null(SPREAD).to_numpy() + 1
+    rows = np.bincount(cells, minlength=items * (levels + 1)).reshape(-1, levels + 1)
+    counts = rows[:, 1:].astype(np.float64)
     for name, unit in (("shares", WHOLE), ("counts", 1)):
         if name in standing:
             given, sums = standing[name], np.zeros(counts.shape, np.int64)
             np.add.at(sums, codes[given.is_not_null().to_numpy()], matrix(given.drop_nulls(), levels))
             counts = (counts * unit + sums) / unit
-    return items, counts
+    return counts, np.count_nonzero(rows, axis=1) > 0
 
 
 def matrix(lists: pl.Series, width: int) -> NDArray[np.generic]:

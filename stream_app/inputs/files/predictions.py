@@ -77,8 +77,9 @@ def _table(table: Table, layouts: Layouts) -> Iterator[pl.DataFrame]:
             raise no_column(table, "header that names user, item and prediction", "Add or mend that line")
         for block in table.blocks(wanted):
             user, item, value = (block.frame[name] for name in wanted)
-            number = value.cast(pl.Float64, strict=False)
-            number = judged(value, to_number, pl.Float64) if number.null_count() > value.null_count() else number
+            castable = value.dtype == pl.String or value.dtype.is_numeric()
+            if not castable or (number := value.cast(pl.Float64, strict=False)).null_count() > value.null_count():
+                number = judged(value, to_number, pl.Float64)
             rows = pl.DataFrame({"user": ids(user), "item": ids(item), "prediction": number})
             good = rows.select(pl.all_horizontal(pl.all().is_not_null()) & pl.col("prediction").is_finite()).to_series()
             if OVERFLOW in block.frame:

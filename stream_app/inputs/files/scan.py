@@ -64,7 +64,7 @@ class Scan:
 
 
 def column(events: pl.DataFrame, name: str) -> pl.Expr:
-    return pl.col(name) if name in events.columns else pl.lit(None, SCHEMA[name]).alias(name)
+    return pl.col(name) if name in events.columns else pl.repeat(None, pl.len(), dtype=SCHEMA[name]).alias(name)
 
 
 def is_action(events: pl.DataFrame, *actions: Action) -> pl.Expr:

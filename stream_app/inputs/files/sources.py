@@ -22,6 +22,7 @@ from stream_app.inputs.formats.documents import UNREADABLE
 
 HEAD_BYTES = 256 * 1024
 BLOCK_ROWS = 200_000
+PYTHON_DAYS = (-719_162, 2_932_896)  # the first and last that a `date` can hold, from 1970
 
 
 class Block(Protocol):
@@ -64,6 +65,9 @@ class Parquet:
         rows = self._rows.select(pl.nth([self.columns.index(column) for column in wanted]))
         rows = rows.with_columns(pl.selectors.float().fill_nan(None), pl.selectors.categorical().cast(pl.String))
         frame = rows.with_columns(pl.selectors.string().replace("", None)).collect()
+        for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("d")):
+            if not days.is_between(*PYTHON_DAYS).all():
+                raise BadInput(f"In {self.name}, the column {days.name} has times outside the years 1 to 9999.")
         for start in range(0, frame.height, BLOCK_ROWS):
             yield ParquetBlock(frame.slice(start, BLOCK_ROWS), start + 1)
 

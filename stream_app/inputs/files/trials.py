@@ -42,4 +42,4 @@ def read_trials(path: Path, settings: Settings, options: FileOptions) -> Trials:
     if "weights" in ratings:
         levels[ratings["weights"].is_not_null().to_numpy()] = SPREAD
         weights = matrix(ratings["weights"].drop_nulls(), settings.scale.levels).astype(np.float64)
-    return Trials(users, items, levels, weights, user_names, item_names)
+    return Trials(users.astype(np.int64), items.astype(np.int64), levels, weights, user_names, item_names)
