@@ -65,7 +65,7 @@ class Parquet:
         rows = self._rows.select(pl.nth([self.columns.index(column) for column in wanted]))
         rows = rows.with_columns(pl.selectors.float().fill_nan(None), pl.selectors.categorical().cast(pl.String))
         frame = rows.with_columns(pl.selectors.string().replace("", None)).collect()
-        for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("d")):
+        for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("s") // 86_400):
             if not days.is_between(*PYTHON_DAYS).all():
                 raise BadInput(f"In {self.name}, the column {days.name} has times outside the years 1 to 9999.")
         for start in range(0, frame.height, BLOCK_ROWS):
