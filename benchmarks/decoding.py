@@ -41,6 +41,11 @@ def nested(n, item, user, rating):
     return None, {"product": {"sku": item}, "author": user, "review": {"stars": rating}, "at": START + n}, []
 
 
+def confidence(n, item, user, rating):
+    weights = [3 * (stars == rating) for stars in range(1, 6)]
+    return None, {"item": item, "user": user, "confidence": weights, "ts": START + n}, []
+
+
 def categorised(n, item, user, rating):
     return None, plain(n, item, user, rating)[1] | {"category": item[-2:], "status": "approved"}, []
 
@@ -86,6 +91,7 @@ CASES: list[tuple[str, Callable, dict]] = [
     ("Own JSON", plain, {}),
     ("Own JSON, ISO 8601 times", plain_iso, {}),
     ("Own JSON, one record in 100 bad", sometimes_bad, {}),
+    ("Confidence weights", confidence, {}),
     ("Usual names", usual_names, {}),
     ("Mapped paths", nested, {"fields": PATHS}),
     ("A filter", categorised, {"filter": {"status": "approved"}}),

@@ -101,12 +101,13 @@ class Scores:
     """Reads ratings and confidence weights on one scale."""
 
     def __init__(self, scale: Scale, unrated: Sequence[float | str]) -> None:
-        self.scale = scale
+        self.scale, self._levels = scale, scale.levels
         self._words = {to_word(label): level for level, label in enumerate(scale.labels)}
         self._words |= {to_word(value): UNRATED for value in unrated if isinstance(value, str)}
         self._unrated = {to_number(value) for value in unrated} - {None}
         self.empty_is_unrated = "" in unrated
         self.cached_level = lru_cache(maxsize=1024, typed=True)(self.level)  # typed, or True would pass as 1
+        self._cached_shares = lru_cache(maxsize=8192, typed=True)(lambda *weights: self._shares(weights))
 
     def level(self, rating: object) -> int:
         """The rating's level, from 0, or UNRATED."""
@@ -121,7 +122,7 @@ class Scores:
         if number in self._unrated:
             return UNRATED
         steps = (number - self.scale.min) / self.scale.step
-        if not -0.5 < steps < self.scale.levels - 0.5 or abs(steps - round(steps)) > 1e-4:  # room for 32-bit floats
+        if not -0.5 < steps < self._levels - 0.5 or abs(steps - round(steps)) > 1e-4:  # room for 32-bit floats
             raise Invalid(
                 "bad_rating", f"the rating {number:g} is off the scale {self.scale}; check scale and input.unrated"
             )
@@ -130,15 +131,20 @@ class Scores:
     def weights(self, confidence: object) -> list[float]:
         """One weight a level, from a list or from text such as "0 0 1 3 1"."""
         weights: list[Any] = [to_number(part) for part in listed(confidence)[: limits.LEVELS + 1]]
-        if len(weights) != self.scale.levels or None in weights or min(weights) < 0 or max(weights) == 0:
+        if len(weights) != self._levels or None in weights or min(weights) < 0 or max(weights) == 0:
             raise Invalid(
                 "bad_rating",
-                f"confidence must list {self.scale.levels} weights, none negative and not all 0; check scale",
+                f"confidence must list {self._levels} weights, none negative and not all 0; check scale",
             )
         return weights
 
     def shares(self, confidence: object) -> int | tuple[int, ...]:
         """The weights in thousandths, or the level that holds them all."""
+        if type(confidence) is list and len(confidence) == self._levels and set(map(type, confidence)) <= {int, float}:
+            return self._cached_shares(*confidence)
+        return self._shares(confidence)
+
+    def _shares(self, confidence: object) -> int | tuple[int, ...]:
         # Exact in the decimals as written, so that 0.1, 0.3 gives what 1, 3 gives.
         ratios = [Decimal(repr(weight)).as_integer_ratio() for weight in self.weights(confidence)]
         unit = math.lcm(*(denominator for _, denominator in ratios))
