@@ -10,7 +10,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.outputs import DynamicSink, StatelessSinkPartition
 from bytewax.run import cli_main
 
-from benchmarks.peers.sink import TOPIC, packer, settings, write
+from benchmarks.peers.sink import BATCH_RECORDS, TOPIC, settings, write
 
 
 class Record(msgspec.Struct, gc=False):
@@ -19,10 +19,14 @@ class Record(msgspec.Struct, gc=False):
     value: bytes
 
 
+def as_records(messages):
+    return [Record(message.offset, message.timestamp[1], message.value) for message in messages]
+
+
 class ToRedis(StatelessSinkPartition):
     def write_batch(self, messages):
         for partition, run in groupby(messages, attrgetter("partition")):
-            write(partition, [Record(message.offset, message.timestamp[1], message.value) for message in run])
+            write(partition, list(run), as_records)
 
 
 class RedisSink(DynamicSink):
@@ -33,6 +37,6 @@ class RedisSink(DynamicSink):
 flow = Dataflow("ratings")
 # By default librdkafka rests a second whenever its queue is full, which would starve a fast reader.
 tuning = {"fetch.queue.backoff.ms": "10"}
-source = KafkaSource([settings.kafka.brokers], [TOPIC], batch_size=packer.batch_records, add_config=tuning)
+source = KafkaSource([settings.kafka.brokers], [TOPIC], batch_size=BATCH_RECORDS, add_config=tuning)
 op.output("redis", op.input("kafka", flow, source), RedisSink())
 cli_main(flow)

@@ -3,12 +3,12 @@
 from quixstreams import Application
 from quixstreams.sinks import BatchingSink
 
-from benchmarks.peers.sink import TOPIC, packer, settings, write
+from benchmarks.peers.sink import BATCH_RECORDS, TOPIC, settings, write
 
 
 class RedisSink(BatchingSink):
     def write(self, batch):
-        for chunk in batch.iter_chunks(packer.batch_records):
+        for chunk in batch.iter_chunks(BATCH_RECORDS):
             write(batch.partition, list(chunk))
 
 

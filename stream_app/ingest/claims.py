@@ -15,7 +15,7 @@ class Claim:
     """This worker's run over one partition, from a place that Redis agreed on."""
 
     partition: Partition
-    starts: list[int]  # each shard's offset when the run began
+    starts: list[int]  # the offset of each slice of each shard when the run began
     origin: int  # where this namespace first read the partition
     reached: int  # the furthest that Redis is known ever to have been
     lost: bool  # whether Redis was found behind that
@@ -41,7 +41,7 @@ def judge(
     commits: Sequence[tuple[int, str]],
     accept_loss: bool,
 ) -> Claim:
-    """`stored` is each shard's offset, `kept` what Kafka holds, and `commits` what is known of earlier runs."""
+    """`stored` is each slice's offset, `kept` what Kafka holds, and `commits` what is known of earlier runs."""
     marks = [_marks(*commit) for commit in commits]
     origin = max((first for first, _ in marks), default=kept.start)
     reached = max((furthest for _, furthest in marks), default=origin)

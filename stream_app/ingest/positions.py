@@ -9,18 +9,18 @@ from typing import NamedTuple
 from stream_app.errors import Outage
 from stream_app.ingest.claims import Claim, judge
 from stream_app.ingest.consumer import Log
-from stream_app.ingest.fetched import Fetched, Partition, Span
+from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.ingest.health import Health
 from stream_app.store.layout import ensure_layout
 from stream_app.store.writer import Writer
 
-IN_FLIGHT = 4  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
+IN_FLIGHT = 3  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
 logger = logging.getLogger(__name__)
 
 
 class Batch(NamedTuple):
     claim: Claim
-    span: Span
+    fetched: Fetched
 
 
 class Positions:
@@ -96,11 +96,11 @@ class Positions:
         claim = self.claims.get(fetched.partition)
         if claim:
             claim.valid &= fetched.start == claim.fetched  # else a rebalance or retention moved the position
-            for span in fetched.spans(self._batch_records):
+            for part in fetched.cut(self._batch_records):
                 if not claim.valid:
                     return
-                claim.fetched = span.end
-                yield Batch(claim, span)
+                claim.fetched = part.end
+                yield Batch(claim, part)
 
     async def _claim(self, log: Log) -> None:
         generation, assigned = log.generation, log.assigned

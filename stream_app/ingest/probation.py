@@ -1,25 +1,33 @@
 """The guard against a wrong mapping, which would copy a whole topic into dead letters."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from stream_app.errors import BadInput
-from stream_app.ingest.positions import Batch
+from stream_app.ingest.claims import Claim
+from stream_app.ingest.fetched import Span
 from stream_app.inputs.changes import Decoded
 
 FIRST_RECORDS = 1000
 
 
+class Held(NamedTuple):
+    claim: Claim
+    span: Span
+    decoded: Decoded
+
+
 class Probation:
-    """Holds a new namespace's batches back until one record has been understood."""
+    """Holds a new namespace's records back until one has been understood."""
 
     def __init__(self) -> None:
-        self.held: list[tuple[Batch, Decoded]] = []
+        self.held: list[Held] = []
 
-    def hold(self, batch: Batch, decoded: Decoded) -> None:
+    def hold(self, claim: Claim, span: Span, decoded: Decoded) -> None:
         """Raises once the first thousand records have all been rejected."""
-        self.held = [*(pair for pair in self.held if pair[0].claim.valid), (batch, decoded)]
-        first_good = decoded.changes[0].offset if decoded.changes else batch.span.end
-        messages = [reject.message for _, earlier in self.held[:-1] for reject in earlier.rejects]
+        self.held = [*(held for held in self.held if held.claim.valid), Held(claim, span, decoded)]
+        first_good = decoded.changes[0].offset if decoded.changes else span.end
+        messages = [reject.message for held in self.held[:-1] for reject in held.decoded.rejects]
         messages += [reject.message for reject in decoded.rejects if reject.record.offset < first_good]
         if len(messages) >= FIRST_RECORDS:
             ((commonest, _),) = Counter(messages).most_common(1)

@@ -142,10 +142,10 @@ class Worker:
     async def _beat(self) -> None:
         agent, positions = self.agent, self.agent.positions
         while True:
-            records, began = agent.records, time.monotonic()
+            records, began = agent.lanes.records, time.monotonic()
             await asyncio.sleep(0.5)
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
-            rate = (agent.records - records) / (time.monotonic() - began)
+            rate = (agent.lanes.records - records) / (time.monotonic() - began)
             problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
             self.status = WorkerStatus(self.name, time.time(), partitions, positions.lag, round(rate, 1), problem)
 

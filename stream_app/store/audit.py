@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from stream_app.inputs.changes import WHOLE
-from stream_app.store.batch import split_anonymous_field
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names, item_of, rating_pages, whole_hash, whole_set
-from stream_app.store.encoding import RETRACTED, SHARES, STAMP_BYTES, details_of
+from stream_app.store.contents import board_names, rating_pages, whole_hash, whole_set
+from stream_app.store.encoding import Vote, decode_anonymous, decode_rating
 from stream_app.store.hold import ingest_held
 from stream_app.store.keys import ShardKeys
 
@@ -49,23 +48,21 @@ class Recount:
         self.levels, self._fixed = redis.settings.scale.levels, redis.settings.input.fixed_boards
         self.boards: Thousandths = defaultdict(lambda: defaultdict(lambda: [0] * self.levels))
 
-    def add(self, item: bytes, vote: bytes, times: int) -> int:
+    def add(self, item: bytes, vote: Vote | None, times: int) -> int:
         """Returns how many ratings that was."""
-        if vote[0] == RETRACTED:
+        if not vote:
             return 0
-        details = details_of(vote)
-        shares = list(enumerate(details[b"s"])) if vote[0] == SHARES else [(vote[0], WHOLE)]
-        for board in (*self._fixed, *map(bytes.decode, details.get(b"b", ()))):
+        for board in (*self._fixed, *vote.boards):
             counts = self.boards[board][item]
-            for level, share in shares:
+            for level, share in vote.shares():
                 counts[level] += share * times
         return times
 
 
-def _votes(redis: Connection, shard: ShardKeys) -> Iterator[list[tuple[bytes, bytes, int]]]:
+def _votes(redis: Connection, shard: ShardKeys) -> Iterator[list[tuple[bytes, Vote | None, int]]]:
     for page in rating_pages(redis, shard):
-        yield [(item_of(field, value), value[STAMP_BYTES:], 1) for field, value in page.items()]
-    yield [(*split_anonymous_field(field), int(times)) for field, times in whole_hash(redis, shard.anonymous).items()]
+        yield [(*decode_rating(field, value), 1) for field, value in page.items()]
+    yield [(*decode_anonymous(field), int(times)) for field, times in whole_hash(redis, shard.anonymous).items()]
 
 
 def _compare(redis: Connection, shard: ShardKeys, board: str, recount: Recount, result: Audit) -> None:

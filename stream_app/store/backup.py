@@ -15,14 +15,16 @@ from typing import Any, Literal
 import msgspec
 
 from stream_app.errors import BadInput, PunditError
-from stream_app.store.batch import Call, Packer, Writes, split_anonymous_field
+from stream_app.settings import Settings
+from stream_app.store.batch import Call
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names, item_of, rating_pages, whole_hash, whole_set
-from stream_app.store.encoding import DIGEST_BYTES
+from stream_app.store.contents import board_names, rating_pages, whole_hash, whole_set
+from stream_app.store.encoding import DIGEST_BYTES, RETRACTED, STAMP_BYTES, decode_anonymous, decode_rating
 from stream_app.store.hold import ingest_held
-from stream_app.store.keys import ShardKeys, shard_of
+from stream_app.store.keys import ShardKeys, shard_of, slices_a_shard
 from stream_app.store.layout import Layout, decode_layout, require_same, stored_layout
 from stream_app.store.writer import Outcome, Writer
+from stream_app.store.writes import Writes
 
 MAGIC = b"pundit-stream export\n"
 CHUNK_PAIRS = 500
@@ -80,15 +82,12 @@ def import_from(file: Path, redis: Connection, on_progress: Callable[[float], No
     require_same(exported, wanted, str(file), "as an export cannot be converted")
     importing = msgspec.structs.replace(wanted, importing=header.id)
     _begin(redis, importing)
-    writer, packer = Writer(redis), Packer(redis.settings)
+    writer, slices = Writer(redis), range(slices_a_shard(wanted.shards))
     # Deleted rows go first: one that was inserted again in the same instant must end up standing.
     chunks = (chunk for first in (True, False) for chunk in _read_chunks(file) if (chunk.kind == "deleted") == first)
     for position, chunk in enumerate(chunks):
-        for shard, writes in enumerate(_routed(chunk, packer)):
-            if (
-                writer.apply(Call(shard, PROGRESS, position, position + 1, packer.payload(shard, writes)))
-                != Outcome.APPLIED
-            ):
+        for shard, writes in enumerate(_routed(chunk, redis.settings)):
+            if writer.apply(Call(shard, slices, PROGRESS, position, position + 1, writes.payload())) != Outcome.APPLIED:
                 raise PunditError("Redis changed during the import. Run it again.")
         on_progress(entries := entries + len(chunk.pairs))
     _finish(redis, header, wanted)
@@ -103,7 +102,7 @@ def _header(redis: Connection, offsets: dict[str, int]) -> Header:
 
 def _contents(redis: Connection, shard: ShardKeys) -> Iterator[tuple[Kind, Pairs]]:
     for page in rating_pages(redis, shard):
-        deleted = {field: value for field, value in page.items() if not item_of(field, value)}
+        deleted = {field: value for field, value in page.items() if value[STAMP_BYTES] == RETRACTED}
         yield "deleted", list(deleted.items())
         yield "ratings", [pair for pair in page.items() if pair[0] not in deleted]
     yield "anonymous", list(whole_hash(redis, shard.anonymous).items())
@@ -142,8 +141,8 @@ def _read_chunks(file: Path) -> Iterator[Chunk]:
     return map(msgspec.msgpack.Decoder(Chunk).decode, islice(_frames(file), 1, None))
 
 
-def _routed(chunk: Chunk, packer: Packer) -> Sequence[Writes]:
-    shards = [Writes() for _ in range(packer.shards)]
+def _routed(chunk: Chunk, settings: Settings) -> Sequence[Writes]:
+    shards = [Writes(settings, shard) for shard in range(settings.redis.shards)]
 
     def home(item: bytes) -> Writes:
         return shards[shard_of(item, len(shards))]
@@ -151,20 +150,22 @@ def _routed(chunk: Chunk, packer: Packer) -> Sequence[Writes]:
     for first, second in chunk.pairs:
         match chunk.kind:
             case "ratings" | "deleted":
-                item, is_row = item_of(first, second), len(first) == DIGEST_BYTES
-                for shard in range(len(shards)) if is_row else [shard_of(item, len(shards))]:
-                    packer.add_rating(shards[shard], shard, first, second, item)
+                item, vote = decode_rating(first, second)
+                for writes in shards if len(first) == DIGEST_BYTES else [home(item)]:  # a row concerns every shard
+                    writes.add_rating(first, second, item, vote)
             case "anonymous":
-                home(split_anonymous_field(first)[0]).anonymous[first] = int(second)
+                item, vote = decode_anonymous(first)
+                if vote:
+                    home(item).add_anonymous(first, item, vote, int(second))
             case "erased":
                 for writes in shards:
                     writes.erasures.append(first)
             case "visibility":
                 home(first).visibility.append((first, second))
             case "announced":
-                home(second).announced.append((first.decode(), second))
+                home(second).add_announcement(first.decode(), second)
             case "gone":
-                home(second).gone.append((first.decode(), second))
+                home(second).mention(first.decode(), second)
     return shards
 
 

@@ -1,161 +1,148 @@
-"""Changes, packed into the calls of lua/apply.lua that carry them to each shard."""
+"""A batch, packed into the calls of lua/apply.lua that carry it to each shard.
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+A call must be short, yet much of its cost is for each distinct item. So a large batch is cut by item rather than by
+offset: a shard's items fall into slices, and each slice has its own offset while such a batch is under way.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from zlib import crc32
 
 from xxhash import xxh3_128_digest
 
-from stream_app import limits
 from stream_app.inputs.changes import Change, Decoded
 from stream_app.settings import Settings
-from stream_app.store import encoding
-from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, STAMP_BYTES, digest, pack_head
-from stream_app.store.keys import ShardKeys, shard_of
+from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, PLAIN_BYTES, PLAIN_ENTRY_PACKERS
+from stream_app.store.keys import SLICES, slices_a_shard
+from stream_app.store.writes import LEVEL_MARKS, Writes
 
-CALL_WEIGHT = 2500  # in plain ratings; keeps a call to a few milliseconds
+CALL_RATINGS = 1000  # plain ones; about five milliseconds of Redis, and three times that if all are edits
 
 
 @dataclass(frozen=True)
 class Call:
-    """Moves one shard from `start` to `end` of a partition."""
+    """Moves some slices of one shard from `start` to `end` of a partition."""
 
     shard: int
+    slices: range
     partition: str
     start: int
     end: int
-    payload: bytes
+    payload: tuple[bytes, bytes]
 
 
-@dataclass
-class Writes:
-    """What one call writes."""
-
-    fields: list[bytes] = field(default_factory=list)
-    values: list[bytes] = field(default_factory=list)
-    anonymous: Counter[bytes] = field(default_factory=Counter)  # by anonymous_field
-    erasures: list[bytes] = field(default_factory=list)
-    visibility: list[tuple[bytes, bytes]] = field(default_factory=list)
-    announced: list[tuple[str, bytes]] = field(default_factory=list)  # board and item
-    gone: list[tuple[str, bytes]] = field(default_factory=list)
-    tallies: dict[str, int] = field(default_factory=dict)
+def call_records(settings: Settings) -> int:
+    """How many records make a call of the usual length."""
+    source = settings.input
+    extras = 2 * len(source.templates) + (source.format == "debezium") + 3 * (source.repeats == "blend")
+    return max(CALL_RATINGS // (max(len(source.fixed_boards), 1) + settings.scale.levels // 20 + extras), 1)
 
 
-def anonymous_field(item: bytes, vote: bytes) -> bytes:
-    return len(item).to_bytes(2) + item + vote
+def batch_records(settings: Settings) -> int:
+    return SLICES * call_records(settings)
 
 
-def split_anonymous_field(stored: bytes) -> tuple[bytes, bytes]:
-    end = 2 + int.from_bytes(stored[:2])
-    return stored[2:end], stored[end:]
+def span_records(settings: Settings) -> int:
+    """How many to give a `Packing` at a time. A call may overshoot its usual length by that many."""
+    return max(call_records(settings) // 4, 1)
 
 
-class Packer:
-    def __init__(self, settings: Settings) -> None:
-        self.shards = settings.redis.shards
-        self.fixed_boards = settings.input.fixed_boards
-        self.blend = settings.input.repeats == "blend"
-        self.commands_topic = settings.kafka.commands_topic
-        self._buckets = [ShardKeys(settings.namespace, shard).bucket.encode() for shard in range(self.shards)]
-        self._layout = [settings.scale.levels, self.fixed_boards, limits.BLEND_TRIALS if self.blend else 0]
-        templated = len(self.fixed_boards) < len(settings.input.boards)
-        extras = 2 * templated + 3 * (settings.input.format == "debezium") + 15 * self.blend
-        self._weight = len(settings.input.boards) + settings.scale.levels // 20 + extras
+class Route:
+    """Neighbouring slices of one shard, which travel together."""
 
-    @property
-    def batch_records(self) -> int:
-        """How many ordinary records fill a call on every shard."""
-        return CALL_WEIGHT * min(self.shards, 8) // self._weight
+    def __init__(self, settings: Settings, shard: int, slices: range, start: int) -> None:
+        self.shard, self.slices, self.start, self.writes = shard, slices, start, Writes(settings, shard)
 
-    def calls(self, topic: str, partition: int, starts: Sequence[int], end: int, decoded: Decoded) -> list[Call]:
-        """The calls, in order, that bring each shard from its own start to `end`."""
-        precedence = partition + (2**15 if topic == self.commands_topic else 0)
-        calls = []
-        for shard, (start, changes) in enumerate(zip(starts, self._by_shard(decoded.changes), strict=True)):
-            if changes and changes[0].offset < start:
-                changes = [change for change in changes if change.offset >= start]
-            for piece, stop in self._pieces(changes, end) if start < end else ():
-                writes = self._writes(piece, shard, precedence)
-                writes.tallies = _tallies(decoded, start, stop) if shard == 0 else {}
-                calls.append(Call(shard, f"{topic}:{partition}", start, stop, self.payload(shard, writes)))
-                start = stop
-        return calls
+    def call(self, partition: str, end: int) -> Call:
+        """Send off what has been gathered, and start afresh."""
+        call = Call(self.shard, self.slices, partition, self.start, end, self.writes.payload())
+        self.start, self.writes = end, Writes(self.writes.settings, self.shard)
+        return call
 
-    def payload(self, shard: int, writes: Writes) -> bytes:
-        prefix = self._buckets[shard]
-        buckets = [prefix + name[:3].translate(BUCKET_NAMES) for name in writes.fields]
-        rest = [writes.anonymous, writes.erasures, writes.visibility, writes.announced, writes.gone, writes.tallies]
-        return encoding.pack([*self._layout, buckets, writes.fields, writes.values, *rest])
 
-    def _by_shard(self, changes: list[Change]) -> list[list[Change]]:
-        if self.shards == 1:
-            return [changes]
-        parts: list[list[Change]] = [[] for _ in range(self.shards)]
+class Packing:
+    """One batch. It is given a few hundred records at a time, which keeps them in the processor's cache."""
+
+    def __init__(self, settings: Settings, topic: str, partition: int, starts: Sequence[int], end: int) -> None:
+        """`starts` has the offset of each slice of each shard."""
+        self._name, self._end = f"{topic}:{partition}", end
+        self._precedence = partition + (2**15 if topic == settings.kafka.commands_topic else 0)
+        self._shards, self._slices = settings.redis.shards, slices_a_shard(settings.redis.shards)
+        self._usual, self._blend = call_records(settings), settings.input.repeats == "blend"
+        self._routes = list(self._plan(settings, starts))
+        self._route_of = [route for route in self._routes for _ in route.slices]
+        self._calls: list[Call] = []
+
+    def add(self, decoded: Decoded, end: int) -> None:
+        """The batch's next records, which end at that offset."""
+        self._add_changes(decoded.changes)
+        self._tally(decoded)
+        for route in self._routes:
+            if route.writes.changes > 1.5 * self._usual and end < self._end:
+                self._calls.append(route.call(self._name, end))
+
+    def calls(self) -> Iterator[Call]:
+        """In the order in which each shard must get them."""
+        yield from self._calls
+        yield from (route.call(self._name, self._end) for route in self._routes if route.start < self._end)
+
+    def _plan(self, settings: Settings, starts: Sequence[int]) -> Iterator[Route]:
+        """As few routes as keep calls short, and more where slices stand at different offsets."""
+        wanted = -((min(starts) - self._end) // (self._usual * self._shards))
+        together = [
+            (place // self._slices, place % self._slices * wanted // self._slices, at)
+            for place, at in enumerate(starts)
+        ]
+        for (shard, _, start), places in groupby(range(len(starts)), together.__getitem__):
+            slices = [place % self._slices for place in places]
+            yield Route(settings, shard, range(slices[0], slices[-1] + 1), start)
+
+    def _add_changes(self, changes: list[Change]) -> None:
+        precedence, blend, route_of = self._precedence, self._blend, self._route_of
+        shards, slices = self._shards, self._slices
         for change in changes:
-            if change.action == "erase_user" or (change.row is not None and not change.inserted):
-                for part in parts:
-                    part.append(change)
-            else:
-                parts[shard_of(change.item.encode(), self.shards)].append(change)
-        return parts
+            user, level = change.user, change.score
+            plain = change.action == "rate" and not (change.boards or change.row or (blend and change.id))
+            if not plain or user is None or type(level) is not int:
+                self._add_change(change)
+                continue
+            # What `_add_change` would do, spelled out for nearly every record.
+            item = change.item.encode()
+            item_hash, size = crc32(item), len(item)
+            route = route_of[item_hash % shards * slices + (item_hash >> 16) % slices]
+            if change.offset >= route.start:
+                writes, rater = route.writes, xxh3_128_digest(user.encode())
+                bucket, pack = rater.translate(BUCKET_NAMES), PLAIN_ENTRY_PACKERS[size]
+                writes.entries += pack(
+                    bucket, DIGEST_BYTES + size, rater, item, PLAIN_BYTES, change.ts, precedence, level
+                )
+                writes.wholes[None] += item + LEVEL_MARKS[level]
+                writes.changes += 1
 
-    def _pieces(self, changes: list[Change], end: int) -> Iterable[tuple[list[Change], int]]:
-        """Halve a list until each piece is light enough for one call. Yields pieces with the offsets they end at."""
-        spread = sum([len(change.score) for change in changes if type(change.score) is tuple])
-        if len(changes) < 2 or (len(changes) + spread) * self._weight <= CALL_WEIGHT:
-            return [(changes, end)]
-        half = len(changes) // 2
-        return [*self._pieces(changes[:half], changes[half].offset), *self._pieces(changes[half:], end)]
-
-    def _writes(self, changes: list[Change], shard: int, partition: int) -> Writes:
-        writes = Writes()
-        add_field, add_value = writes.fields.append, writes.values.append
-        for change in changes:
-            user, score = change.user, change.score
-            plain = change.action == "rate" and type(score) is int and not (change.boards or change.row or self.blend)
-            if plain and user is not None:  # nearly every record, so spelled out
-                add_field(xxh3_128_digest(user.encode())[:DIGEST_BYTES] + change.item.encode())
-                add_value(pack_head(change.ts, partition, score))
-            else:
-                self._add(writes, change, shard, partition)
-        return writes
-
-    def _add(self, writes: Writes, change: Change, shard: int, partition: int) -> None:
+    def _add_change(self, change: Change) -> None:
+        """All versions of a rating share a slice, so they keep their order. What may concern any shard goes to each."""
         item = change.item.encode()
-        match change.action:
-            case "erase_user":
-                writes.erasures.append(digest(change.user or "", encoding.USER))
-            case "hide" | "show":
-                writes.visibility.append((item, pack_head(change.ts, partition, change.action == "hide")))
-            case "announce":
-                writes.announced += [(board, item) for board in (*self.fixed_boards, *change.boards)]
-            case _:
-                value = encoding.encode_value(change, partition, self.blend)
-                if change.row is not None:
-                    self.add_rating(writes, shard, digest(change.row, encoding.ROW), value, item)
-                elif change.user is not None:
-                    self.add_rating(writes, shard, digest(change.user, encoding.USER) + item, value, item)
-                elif change.id is not None:
-                    self.add_rating(writes, shard, digest(change.id, encoding.EVENT) + item, value, item)
-                else:
-                    writes.anonymous[anonymous_field(item, value[STAMP_BYTES:])] += 1
+        item_hash = crc32(item)
+        anywhere = not item or (change.row is not None and not change.inserted)
+        rating_hash = item_hash if change.row is None else crc32(change.row.encode())
+        for shard in range(self._shards) if anywhere else (item_hash,):
+            route = self._route(shard, rating_hash)
+            if change.offset >= route.start:
+                route.writes.add(change, item, self._precedence)
+                route.writes.changes += 1 if type(change.score) is int else 2
 
-    def add_rating(self, writes: Writes, shard: int, name: bytes, value: bytes, item: bytes) -> None:
-        """Other shards than the item's get the stamp alone, which displaces an older version of a row."""
-        counted = value[STAMP_BYTES] != encoding.RETRACTED
-        if self.shards > 1 and counted and shard_of(item, self.shards) != shard:
-            value = value[:STAMP_BYTES] + bytes([encoding.ELSEWHERE])
-        writes.fields.append(name)
-        writes.values.append(value)
+    def _route(self, shard_hash: int, slice_hash: int) -> Route:
+        return self._route_of[shard_hash % self._shards * self._slices + (slice_hash >> 16) % self._slices]
 
+    def _tally(self, decoded: Decoded) -> None:
+        route, changes = self._route_of[0], decoded.changes
 
-def _tallies(decoded: Decoded, start: int, end: int) -> dict[str, int]:
-    def within(offsets: Iterable[int]) -> int:
-        return len([offset for offset in offsets if start <= offset < end])
+        def new(offsets: Iterable[int]) -> int:
+            return sum(offset >= route.start for offset in offsets)
 
-    rejected = Counter(f"rejected:{r.reason}" for r in decoded.rejects if start <= r.record.offset < end)
-    changes = decoded.changes
-    whole = not changes or (start <= changes[0].offset and changes[-1].offset < end)
-    accepted = len(changes) if whole else within(change.offset for change in changes)
-    tallies = {"records": accepted + rejected.total(), "boards_skipped": within(decoded.boards_skipped), **rejected}
-    return {name: count for name, count in tallies.items() if count}
+        accepted = len(changes) if changes and changes[0].offset >= route.start else new(c.offset for c in changes)
+        rejected = [f"rejected:{reject.reason}" for reject in decoded.rejects if reject.record.offset >= route.start]
+        route.writes.tallies.update(
+            rejected, records=accepted + len(rejected), boards_skipped=new(decoded.boards_skipped)
+        )

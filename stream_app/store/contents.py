@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from stream_app.store.connection import SCAN_STEP, Connection
-from stream_app.store.encoding import DIGEST_BYTES, ELSEWHERE, STAMP_BYTES, details_of
+from stream_app.store.encoding import ELSEWHERE, STAMP_BYTES
 from stream_app.store.keys import ShardKeys
 
 BUCKETS_A_STEP = 200
@@ -24,11 +24,6 @@ def rating_pages(redis: Connection, shard: ShardKeys) -> Iterator[dict[bytes, by
         for bucket, (cursor, fields) in zip(step, replies, strict=True):
             page |= whole_hash(redis, bucket) if cursor else fields
         yield {field: value for field, value in page.items() if value and value[STAMP_BYTES] != ELSEWHERE}
-
-
-def item_of(field: bytes, value: bytes) -> bytes:
-    """Empty for a deleted row."""
-    return field[DIGEST_BYTES:] or details_of(value[STAMP_BYTES:]).get(b"i", b"")
 
 
 def whole_hash(redis: Connection, key: str | bytes) -> dict[bytes, bytes]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from stream_app.errors import PunditError
 from stream_app.store.connection import Connection
-from stream_app.store.reader import shard_offsets
+from stream_app.store.writer import Writer
 
 HOLD_SECONDS = 30  # so that ingest goes on by itself if the holder dies
 ALIGN_SECONDS = 20
@@ -39,9 +39,9 @@ def ingest_held(redis: Connection) -> Iterator[tuple[dict[str, int], Callable[[]
 
 
 def _furthest(redis: Connection) -> dict[str, int]:
-    shards = shard_offsets(redis, redis.shards)
-    return {partition: max(shard.get(partition, 0) for shard in shards) for shard in shards for partition in shard}
+    slices = Writer(redis).offsets()
+    return {partition: max(part.get(partition, 0) for part in slices) for partition in set().union(*slices)}
 
 
 def _all_at(redis: Connection, offsets: dict[str, int]) -> bool:
-    return all(shard == offsets for shard in shard_offsets(redis, redis.shards))
+    return all(part == offsets for part in Writer(redis).offsets())

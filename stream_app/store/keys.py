@@ -2,6 +2,8 @@
 
 from zlib import crc32
 
+SLICES = 32  # of all shards together; see batch.py
+
 
 class ControlKeys:
     """What the ranker writes, and what workers share. The first five are public."""
@@ -40,10 +42,15 @@ class ShardKeys:
         self.gone = prefix + "gone:"  # set: items that may once have been on the board
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
+        self.ahead = prefix + "ahead"  # hash: the same for each slice, separated by commas, while they differ
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry
         self.hold = prefix + "hold"  # hash that expires: the offsets that ingest may not pass
+
+
+def slices_a_shard(shards: int) -> int:
+    return max(SLICES // shards, 1)
 
 
 def shard_of(item: bytes, shards: int) -> int:

@@ -88,7 +88,9 @@ class Reader:
 
     def offsets(self) -> dict[str, int]:
         """For each "topic:partition", the offset that every shard has reached."""
-        first, *others = shard_offsets(self.redis, self._shards())
+        shards = self._shards()
+        with self.redis() as client:
+            first, *others = [_numbers(client.hgetall(shard.offsets)) for shard in shards]
         return {
             partition: min([offset, *(other[partition] for other in others)])
             for partition, offset in first.items()
@@ -126,11 +128,6 @@ class Reader:
         """As stored, so that a reader needs no more settings than the URL and the namespace."""
         layout = self.layout()
         return [ShardKeys(self.redis.settings.namespace, shard) for shard in range(layout.shards if layout else 1)]
-
-
-def shard_offsets(redis: Connection, shards: list[ShardKeys]) -> list[dict[str, int]]:
-    with redis() as client:
-        return [_numbers(client.hgetall(shard.offsets)) for shard in shards]
 
 
 def _numbers(stored: dict[bytes, Any]) -> dict[str, int]:

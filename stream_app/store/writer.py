@@ -10,7 +10,7 @@ import msgspec
 from stream_app import limits
 from stream_app.store.batch import Call
 from stream_app.store.connection import Connection
-from stream_app.store.reader import shard_offsets
+from stream_app.store.keys import slices_a_shard
 from stream_app.store.status import WorkerStatus
 
 HELD, UNFINISHED = -2, -3  # replies of apply.lua
@@ -25,27 +25,40 @@ class Outcome(Enum):
 
 class Writer:
     def __init__(self, redis: Connection) -> None:
-        self.redis = redis
+        self.redis, self._slices = redis, slices_a_shard(len(redis.shards))
 
     def apply(self, call: Call) -> Outcome:
         """Safe to repeat."""
         shard, reply = self.redis.shards[call.shard], UNFINISHED
+        place = call.partition, self._slices, call.slices.start + 1, call.slices.stop, call.start, call.end
         while reply == UNFINISHED:
-            reply = self.redis.run(
-                "apply", [shard.offsets], shard.prefix, call.partition, call.start, call.end, call.payload
-            )
+            reply = self.redis.run("apply", [shard.offsets, shard.ahead], shard.prefix, *place, *call.payload)
         return Outcome.HELD if reply == HELD else Outcome.APPLIED if reply >= call.end else Outcome.MISPLACED
 
     def offsets(self) -> list[dict[str, int]]:
-        """Each shard's next offset for each "topic:partition"."""
-        return shard_offsets(self.redis, self.redis.shards)
+        """For each slice of each shard, the next offset of each "topic:partition"."""
+        slices = []
+        for shard in self.redis.shards:
+            level, ahead = (
+                dict(zip(h[::2], h[1::2], strict=True)) for h in self.redis.run("offsets", [shard.offsets, shard.ahead])
+            )
+            rows = {
+                name.decode(): ahead[name].split(b",") if name in ahead else [at] * self._slices
+                for name, at in level.items()
+            }
+            slices += [{name: int(row[place]) for name, row in rows.items()} for place in range(self._slices)]
+        return slices
 
     def place(self, partition: str, stored: Sequence[int | None], starts: Sequence[int]) -> None:
-        """Set the offsets of shards that have none, or whose own Kafka cannot serve."""
+        """Set the offsets of shards that have none, or whose own Kafka cannot serve. Both lists go by slice."""
         with self.redis() as client:
-            for shard, was, start in zip(self.redis.shards, stored, starts, strict=True):
-                if was != start:
-                    (client.hsetnx if was is None else client.hset)(shard.offsets, partition, start)
+            for number, shard in enumerate(self.redis.shards):
+                own = slice(number * self._slices, (number + 1) * self._slices)
+                if None in stored[own]:
+                    client.hsetnx(shard.offsets, partition, min(starts[own]))
+                elif stored[own] != starts[own]:
+                    client.hset(shard.ahead, partition, ",".join(map(str, starts[own])))
+                    client.hset(shard.offsets, partition, min(starts[own]))
 
     def demand_restatement(self) -> None:
         """Tell the ranker that Redis no longer knows what consumers have seen."""

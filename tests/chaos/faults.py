@@ -23,15 +23,21 @@ class Faults:
             yield from (self.take_snapshot, first, self.wipe_redis, *rest)
 
     def counted_once(self):
-        """Whether shard 0 has counted as many records as its offsets say, at this instant."""
+        """Whether the first slice of shard 0 has counted as many records as its offsets say, at this instant."""
 
         def read():
             with self.service.reader.redis() as client:
                 shard = self.service.reader.redis.shards[0]
-                return client.pipeline().hget(shard.tallies, "records").hvals(shard.offsets).execute()
+                return (
+                    client.pipeline()
+                    .hget(shard.tallies, "records")
+                    .hgetall(shard.offsets)
+                    .hgetall(shard.ahead)
+                    .execute()
+                )
 
-        records, offsets = self.service.wait_until(read)
-        return int(records or 0) == sum(map(int, offsets))
+        records, offsets, ahead = self.service.wait_until(read)
+        return int(records or 0) == sum(int(slices.split(b",")[0]) for slices in (offsets | ahead).values())
 
     def take_snapshot(self):
         self._old_snapshot = self._save().read_bytes()

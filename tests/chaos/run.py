@@ -24,7 +24,7 @@ from tests.harness.service import Service
 MOST_SECONDS = 900
 RESUME_SECONDS = 15
 SECONDS_A_ROUND = 90  # about what the faults take, so that events flow throughout
-OFFSET_CHECK = "if offset ~= ARGV[3] then return tonumber(offset) or MISSING end"
+OFFSET_CHECK = "if lowest ~= start or highest ~= start then return lowest end"
 
 
 class Traffic(threading.Thread):

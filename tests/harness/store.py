@@ -9,7 +9,8 @@ import msgspec
 from stream_app.ingest.decoding import Copy, Decoding
 from stream_app.ingest.fetched import Partition
 from stream_app.settings import Settings
-from stream_app.store.batch import Packer
+from stream_app.store.batch import Packing, span_records
+from stream_app.store.keys import slices_a_shard
 from stream_app.store.layout import ensure_layout
 from stream_app.store.reader import Reader
 from stream_app.store.writer import Outcome, Writer
@@ -22,22 +23,25 @@ class Store:
     def __init__(self, redis_url, *, claim=True, **tables):
         base = {"namespace": f"t{secrets.token_hex(4)}", "redis": {"url": redis_url}}
         self.settings = msgspec.convert(merged(base, tables), Settings)
-        self.reader, self.packer = Reader(self.settings), Packer(self.settings)
+        self.reader = Reader(self.settings)
         self.redis, self.writer, self.offsets = self.reader.redis, Writer(self.reader.redis), Counter()
         self._decoding = Decoding(self.settings)
         if claim:
             ensure_layout(self.redis)
 
-    def calls(self, events, partition=0, keys=None):
+    def calls(self, events, partition=0, keys=None, starts=None):
         """The calls for the partition's next batch."""
-        start, shards = self.offsets[partition], self.settings.redis.shards
+        start, slices = self.offsets[partition], len(self.redis.shards) * slices_a_shard(len(self.redis.shards))
         self.offsets[partition] += len(events)
         pairs = enumerate(zip(keys or [None] * len(events), events, strict=True), start)
         records = [Copy(offset, RECORD_TIME_MS, as_bytes(key), as_bytes(event), []) for offset, (key, event) in pairs]
-        decoded = self._decoding.decode(Partition("ratings", partition), records)
-        assert not decoded.rejects
-        self.writer.place(f"ratings:{partition}", [None] * shards, [start] * shards)
-        return self.packer.calls("ratings", partition, [start] * shards, start + len(events), decoded)
+        self.writer.place(f"ratings:{partition}", [None] * slices, [start] * slices)
+        packing = Packing(self.settings, "ratings", partition, starts or [start] * slices, start + len(events))
+        while span := records[: span_records(self.settings)]:
+            decoded, records = self._decoding.decode(Partition("ratings", partition), span), records[len(span) :]
+            assert not decoded.rejects
+            packing.add(decoded, span[-1].offset + 1)
+        return list(packing.calls())
 
     def apply(self, *events, partition=0, keys=None):
         assert {self.writer.apply(call) for call in self.calls(events, partition, keys)} == {Outcome.APPLIED}

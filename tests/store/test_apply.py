@@ -177,3 +177,36 @@ def test_the_widest_scale(redis_url):
     store = Store(redis_url, scale={"min": 0, "max": 100})
     store.apply({"item": "A", "user": "u", "rating": 100}, {"item": "A", "rating": 0}, {"item": "A", "rating": 57})
     assert store.counts() == {"A": [int(level in (0, 57, 100)) for level in range(101)]}
+
+
+@pytest.mark.parametrize("shards", [1, 4])
+def test_the_log_orders_tombstones_and_flattened_rows(redis_url, shards):
+    def insert(ms, item):
+        return {"op": "c", "source": {"ts_ms": 1_700_000_000_000 + ms}, "after": {"item": item, "rating": 5}}
+
+    histories = [
+        [insert(1, "deleted"), None],  # compaction took the delete itself
+        [insert(1, "replaced"), None, insert(2, "inserted again")],
+        [{"item": "old", "rating": 1}, None, {"item": "flattened", "rating": 5}],
+    ]
+    store = Store(redis_url, input={"format": "debezium"}, redis={"shards": shards})
+    for key, events in enumerate(histories):
+        store.apply(*events, keys=[{"id": key}] * len(events))
+    assert store.counts() == {"inserted again": [0, 0, 0, 0, 1], "flattened": [0, 0, 0, 0, 1]}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_batches_cut_short_anywhere_are_finished_by_batches_with_other_bounds(redis_url, monkeypatch, seed):
+    monkeypatch.setattr("stream_app.store.batch.CALL_RATINGS", 30)
+    chance, events = random.Random(seed), list(random_history(seed, 2000, items=50, users=80, rare=0.005))
+    store, reached = Store(redis_url, input={"boards": BOARDS}, redis={"shards": 1 + seed % 3}), 0
+    store.calls([])
+    while reached < len(events):
+        store.offsets[0] = reached
+        starts = [max(part["ratings:0"], reached) for part in store.writer.offsets()]
+        calls = store.calls(events[reached : reached + chance.randint(1, 400)], starts=starts)
+        for call in calls[: chance.choice([None, chance.randint(1, 20)])]:
+            assert store.writer.apply(call) is Outcome.APPLIED
+        reached = store.reader.offsets()["ratings:0"]
+    assert (boards_in(store), store.reader.hidden()) == recount(events)
+    assert store.reader.tallies()["records"] == len(events)

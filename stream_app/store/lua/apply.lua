@@ -1,31 +1,42 @@
 #!lua
--- Applies one batch to one shard, and moves that shard's offset with it.
+-- Applies part of a batch to some slices of one shard, and moves their offsets with it.
 --
--- KEYS[1]  the shard's offsets
--- ARGV     the shard's key prefix, "topic:partition", the batch's start and end offsets, the payload of batch.py
--- Reply    the offset now stored, or MISSING, HELD or UNFINISHED. The batch is applied only if it starts at the
---          stored offset, so a repeat changes nothing.
+-- KEYS     the shard's offsets, and its slices' where they differ
+-- ARGV     the shard's key prefix, "topic:partition", how many slices there are, this call's first and last (from 1),
+--          its start and end offsets, the ratings and the rest as writes.py packs them
+-- Reply    the lowest offset that these slices now have, or MISSING, HELD or UNFINISHED. The call takes effect only
+--          if they all stand at its start, so a repeat changes nothing.
 --
 -- encoding.py describes the stored bytes. Counts are in ratings, shares and deltas in thousandths of one.
 
 local MISSING, HELD, UNFINISHED = -1, -2, -3
 local ELSEWHERE, SHARES, RETRACTED = 253, 254, 255
-local DIGEST, STAMP, WHOLE = 12, 10, 1000
+local DIGEST, STAMP, WHOLE, UNTIMED = 12, 10, 1000, 1 - 2 ^ 53
 local RUN = 2000 -- unpack() stops at 8,000 values
-local ERASURE_STEP, FEED_SECONDS = 1000, 30
+local ERASURE_STEP, FEED_SECONDS, MANY_ENTRIES = 1000, 30, 10000
 
 local call, byte, sub, match, format, floor = redis.call, string.byte, string.sub, string.match, string.format, math.floor
-local prefix, partition = ARGV[1], ARGV[2]
+local prefix, partition, entries = ARGV[1], ARGV[2], ARGV[8]
+local slices, first_slice, last_slice = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+local start, finish = tonumber(ARGV[6]), tonumber(ARGV[7])
 
-local offset = call('HGET', KEYS[1], partition)
-if offset ~= ARGV[3] then return tonumber(offset) or MISSING end
-if call('EXISTS', prefix .. 'hold') == 1
-  and tonumber(ARGV[4]) > (tonumber(call('HGET', prefix .. 'hold', partition)) or -1) then
+local level_offset, offsets = tonumber((call('HGET', KEYS[1], partition))), {}
+for offset in string.gmatch(call('HGET', KEYS[2], partition) or '', '%d+') do offsets[#offsets + 1] = tonumber(offset) end
+for slice = #offsets + 1, slices do offsets[slice] = level_offset or MISSING end
+local lowest, highest = math.min(unpack(offsets, first_slice, last_slice)), math.max(unpack(offsets, first_slice, last_slice))
+if lowest ~= start or highest ~= start then return lowest end
+if call('EXISTS', prefix .. 'hold') == 1 and finish > (tonumber((call('HGET', prefix .. 'hold', partition))) or -1) then
   return HELD
 end
 
-local levels, fixed_names, max_trials, buckets, fields, values, anonymous, erasures, visibility, announced, gone, tallies =
-  unpack(cmsgpack.unpack(ARGV[5]))
+-- Little made here is garbage before the end, and earlier calls' garbage slows every new string by a fifth.
+if #entries > MANY_ENTRIES then
+  collectgarbage()
+  collectgarbage('stop')
+end
+
+local levels, fixed_names, max_trials, counted, anonymous, erasures, visibility, announced, tallies =
+  unpack(cmsgpack.unpack(ARGV[9]))
 
 local function in_runs(command, key, arguments)
   if #arguments <= 2 * RUN then return #arguments > 0 and call(command, key, unpack(arguments)) or {} end
@@ -42,22 +53,15 @@ end
 -- Histograms. They stay JSON text throughout: replacing one number costs a third of decoding and encoding them all.
 
 local ZERO = '[' .. string.rep('0,', levels - 1) .. '0]'
-local around, plus_one = {}, {}
+local around, thousandths_in, text_of = {}, {}, {}
 for level = 0, levels - 1 do around[level] = '^(.' .. string.rep('[^,]*,', level) .. ')([^],]*)(.*)' end
-
-local function plus(number, delta)
-  return format('%.14g', (floor(number * WHOLE + 0.5) + delta) / WHOLE)
-end
 
 local function added(text, level, delta)
   local before, number, after = match(text, around[level])
-  if delta ~= WHOLE then return before .. plus(number, delta) .. after end
-  local sum = plus_one[number]
-  if not sum then
-    sum = plus(number, WHOLE)
-    plus_one[number] = sum
-  end
-  return before .. sum .. after
+  thousandths_in[number] = thousandths_in[number] or floor(number * WHOLE + 0.5)
+  local sum = thousandths_in[number] + delta
+  text_of[sum] = text_of[sum] or format('%.14g', sum / WHOLE)
+  return before .. text_of[sum] .. after
 end
 
 local boards, fixed = {}, {}
@@ -69,13 +73,20 @@ end
 
 for i, name in ipairs(fixed_names) do fixed[i] = board_named(name) end
 
+local function add_deltas(board, items, places, on_levels, deltas)
+  local texts, counts = in_runs('HMGET', board.key, items), board.counts
+  for i = 1, #items do texts[i] = counts[items[i]] or texts[i] or ZERO end
+  for i = 1, #places do texts[places[i]] = added(texts[places[i]], on_levels[i], deltas[i]) end
+  for i = 1, #items do counts[items[i]] = texts[i] end
+end
+
 local function count_on(board, item, level, shares, times)
   local text = board.counts[item] or call('HGET', board.key, item) or ZERO
-  if times ~= 0 and shares then
+  if shares then
     for i, share in ipairs(shares) do
       if share > 0 then text = added(text, i - 1, share * times) end
     end
-  elseif times ~= 0 then
+  else
     text = added(text, level, WHOLE * times)
   end
   board.counts[item] = text
@@ -87,13 +98,11 @@ local function details_of(value)
   return #value > STAMP + 1 and cmsgpack.unpack(sub(value, STAMP + 2)) or NO_DETAILS
 end
 
--- Counts a value that many times. Zero times only notes the item: in another order of arrival this rating would have
--- counted, so a consumer may hold a request for the item that a replay must close.
-local function count(item, value, times)
+local function count(field, value, times)
   local kind = byte(value, STAMP + 1)
   if kind == RETRACTED or kind == ELSEWHERE then return end
   local details = details_of(value)
-  item = details.i or item
+  local item = details.i or sub(field, DIGEST + 1)
   for i = 1, #fixed do count_on(fixed[i], item, kind, details.s, times) end
   if details.b then
     for _, name in ipairs(details.b) do count_on(board_named(name), item, kind, details.s, times) end
@@ -161,43 +170,34 @@ end
 
 local function retraction_at(value) return sub(value, 1, STAMP) .. string.char(RETRACTED) end
 
--- Replaces a stored value, which may be false. A row is listed under its user, where an erasure will look.
-local function replace(bucket, field, item, stored, value)
-  call('HSET', bucket, field, value)
-  if stored then count(item, stored, -1) end
-  count(item, value, 1)
-  if item == '' then
-    local was, now = stored and details_of(stored).u or nil, details_of(value).u
-    if was and was ~= now then call('HDEL', bucket_of(was), was .. field) end
-    if now and was ~= now then call('HSET', bucket_of(now), now .. field, '') end
-  end
-end
-
-local function merge(bucket, field, item, value)
+-- Settles between a stored value and a new one, both of which are counted.
+local function merge(bucket, field, value)
   local stored = call('HGET', bucket, field)
-  local winner = value
-  if stored and max_trials > 0 then
-    winner = blended(stored, value)
-  elseif stored and older(value, stored) then
-    winner = stored
+  if max_trials > 0 then
+    local blend = blended(stored, value)
+    call('HSET', bucket, field, blend)
+    count(field, blend, 1)
+    count(field, value, -1)
+  elseif struct.unpack('>d', value) == UNTIMED then -- the log orders it, and the row keeps its time
+    call('HSET', bucket, field, sub(stored, 1, STAMP) .. sub(value, STAMP + 1))
+  elseif older(value, stored) then
+    return count(field, value, -1)
+  else
+    call('HSET', bucket, field, value)
   end
-  if winner ~= value then count(item, value, 0) end
-  if winner ~= stored then replace(bucket, field, item, stored, winner) end
+  count(field, stored, -1)
 end
 
 -- Erasure. Its result does not depend on order, so it may run ahead of the offset, in steps.
 
 local erased = prefix .. 'erased'
 
-local function erase_rating(bucket, field, value)
-  local rest = sub(field, DIGEST + 1)
-  if value == '' then
-    local row = call('HGET', bucket_of(rest), rest)
-    replace(bucket_of(rest), rest, '', row, retraction_at(row))
-  else
-    count(rest, value, -1)
-    call('HDEL', bucket, field)
-  end
+local function erase_rating(user, bucket, field, value)
+  call('HDEL', bucket, field)
+  if value ~= '' then return count(field, value, -1) end
+  local key = sub(field, DIGEST + 1)
+  local row = call('HGET', bucket_of(key), key)
+  if row and details_of(row).u == user then merge(bucket_of(key), key, retraction_at(row)) end
 end
 
 -- Returns whether all erasures are done, and the work spent.
@@ -210,7 +210,7 @@ local function erase()
       local page = call('HSCAN', bucket, cursor, 'COUNT', 200)
       for i = 1, #page[2], 2 do
         if sub(page[2][i], 1, DIGEST) == user then
-          erase_rating(bucket, page[2][i], page[2][i + 1])
+          erase_rating(user, bucket, page[2][i], page[2][i + 1])
           work = work + #fixed + 2
         end
       end
@@ -224,40 +224,32 @@ end
 -- The batch.
 
 local function apply_ratings()
-  local items, users = {}, {}
-  for i = 1, #fields do items[i] = sub(fields[i], DIGEST + 1) end
-  if call('EXISTS', erased) == 1 then
-    for i = 1, #fields do users[i] = items[i] == '' and details_of(values[i]).u or sub(fields[i], 1, DIGEST) end
+  for _, part in ipairs(counted) do
+    for _, board in ipairs(part[1] and { board_named(part[1]) } or fixed) do add_deltas(board, unpack(part, 2)) end
   end
-  local is_erased, fetched = in_runs('HMGET', erased, users), {}
-  for b, board in ipairs(fixed) do fetched[b] = in_runs('HMGET', board.key, items) end
-
-  for i = 1, #fields do
-    local item, value = items[i], values[i]
+  local buckets, fields, values, users, n, position, names = {}, {}, {}, {}, 0, 1, prefix .. 'r:'
+  while position <= #entries do
+    n = n + 1
+    buckets[n], fields[n], values[n], position = struct.unpack('>c3Hc0Hc0', entries, position)
+  end
+  for i = 1, call('EXISTS', erased) == 1 and n or 0 do
+    users[i] = #fields[i] == DIGEST and details_of(values[i]).u or sub(fields[i], 1, DIGEST)
+  end
+  local is_erased = in_runs('HMGET', erased, users)
+  for i = 1, n do
+    local bucket, field, value = names .. buckets[i], fields[i], values[i]
     if is_erased[i] then
-      count(item, value, 0)
-      if item == '' then merge(buckets[i], fields[i], item, retraction_at(value)) end
-    elseif item == '' or call('HSETNX', buckets[i], fields[i], value) == 0 then
-      merge(buckets[i], fields[i], item, value)
-    elseif #value == STAMP + 1 and byte(value, STAMP + 1) < ELSEWHERE then -- nearly every record, so spelled out
-      for b = 1, #fixed do
-        local counts = fixed[b].counts
-        counts[item] = added(counts[item] or fetched[b][i] or ZERO, byte(value, STAMP + 1), WHOLE)
-      end
-    else
-      count(item, value, 1)
+      if value ~= '' then count(field, value, -1) end
+      value = #field == DIGEST and retraction_at(value) -- an erased user's row still displaces its older versions
     end
+    if value and call('HSETNX', bucket, field, value) == 0 and value ~= '' then merge(bucket, field, value) end
   end
 end
 
 local hidden = {}
 
 local function apply_rest()
-  for field, times in pairs(anonymous) do
-    local item_end = 2 + struct.unpack('>H', field)
-    call('HINCRBY', prefix .. 'anonymous', field, times)
-    count(sub(field, 3, item_end), string.rep(' ', STAMP) .. sub(field, item_end + 1), times)
-  end
+  for field, times in pairs(anonymous) do call('HINCRBY', prefix .. 'anonymous', field, times) end
   for _, change in ipairs(visibility) do
     local stored = call('HGET', prefix .. 'visibility', change[1])
     if not (stored and older(change[2], stored)) then
@@ -265,15 +257,12 @@ local function apply_rest()
       hidden[#hidden + 1] = { change[1], byte(change[2], STAMP + 1) == 1 }
     end
   end
-  for _, pair in ipairs(announced) do
-    call('SADD', prefix .. 'announced:' .. pair[1], pair[2])
-    count_on(board_named(pair[1]), pair[2], 0, nil, 0)
-  end
-  for _, pair in ipairs(gone) do count_on(board_named(pair[1]), pair[2], 0, nil, 0) end
+  for _, pair in ipairs(announced) do call('SADD', prefix .. 'announced:' .. pair[1], pair[2]) end
   for name, number in pairs(tallies) do call('HINCRBY', prefix .. 'tallies', name, number) end
 end
 
--- Writes the histograms, and tells the ranker.
+-- Writes the histograms, and tells the ranker. An item whose every rating lost is noted as gone: in another order it
+-- would have been on the board, so a consumer may hold a request for it that a replay must close.
 local function flush()
   local changed, names = {}, {}
   for name, board in pairs(boards) do
@@ -298,13 +287,22 @@ local function flush()
   call('SET', prefix .. 'feed-head', id)
 end
 
-local done, work = erase()
-if not done or work >= ERASURE_STEP / 2 then
-  flush()
-  return UNFINISHED
+local function move_offsets()
+  for slice = first_slice, last_slice do offsets[slice] = finish end
+  local least = math.min(unpack(offsets))
+  call('HSET', KEYS[1], partition, format('%.0f', least))
+  if least == math.max(unpack(offsets)) then return call('HDEL', KEYS[2], partition) end
+  for slice = 1, slices do offsets[slice] = format('%.0f', offsets[slice]) end
+  call('HSET', KEYS[2], partition, table.concat(offsets, ','))
 end
-apply_ratings()
-apply_rest()
+
+local done, work = erase()
+local whole = done and work < ERASURE_STEP / 2
+if whole then
+  apply_ratings()
+  apply_rest()
+  move_offsets()
+end
 flush()
-call('HSET', KEYS[1], partition, ARGV[4])
-return tonumber(ARGV[4])
+collectgarbage('restart')
+return whole and finish or UNFINISHED
