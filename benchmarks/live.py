@@ -1,4 +1,4 @@
-"""A live board of a million items under steady traffic: from a rating to its `ranking_changed`, and memory over time."""
+"""A million items under steady traffic: from a rating to its `ranking_changed`, and memory over time."""
 
 import argparse
 import threading

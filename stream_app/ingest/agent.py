@@ -76,7 +76,7 @@ class Agent:
                 await self._dead_letter(claim, rejects)
                 rejects = []
         await self._dead_letter(claim, rejects)
-        return packing and self.lanes.write(claim, packing.calls(), fetched.end, records)
+        return self.lanes.write(claim, packing.calls(), fetched.end, records) if packing else None
 
     def _packing(self, claim: Claim, start: int, end: int) -> Packing:
         return Packing(self.settings, *claim.partition, [max(start, stored) for stored in claim.starts], end)

@@ -163,6 +163,7 @@ class BatchThread(driver.AIOKafkaConsumerThread):
             auto_offset_reset="earliest",
             fetch_max_wait_ms=50,
             fetch_max_bytes=16 * 2**20,
+            max_partition_fetch_bytes=4 * 2**20,
             session_timeout_ms=6000,  # the least that a broker allows by default
             heartbeat_interval_ms=500,
             rebalance_timeout_ms=10_000,

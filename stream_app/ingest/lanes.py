@@ -10,7 +10,7 @@ from stream_app.ingest.health import Health
 from stream_app.store.batch import Call
 from stream_app.store.writer import Outcome, Writer
 
-LANES = 2  # a shard. While one waits for its turn in Python, the other's call keeps Redis busy.
+LANES = 3  # a shard. While one waits for its turn in Python, another's call keeps Redis busy.
 
 
 class Lanes:

@@ -14,7 +14,7 @@ from stream_app.ingest.health import Health
 from stream_app.store.layout import ensure_layout
 from stream_app.store.writer import Writer
 
-IN_FLIGHT = 3  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
+IN_FLIGHT = 4  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
 logger = logging.getLogger(__name__)
 
 
@@ -48,7 +48,7 @@ class Positions:
                 await asyncio.sleep(0.5)
                 continue
             self.health.clear("fetching")
-            # Partitions take turns, so that two can be written at once.
+            # Partitions take turns, so that several can be written at once.
             for batch in filter(None, chain.from_iterable(zip_longest(*map(self._cut, fetches)))):
                 await self._room.acquire()
                 if self.stopping:

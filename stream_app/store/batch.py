@@ -17,7 +17,7 @@ from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, PLAIN_BYTES, P
 from stream_app.store.keys import SLICES, slices_a_shard
 from stream_app.store.writes import LEVEL_MARKS, Writes
 
-CALL_RATINGS = 1000  # plain ones; about five milliseconds of Redis, and three times that if all are edits
+CALL_RATINGS = 1200  # plain ones; about five milliseconds of Redis, and three times that if all are edits
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Packing:
         self._add_changes(decoded.changes)
         self._tally(decoded)
         for route in self._routes:
-            if route.writes.changes > 1.5 * self._usual and end < self._end:
+            if route.writes.changes > 1.25 * self._usual and end < self._end:
                 self._calls.append(route.call(self._name, end))
 
     def calls(self) -> Iterator[Call]:

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-SLICES = 32  # of all shards together; see batch.py
+SLICES = 64  # of all shards together; see batch.py. Part of the stored format.
 
 
 class ControlKeys:

@@ -89,7 +89,7 @@ class Writes:
 
     def _deltas(self, board: str | None) -> list[object]:
         """The board, its items, and for each delta its item's place from 1, its level and its thousandths."""
-        wholes, shares = Counter(bytes(self.wholes.get(board, b"")).split(b"\xff")[:-1]), self._shares.get(board, {})
+        wholes, shares = Counter(bytes(self.wholes[board]).split(b"\xff")[:-1]), self._shares[board]
         keys, places = [*wholes, *shares], dict[bytes, int]()
         owners = [places.setdefault(key[:-1], len(places) + 1) for key in keys]
         thousandths = [*(count * WHOLE for count in wholes.values()), *shares.values()]

@@ -15,15 +15,17 @@ local DIGEST, STAMP, WHOLE, UNTIMED = 12, 10, 1000, 1 - 2 ^ 53
 local RUN = 2000 -- unpack() stops at 8,000 values
 local ERASURE_STEP, FEED_SECONDS, MANY_ENTRIES = 1000, 30, 10000
 
-local call, byte, sub, match, format, floor = redis.call, string.byte, string.sub, string.match, string.format, math.floor
+local call, floor = redis.call, math.floor
+local byte, sub, match, format = string.byte, string.sub, string.match, string.format
 local prefix, partition, entries = ARGV[1], ARGV[2], ARGV[8]
 local slices, first_slice, last_slice = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local start, finish = tonumber(ARGV[6]), tonumber(ARGV[7])
 
 local level_offset, offsets = tonumber((call('HGET', KEYS[1], partition))), {}
-for offset in string.gmatch(call('HGET', KEYS[2], partition) or '', '%d+') do offsets[#offsets + 1] = tonumber(offset) end
+for text in string.gmatch(call('HGET', KEYS[2], partition) or '', '%d+') do offsets[#offsets + 1] = tonumber(text) end
 for slice = #offsets + 1, slices do offsets[slice] = level_offset or MISSING end
-local lowest, highest = math.min(unpack(offsets, first_slice, last_slice)), math.max(unpack(offsets, first_slice, last_slice))
+local lowest = math.min(unpack(offsets, first_slice, last_slice))
+local highest = math.max(unpack(offsets, first_slice, last_slice))
 if lowest ~= start or highest ~= start then return lowest end
 if call('EXISTS', prefix .. 'hold') == 1 and finish > (tonumber((call('HGET', prefix .. 'hold', partition))) or -1) then
   return HELD
