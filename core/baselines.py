@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from core.arrays import Flags, Floats
 
 MOST_OUTCOMES = 500_000  # for exhaustive search
 _CELLS_AT_ONCE = 2**18  # of Monte Carlo's draws, to stay in the cache
@@ -104,7 +104,7 @@ def _shares(counts: ArrayLike) -> Floats:
     return np.asarray(histograms / histograms.sum(axis=1, keepdims=True))
 
 
-def _in_top(outcomes: NDArray[np.integer], k: int) -> NDArray[np.bool_]:
+def _in_top(outcomes: NDArray[np.integer], k: int) -> Flags:
     """For each outcome, a row of levels, the items with fewer than k others above them."""
     place = max(outcomes.shape[1] - k, 0)
     return np.asarray(outcomes >= np.partition(outcomes, place, axis=1)[:, place, None])

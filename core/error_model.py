@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from core.arrays import Floats
 from core.baselines import normalised_footrule
-
-Floats = NDArray[np.float64]
 
 _STEP = 0.25
 _NODES = np.exp(np.arange(-18, 6.5, _STEP))  # the trapezoid rule in log s converges to rounding at this step

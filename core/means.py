@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from core.arrays import Floats
 
 Z_95 = 1.959963984540054
 # Imagined ratings at each end of the scale, as in Agresti and Coull's interval for a proportion. They give small and
@@ -14,9 +16,9 @@ END_WEIGHT = 1.0
 
 @dataclass(frozen=True)
 class MeanUncertainty:
-    low: NDArray[np.float64]  # each row's 95% interval for its true mean
-    high: NDArray[np.float64]
-    next_higher: NDArray[np.float64]  # one shorter: the probability that the next row's true mean is higher
+    low: Floats  # each row's 95% interval for its true mean
+    high: Floats
+    next_higher: Floats  # one shorter: the probability that the next row's true mean is higher
 
 
 def mean_uncertainty(counts: ArrayLike, values: ArrayLike) -> MeanUncertainty:

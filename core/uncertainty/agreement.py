@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.uncertainty.fits import Floats
+from core.arrays import Flags, Floats
 from core.uncertainty.rmse import ALPHA, Rmse
 
 TESTS = ("ks", "welch", "levene")  # of the whole distribution, the mean, and the variance
@@ -40,7 +39,7 @@ def _test_rows(first: Floats, second: Floats) -> Floats:
     return table
 
 
-def _constant(samples: Floats) -> NDArray[np.bool_]:
+def _constant(samples: Floats) -> Flags:
     return np.asarray(np.ptp(samples, axis=1) < 1e-9)
 
 

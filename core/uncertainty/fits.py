@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, stdtrit
 
+from core.arrays import Flags, Floats
 from core.error_model import fewest
 from core.means import Z_95
-
-Floats = NDArray[np.float64]
 
 TAIL = 0.025  # on each side of a 95% interval
 FULL_CONFIDENCE = 5  # the top of the paper's confidence scale
@@ -33,10 +32,10 @@ class Gaussians:
     def __len__(self) -> int:
         return len(self.mu)
 
-    def __getitem__(self, pairs: NDArray[np.intp] | NDArray[np.bool_]) -> "Gaussians":
+    def __getitem__(self, pairs: NDArray[np.intp] | Flags) -> "Gaussians":
         return Gaussians(*(getattr(self, field.name)[pairs] for field in fields(self)))
 
-    def where(self, keep: NDArray[np.bool_], others: "Gaussians") -> "Gaussians":
+    def where(self, keep: Flags, others: "Gaussians") -> "Gaussians":
         return Gaussians(*(np.where(keep, getattr(self, f.name), getattr(others, f.name)) for f in fields(self)))
 
     @property

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.uncertainty.fits import Floats, Gaussians
+from core.arrays import Floats
+from core.uncertainty.fits import Gaussians
 
 Codes = NDArray[np.intp]
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtr, ndtr, ndtri
 
-from core.uncertainty.fits import Floats, Gaussians, with_trials
+from core.arrays import Floats
+from core.uncertainty.fits import Gaussians, with_trials
 
 ALPHA = 0.05
 _POINTS = 801

@@ -15,7 +15,7 @@ from stream_app.studies.plots import check_plot
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from core.error_model import Floats
+    from core.arrays import Floats
     from stream_app.studies.calibrate import Calibration
     from stream_app.studies.compare import Comparison
 
@@ -56,7 +56,7 @@ def compare(
 def calibrate(
     reading: FileOptions,
     ranking: RankingOptions,
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help=f"{FORMS} Default: the live board.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
     board: Board = None,
     m_min: Annotated[int, Option(min=1, max=10**6, help="The smallest number of ratings to fit over.")] = 50,
     m_max: Annotated[int, Option(min=1, max=10**6, help="The largest.")] = 500,

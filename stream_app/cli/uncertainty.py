@@ -16,11 +16,11 @@ from stream_app.errors import BadInput
 from stream_app.studies.plots import check_plot
 
 if TYPE_CHECKING:
-    from core.uncertainty.fits import Floats
+    from core.arrays import Flags, Floats
     from stream_app.studies.agreement import Agreement, Tallies
     from stream_app.studies.evaluate import Evaluation
     from stream_app.studies.noise import KindNoise, Noise
-    from stream_app.studies.pairs import Mask, Pairs
+    from stream_app.studies.pairs import Pairs
 
 MOST_SYSTEMS = 100
 ROWS = 5
@@ -121,7 +121,7 @@ def _read_systems(pairs: "Pairs", paths: list[Path], min_trials: int | None) -> 
     return systems
 
 
-def _note_what_was_scored(pairs: "Pairs", scored: "Mask", sigma: float | None) -> None:
+def _note_what_was_scored(pairs: "Pairs", scored: "Flags", sigma: float | None) -> None:
     if not scored.all():
         note(f"Scored {scored.sum():,} of the {len(pairs):,} rated pairs: the others lack predictions.")
     once = (scored & pairs.rated_once).sum()

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.arrays import Floats
 from core.uncertainty.agreement import TESTS, as_samples, p_values
-from core.uncertainty.fits import Floats, Gaussians
+from core.uncertainty.fits import Gaussians
 from core.uncertainty.noise import PERCENTILES, Codes, percentile_spread, split_by
 from core.uncertainty.rmse import ALPHA
 from stream_app.studies.pairs import Pairs

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from core import required_ratings
-from core.error_model import LARGEST_POOL, ErrorCurve, Floats, list_errors, subsampled_errors
+from core.arrays import Floats
+from core.error_model import LARGEST_POOL, ErrorCurve, list_errors, subsampled_errors
 from stream_app.errors import BadInput
 from stream_app.settings.sections import Ranking
 from stream_app.studies.compare import best_rows

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import Board, baselines, required_ratings, top_k_probabilities
-from core.baselines import Floats
+from core.arrays import Floats
 from core.required import default_c
 from stream_app.errors import BadInput
 from stream_app.settings.sections import Ranking

@@ -5,8 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
+from core.arrays import Flags, Floats
 from core.uncertainty.agreement import TESTS, rejection_rates
-from core.uncertainty.fits import TAIL, Floats, Gaussians
+from core.uncertainty.fits import TAIL, Gaussians
 from core.uncertainty.rmse import (
     ALPHA,
     Distortion,
@@ -17,7 +18,7 @@ from core.uncertainty.rmse import (
     rmse_distribution,
     trials_to_locate,
 )
-from stream_app.studies.pairs import Mask, Pairs
+from stream_app.studies.pairs import Pairs
 
 REPEATS = 2000  # of the resampled test: h is then known to half a point near 95%
 
@@ -89,7 +90,7 @@ class Curves:
 
 
 def evaluate(
-    pairs: Pairs, scored: Mask, predictions: dict[str, Floats], *, sigma: float | None, seed: int
+    pairs: Pairs, scored: Flags, predictions: dict[str, Floats], *, sigma: float | None, seed: int
 ) -> tuple[Evaluation, Curves]:
     """Each system's predictions are for the `scored` pairs, in order. `sigma` is for those rated once."""
     fits, rng = pairs.best_fits(sigma)[scored], np.random.default_rng(seed)
@@ -121,7 +122,7 @@ def _system(name: str, curves: Curves, bias: Floats, fits: Gaussians, kinds: Kin
     return System(name, rmse.mean, rmse.sd, interval, observed, _spread(best), _spread(worst), kinds)
 
 
-def _test_kinds(pairs: Pairs, scored: Mask, predicted: Floats, rng: np.random.Generator) -> KindsTest | None:
+def _test_kinds(pairs: Pairs, scored: Flags, predicted: Floats, rng: np.random.Generator) -> KindsTest | None:
     both = pairs.rated_both_ways & scored
     if not both.any():
         return None

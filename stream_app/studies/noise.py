@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from core.arrays import Floats
 from core.means import Z_95
-from core.uncertainty.fits import Floats, Gaussians, trials_needed
+from core.uncertainty.fits import Gaussians, trials_needed
 from core.uncertainty.noise import Codes, NoiseLaws, category_shares, fit_noise_laws, split_by
 from stream_app.errors import BadInput
 from stream_app.studies.agreement import Agreement, compare_kinds

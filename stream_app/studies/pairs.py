@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from core.uncertainty.fits import Floats, Gaussians, fit_gaussians, tau
+from core.arrays import Flags, Floats
+from core.uncertainty.fits import Gaussians, fit_gaussians, tau
 from stream_app.errors import BadInput
 from stream_app.inputs.files import Trials
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Kind:
     """One way to see a person's uncertainty. Each array has an entry for every pair."""
 
     name: str
-    covers: Mask
+    covers: Flags
     counts: Floats
     fits: Gaussians  # of the pairs that it covers, and of those rated once
 

@@ -5,10 +5,10 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from core.uncertainty.fits import Floats
+from core.arrays import Flags, Floats
 from stream_app.errors import BadInput
 from stream_app.inputs.files import Predictions
-from stream_app.studies.pairs import Mask, Pairs
+from stream_app.studies.pairs import Pairs
 
 PAPER_TRIALS = 5
 FARTHEST = 1000  # from the scale, in lengths of the scale
@@ -52,7 +52,7 @@ def trial_predictors(pairs: Pairs, min_trials: int) -> dict[str, Floats]:
     return {name: np.where(enough, predicted, np.nan) for name, predicted in predictors.items()}
 
 
-def shared_pairs(pairs: Pairs, predictions: dict[str, Floats], *, allow_gaps: bool) -> Mask:
+def shared_pairs(pairs: Pairs, predictions: dict[str, Floats], *, allow_gaps: bool) -> Flags:
     """The pairs that every system predicts. RMSEs over different pairs cannot be ranked."""
     covered = {name: ~np.isnan(predicted) for name, predicted in predictions.items()}
     shared, some = np.logical_and.reduce(list(covered.values())), np.logical_or.reduce(list(covered.values()))
