@@ -51,7 +51,7 @@ def send(file: File, reading: FileOptions, scale: Scale = None, config: Config =
 @grouped
 def check(
     reading: FileOptions,
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help=f"{FORMS} Default: the ratings topic.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the ratings topic.")] = None,
     sample: Annotated[int, Option(min=1, max=1_000_000, help="How many of the topic's records to read.")] = 1000,
     scale: Scale = None,
     config: Config = None,

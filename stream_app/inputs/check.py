@@ -10,11 +10,11 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 from msgspec import Struct
 
 from stream_app import limits
-from stream_app.cli.file_options import FileOptions
 from stream_app.errors import Outage
 from stream_app.inputs.changes import UNTIMED, Change
 from stream_app.inputs.decoder import Decoder
-from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, is_action
+from stream_app.inputs.file_options import FileOptions
+from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, doubts, is_action
 from stream_app.inputs.times import as_datetime
 from stream_app.kafka import Sender, offset_ranges, open_consumer
 from stream_app.settings import Settings
@@ -78,7 +78,8 @@ def check_file(path: Path, settings: Settings, options: FileOptions) -> Report:
     found = Scanner(settings, options, tolerant=True).scan(path)
     rows = found.events.height + found.bad.total() + found.ignored
     problems = [Problem(place, error.reason, str(error)) for place, error in found.examples]
-    return _report(Findings(found.name, rows, rows, found.columns, found.events, found.bad, problems), settings)
+    findings = Findings(found.name, rows, rows, found.columns, found.events, found.bad, problems)
+    return _report(findings, options.applied_to(settings))
 
 
 def check_topic(settings: Settings, size: int) -> Report:
@@ -173,7 +174,7 @@ def _report(found: Findings, settings: Settings) -> Report:
             for row in events.head(EXAMPLES).rows(named=True)
         ],
         rejects=found.rejects,
-        warnings=_warnings(ratings, len(boards), settings),
+        warnings=[*doubts(events, settings), *_warnings(ratings, len(boards), settings)],
         redis_bytes=_redis_bytes(ratings, placed, found.total / max(found.read, 1), boards.total()),
     )
 
@@ -184,8 +185,6 @@ def _split(boards: str | None) -> list[str]:
 
 def _warnings(ratings: pl.DataFrame, boards: int, settings: Settings) -> list[str]:
     warnings = []
-    if ratings.is_empty() and settings.input.filter:
-        warnings.append("No record counts as a rating. Check input.filter.")
     if anonymous := ratings.filter(pl.col("user").is_null() & pl.col("id").is_null()).height:
         warnings.append(f"{anonymous:,} ratings name no user or id, so each counts and none can be edited or erased.")
     if settings.input.templates and (

@@ -61,7 +61,8 @@ class Mapper:
                 return None
             action, filtered = "retract", True
         if action is None:
-            raise Invalid("bad_action", f"the action is {quoted(word)}, which is unknown; add it to input.actions")
+            fix = 'add it to input.actions, or set input.fields.action = ""'
+            raise Invalid("bad_action", f"the action is {quoted(word)}, which is unknown; {fix}")
 
         if type(item) is not str or not 0 < len(item) <= SAFE_LENGTH:
             item = to_id(item, "item")

@@ -3,7 +3,11 @@
 import gzip
 import json
 
+import pytest
 from confluent_kafka import Consumer, TopicPartition
+from typer.testing import CliRunner
+
+from stream_app.cli.main import build
 
 RATINGS = """userId,movieId,rating,timestamp,genre,date
 u1,007,5,100,x,1999-01-01
@@ -88,3 +92,8 @@ def test_check_explains_a_file_or_an_empty_topic(make_service, tmp_path):
     assert (report["read"], report["rejected"], report["rejects"][0]["place"]) == (5, {"bad_rating": 1}, "line 6")
     assert report["boards"] == {"all": 4, "genre:x": 2, "genre:y": 2, "made:1999": 2, "made:2001": 1}
     assert service.json("check")["read"] == 0
+
+
+@pytest.mark.parametrize("command", ["check", "calibrate", "plan"])
+def test_an_optional_file_has_one_pair_of_brackets(command):
+    assert CliRunner().invoke(build(command), [command, "--help"]).stdout.splitlines()[0].endswith(" [FILE]")

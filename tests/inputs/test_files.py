@@ -11,6 +11,7 @@ import pytest
 
 from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
+from stream_app.inputs.check import check_file
 from stream_app.inputs.files import delimited, read_events, read_histograms, read_predictions, read_trials
 from tests.inputs.records import settings
 
@@ -60,6 +61,7 @@ FORMS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "CR, with LF inside a cell": CLEAN.replace("\n", ',"a\nb"\r').replace('"a\nb"', "text", 1),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": "\n".join(",".join(f'"{cell}"' for cell in row) for row in ROWS),
     "spaces before quotes": "\n".join(", ".join(f'"{cell}"' for cell in row) for row in ROWS),
@@ -111,6 +113,10 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         (CLEAN, {"user": "who"}, "no column who for the user"),
         (FORMS["JSON Lines"], {"user": "who"}, "No event in .* has who"),
         (CLEAN, {"where": ["status=ok"]}, "no column status"),
+        (FORMS["JSON Lines"], {"where": ["status=ok"]}, "No event in .* has status to filter by"),
+        (CLEAN, {"labels": "down,up"}, "--labels names 2 levels.*--scale"),
+        ("item,rating,Action\nA,1,0\n", {}, 'the action is .* set --action ""'),
+        ("item,rating,date\nA,1,20240131\n", {}, "20240131 in the column date could be dates or Unix times"),
         (CLEAN, {"where": ["status"]}, "COLUMN=VALUE"),
         (CLEAN, {"date_order": "ymd"}, "date_order"),
         (CLEAN, {"counts": "a,b"}, "10 levels"),
@@ -119,6 +125,7 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ("item,rating,ts\nA,1,2200-01-01\n", {}, "line 2: the time lies over a day in the future"),
         ("item,rating\nA,4,5\n", {}, "line 2: the row has more values"),
         ('title\nitem,rating,text\nA,1,"a\nb"\n\nA,9,c\n', {}, "line 6: the rating 9 is off the scale.*--scale"),
+        ('item,rating,text\nA,1,"5\\" disk"\nB,1,"3\\" disk"\n', {}, "line 2: a quote is out of place"),
         ('item,rating\nA,1\n"B,2\nC,3\n', {}, "line 3: a quote is out of place"),
         ('{"item":"A","rating":1}\n\n{"item":"A"', {}, "line 3: the value is not JSON"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
@@ -149,6 +156,39 @@ def test_filters_labels_and_unrated(write):
     path = write("item,user,rating,spam,deleted\nA,u1,up,False,\nA,u2,up,TRUE,\nA,u3,down,false,2024\nA,u4,?,false,\n")
     options = {"where": ["spam=false", "deleted="], "labels": "down,up", "unrated": "?"}
     assert held(path, settings(scale={"max": 2}), **options) == {"A": {1: 1}}
+
+
+def test_a_doubled_cr_leaves_an_empty_user_empty(write):
+    assert held(write("item,rating,user\r\r\nA,1,\r\r\nA,1,\r\r\n")) == {"A": {1: 2}}
+
+
+def test_bare_quotes_in_a_tsv_swallow_no_rows(write):
+    reviews = 'product_id\tstar_rating\treview_body\nA\t1\t"Great\nB\t1\tok\nC\t1\tfor size 5"\n'
+    assert list(held(write(reviews))) == ["A", "B", "C"]
+    assert list(held(write('item\trating\ttext\n"A"\t1\t"two\nlines"\n'))) == ["A"]
+
+
+def test_a_column_that_only_looks_like_the_id_or_the_action_can_be_left_out(write, capsys):
+    path = write("id,asin,rating,Action\np1,A,1,0\np1,A,1,0\np1,A,1,1\n")
+    assert held(path, action="") == {"A": {1: 1}}
+    assert "2 of 3 ratings gave way to a newer row with the same item and id" in capsys.readouterr().err
+    assert held(path, action="", id="") == {"A": {1: 3}}
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "doubt"),
+    [
+        ("A,NULL,1", {}, "The user NULL counts as one person"),
+        ("9.78044E+12,u1,1", {}, "rounded items"),
+        ("A,u1,1", {"where": ["user=U1"]}, "Nothing counts as a rating"),
+    ],
+)
+def test_what_is_valid_but_doubtful_gets_a_note(write, capsys, row, options, doubt):
+    path = write(f"item,user,rating\n{row}\n")
+    read_events(path, HALF_STARS, FileOptions(**options))
+    assert doubt in capsys.readouterr().err
+    assert doubt in check_file(path, HALF_STARS, FileOptions(**options)).warnings[0]
 
 
 def test_histograms(write):

@@ -89,18 +89,14 @@ class TextBlock:
     def frame(self) -> pl.DataFrame:
         try:
             frame = self._parse()
+            may_stray = self._quoted and (self._separator == "\t" or (b"\\" in self._data and b'\\"' in self._data))
+            if may_stray and self._swallowed_rows(frame.height):
+                frame = self._without_quoting()
         except pl.exceptions.ComputeError:
-            self._table.text(self._data)
-            if self._separator != "\t":
-                raise BadInput(
-                    f"{self._table.name}, line {self._stray_quote()}: a quote is out of place. "
-                    'Put the whole value in quotes, and double those inside it ("").'
-                ) from None
-            self._quoted = False  # most TSV knows no quoting
-            frame = self._parse()
+            frame = self._without_quoting()
         if self._quoted:
             frame = frame.select(pl.all().replace("", None))
-        spaces = [b" ", b"\xc2\xa0"] if self._separator == "\t" else [b" ", b"\xc2\xa0", b"\t"]
+        spaces = [b" ", b"\xc2\xa0", b"\r\r", *[b"\t"] * (self._separator != "\t")]
         if any(space[:1] in self._data and space in self._data for space in spaces):
             frame = pl.DataFrame([_trimmed(column) for column in frame])
         return frame
@@ -120,6 +116,23 @@ class TextBlock:
             infer_schema=False,
             truncate_ragged_lines=True,
         ).rename(names)
+
+    def _without_quoting(self) -> pl.DataFrame:
+        """Most TSV knows no quoting. Elsewhere a stray quote leaves it open where a value ends."""
+        self._table.text(self._data)
+        if self._separator != "\t":
+            raise BadInput(
+                f"{self._table.name}, line {self._stray_quote()}: a quote is out of place. "
+                'Put the whole value in quotes, and double those inside it ("").'
+            ) from None
+        self._quoted = False
+        return self._parse()
+
+    def _swallowed_rows(self, rows: int) -> bool:
+        """Whether two rows' stray quotes paired up: fewer rows came out than lines, though each line is whole."""
+        lines = self._data.count(b"\n") + (not self._data.endswith(b"\n"))
+        separator, gaps = self._separator.encode(), len(self._table.columns) - 1
+        return rows < lines and all(line.count(separator) >= gaps for line in self._lines if line.strip())
 
     @cached_property
     def _row_starts(self) -> list[int]:

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 from msgspec import structs
 
-from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
+from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.scan import column, scan
 from stream_app.inputs.times import MILLISECONDS_BELOW
 from stream_app.settings import Scale, Settings

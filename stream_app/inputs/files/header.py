@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import structs
 
-from stream_app.cli.file_options import FileOptions, split
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import Invalid
+from stream_app.inputs.file_options import FileOptions, split
 from stream_app.inputs.files.sources import Table
 from stream_app.inputs.layout import Layout, named
 from stream_app.inputs.times import order_shown
@@ -15,6 +15,7 @@ from stream_app.settings import Input, Settings
 from stream_app.settings.source import USUAL_NAMES, Fields, folded
 
 ANNOUNCE, WEIGHTS = "\0announce", "\0weights"  # keys that we add to a row
+DIGITS_DATE = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]\.0$"
 
 
 def source_for_file(settings: Settings, options: FileOptions) -> Input:
@@ -90,7 +91,7 @@ def date_order_of(dates: Sequence[pl.Series]) -> str | None:
 
 
 def refuse_day_numbers(table: Table, dates: Sequence[pl.Series]) -> None:
-    """A spreadsheet's days since 1900 would pass for seconds on the first day of 1970."""
+    """A spreadsheet's days since 1900, and dates such as 20240131, would pass for seconds in 1970."""
     for column in dates:
         if column.dtype == pl.String or column.dtype.is_numeric():
             numbers = (
@@ -100,6 +101,11 @@ def refuse_day_numbers(table: Table, dates: Sequence[pl.Series]) -> None:
                 raise BadInput(
                     f"In {table.name}, times such as {numbers[0]:g} in the column {column.name} look like a "
                     "spreadsheet's day numbers. Format the column as dates and save it again."
+                )
+            if len(numbers) and numbers.cast(pl.String).str.contains(DIGITS_DATE).all():
+                raise BadInput(
+                    f"In {table.name}, times such as {numbers[0]:.0f} in the column {column.name} could be dates or "
+                    'Unix times. Write dates as 2024-01-31, or go by the order of the rows with --ts "".'
                 )
 
 

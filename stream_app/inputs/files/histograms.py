@@ -11,11 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app import limits
-from stream_app.cli.file_options import FileOptions
+from stream_app.cli.output import note
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import WHOLE
+from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.hashing import coded, may_repeat
-from stream_app.inputs.files.scan import SPREAD, column, is_action, scan
+from stream_app.inputs.files.scan import SPREAD, Scan, column, is_action, scan
 from stream_app.inputs.values import apportion
 from stream_app.settings import Settings
 
@@ -41,6 +42,8 @@ def read_histograms(path: Path, settings: Settings, options: FileOptions, board:
         coding = beside.submit(coded, events["item"].fill_null(""))
         standing = _standing(events, found.now, levels if settings.input.repeats == "blend" else None)
         names, codes = coding.result()
+    if settings.input.repeats == "latest":
+        _note_replaced(found, events, standing)
     if board not in fixed:
         standing = standing.filter(column(standing, "boards").str.contains(f"\0{board}\0", literal=True))
         if standing.is_empty():
@@ -50,6 +53,14 @@ def read_histograms(path: Path, settings: Settings, options: FileOptions, board:
     if "action" in events:
         shown[codes[_hiding_rows(events, found.now)]] = False
     return Histograms(board, list(compress(names, shown)), counts[shown])
+
+
+def _note_replaced(found: Scan, events: pl.DataFrame, standing: pl.DataFrame) -> None:
+    """Edits are normal. But a column that is wrongly taken for the user or the id makes rows vanish the same way."""
+    given, kept = (rows.height - rows["level"].null_count() for rows in (events, standing))
+    if kept < given:
+        raters = " or ".join(name for field in ("user", "id") if (name := found.columns.get(field))) or "user or id"
+        note(f"Note: {given - kept:,} of {given:,} ratings gave way to a newer row with the same item and {raters}.")
 
 
 def without_erased(events: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """A file to a table of valid events, in file order."""
 
 import os
+import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,10 +15,10 @@ from typing import Any, TypeVar, get_args
 import polars as pl
 from msgspec import structs
 
-from stream_app.cli.file_options import FileOptions, split
 from stream_app.cli.output import note
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import Action, Change, Invalid
+from stream_app.inputs.file_options import FileOptions, split
 from stream_app.inputs.files import header
 from stream_app.inputs.files.columns import PlainRows, board_columns, to_count
 from stream_app.inputs.files.delimited import OVERFLOW
@@ -30,6 +31,8 @@ from stream_app.settings import Settings
 
 SPREAD = -1  # the level of a confidence rating
 SHOWN = 10  # bad rows named in a report
+ROUNDED_ID = r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"
+NOBODY = ("NULL", "null", "\\N", "NA", "N/A", "NaN", "nan", "None")  # as databases, R and pandas write a missing value
 ACTIONS = pl.Enum(get_args(Action))
 # The table of events. A column that would hold only nulls may be left out; `column` reads either kind.
 SCHEMA: dict[str, Any] = {
@@ -78,7 +81,21 @@ def scan(path: Path, settings: Settings, options: FileOptions) -> Scan:
         for place, error in found.examples:
             note(f"Skipped {place}: {error}")
         note(f"Skipped {total:,} bad {'row' if total == 1 else 'rows'} of {found.name}.")
+    for doubt in doubts(found.events, options.applied_to(settings)):
+        note(f"Note: {doubt}")
     return found
+
+
+def doubts(events: pl.DataFrame, settings: Settings) -> Iterator[str]:
+    """What is valid, but probably not what was meant. The first rows are enough to show a habit."""
+    if settings.input.filter and not events.select(is_action(events, "rate", "announce").any()).item():
+        yield "Nothing counts as a rating. Check the filter: --where or input.filter."
+    first = events.head(BLOCK_ROWS)
+    for name in ("item", "user", "id"):
+        if name in first and first[name].str.contains(ROUNDED_ID).any():
+            yield f"A spreadsheet seems to have rounded {name}s, as in 9.78E+12, so different ones may be equal."
+    if "user" in first and len(nobody := first["user"].filter(first["user"].is_in(NOBODY))):
+        yield f"The user {nobody[0]} counts as one person, with one rating an item. If it means nobody, leave it empty."
 
 
 class Scanner:
@@ -118,6 +135,10 @@ class Scanner:
         if unseen and not self._tolerant:
             which, name = unseen.popitem()
             raise BadInput(f"No event in {documents.name} has {name}. Check --{which} and input.fields.{which}.")
+        rated = [layout for layout in self._mapper.layouts.values() if layout.fields["rating"] and not self._tolerant]
+        for name, holds in self._mapper.conditions.items():  # a misspelt one would retract every rating
+            if rated and not holds(None) and not any(layout.others[name] for layout in rated):
+                raise BadInput(f"No event in {documents.name} has {name} to filter by. Check --where and input.filter.")
 
     def _table(self, table: Table) -> Iterator[pl.DataFrame]:
         layout = header.layout_of(table, self._mapper.layouts, self._source, self._options)
@@ -213,12 +234,7 @@ def from_table(row: Event) -> Event | None:
 
 def _for_files(message: str) -> str:
     """Name the options that stand for the settings."""
-    for setting in (
-        "scale.labels",
-        "input.unrated",
-        *(f"input.fields.{name}" for name in ("item", "user", "rating", "ts")),
-    ):
-        message = message.replace(setting, "--" + setting.rpartition(".")[2])
+    message = re.sub(r"(?:scale\.(?=labels)|input\.(?=unrated)|input\.fields\.)(\w+)(?: =)?", r"--\1", message)
     return message.replace("check scale", "check --scale").replace("; check input.format", "")
 
 

@@ -129,8 +129,8 @@ def _source(
         if columns:
             raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
         return Parquet(name, head + stream.read())
-    if b"\n" not in head:  # then it is the whole file
-        head = head.replace(b"\r", b"\n")
+    if b"\r" in head.partition(b"\n")[0].rstrip(b"\r"):  # a Mac's spreadsheet ends rows so, with LF inside cells
+        head = (head + stream.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"".join(head[:1000].split())[:2] in (b'{"', b"{}", b"[{", b"[]") and not columns:
         return Documents(name, stream, head)
     return Delimited(name, stream, head, is_header, columns)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
+from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.hashing import coded
 from stream_app.inputs.files.histograms import in_time_order, matrix, without_erased
 from stream_app.inputs.files.scan import SPREAD, is_action, scan
