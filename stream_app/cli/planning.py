@@ -57,13 +57,18 @@ def _of_live_board(options: RankingOptions, board: str | None, budget: int) -> t
     settings = options.settings()
     reader = Reader(settings)
     snapshot = published(reader, board)
-    ranking = msgspec.structs.replace(settings.ranking_of(snapshot.board), k=options.k or snapshot.k)
+    ranking = settings.ranking_of(snapshot.board)
+    if options.model in (None, snapshot.model):
+        min_ratings = options.min_ratings or snapshot.min_ratings
+        ranking = msgspec.structs.replace(ranking, model=snapshot.model, min_ratings=min_ratings)
+    ranking = msgspec.structs.replace(ranking, k=options.k or snapshot.k)
     scale = Scale(1, len(snapshot.scale))  # only the number of levels bears on a plan
     return snapshot.board, plan_requests(reader.histograms(snapshot.board), ranking, scale, budget)
 
 
 def _print_plan(board: str, made: "Plan", rows: int) -> None:
-    say(f"{board}: {made.budget:,} more ratings over {len(made.requests):,} items, to find the true top {made.k}.")
+    items = f"{len(made.requests):,} item{'s' * (len(made.requests) > 1)}"
+    say(f"{board}: {made.budget:,} more ratings over {items}, to find the true top {made.k}.")
     say()
     table = [(r.item, f"{r.ask:,}", f"{r.ratings:,}", f"{r.probability:.3f}") for r in made.requests[:rows]]
     print_table(["Item", "Ask for", "Has", f"Chance of top {made.k}"], table)

@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import sys
 import threading
 from itertools import islice
 from typing import Annotated
@@ -61,7 +60,6 @@ def tail(
             print_json(event)
         else:
             say(describe(event))
-            sys.stdout.flush()
 
 
 def _on_stop_signal() -> threading.Event:

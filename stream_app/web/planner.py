@@ -68,12 +68,12 @@ class Planner:
             self._rested_at = now + REST * (now - started)
 
     def _as_published(self, board: str) -> tuple[Ranking, Scale]:
-        """The board's own k and scale: a dashboard alone may have been given no settings but Redis's address."""
+        """The board's own settings: a dashboard alone may have been given no settings but Redis's address."""
         ranking, snapshot = self._settings.ranking_of(board), self._reader.snapshot(board)
         if snapshot is None:
             return ranking, self._settings.scale
-        low, second, *_ = snapshot.scale
-        return replace(ranking, k=snapshot.k), Scale(low, snapshot.scale[-1], second - low)
+        ranking = replace(ranking, model=snapshot.model, k=snapshot.k, min_ratings=snapshot.min_ratings)
+        return ranking, Scale(1, len(snapshot.scale))  # only the number of levels bears on a plan
 
 
 def _weight(plan: Plan) -> int:

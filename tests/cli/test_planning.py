@@ -1,10 +1,13 @@
 import json
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
+from msgspec.structs import replace
 
 from stream_app.ranking.plan import plan_requests
-from stream_app.settings import Ranking, Scale, load_settings
+from stream_app.settings import Http, Ranking, Scale, load_settings
+from stream_app.web.server import serve_in_thread
 
 MARKETPLACE = Path(__file__).parents[2] / "examples" / "marketplace.toml"
 STARS = {"sure": [5] * 200, "close": [5, 4, 4, 3] * 5, "rival": [5, 5, 3, 3] * 5, "poor": [1, 2] * 100, "gone": [5, 3]}
@@ -31,6 +34,19 @@ def test_a_file_and_the_live_board_give_one_plan_aimed_at_the_doubt(make_service
     planned = {request["item"]: request["probability"] for request in plan["requests"]}
     assert planned["close"] == pytest.approx(published["close"], abs=1e-6)
     assert service.json("plan", "--budget", 60, "-k", 1)["k"] == 1
+
+
+def test_a_live_plan_goes_by_the_board_as_published_whatever_the_settings_here(make_service):
+    service = make_service(ranking={"k": 2, "model": "confidence", "min_ratings": 100}).start().send(*EVENTS).settle()
+    expected = service.json("plan", write(service.folder, EVENTS), "--budget", 60)
+    service.configure(ranking={"k": 10, "model": "pundit", "min_ratings": None})
+    assert service.json("plan", "--budget", 60) == expected
+    with (
+        serve_in_thread(replace(service.settings, http=Http(port=0))) as port,
+        urlopen(f"http://127.0.0.1:{port}/api/boards/all/plan?budget=60") as response,
+    ):
+        served = json.load(response)["requests"]
+    assert served == [{"item": request["item"], "ask": request["ask"]} for request in expected["requests"]]
 
 
 def test_the_table_accounts_for_the_rows_it_leaves_out(make_service):
