@@ -52,6 +52,7 @@ class Sender:
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # where Java clients put the same key
             "compression.type": "lz4",
+            "message.max.bytes": 16 * 2**20,  # leave it to the broker, which judges the compressed size
             "message.timeout.ms": 30_000,
             "delivery.report.only.error": True,
             "on_delivery": self._undelivered,
@@ -107,6 +108,8 @@ class Sender:
     def _hint(self, error: KafkaError) -> str:
         if error.code() == KafkaError._MSG_TIMED_OUT:
             return f"Check that {self.kafka.brokers} is up."
+        if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
+            return "Raise the topic's max.message.bytes."
         return "Check that the topic exists and may be written to."
 
 

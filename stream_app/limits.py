@@ -7,6 +7,7 @@ BOARDS = 10_000
 BOARD_TEMPLATES = 16
 LEVELS = 101
 DEPTH = 5_000
+ANNOUNCED_ROWS = 1_000  # of a worker's n, so that an event fits a broker's default megabyte
 SHARDS = 64
 FUTURE_SECONDS = 24 * 3600  # how far a `ts` may lie past its record's own timestamp
 BLEND_TRIALS = 16

@@ -5,7 +5,7 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from stream_app.cli.output import printable
+from stream_app.output import printable
 
 CHATTY = ("faust", "mode", "aiohttp", "asyncio")
 

@@ -38,6 +38,16 @@ def test_the_longest_matching_pattern_wins(load):
     assert [(r.k, r.n, r.epsilon) for r in found] == [(5, 10, 0.05), (5, 2, 0.5), (5, 3, 0.5)]
 
 
+def test_a_flag_overrides_a_board_table(load):
+    ranking = load('[boards."a*"]\nk = 3\nn = 3', {"ranking.k": 7}).ranking_of("all")
+    assert (ranking.k, ranking.n) == (7, 3)
+
+
+def test_an_address_shows_no_part_of_a_password(load):
+    urls = "redis://h/0?password=ab@hunter2", "redis://u:hunter2?x@h/0", "redis://u:a@hunter2@h/0"
+    assert not [url for url in urls if "hunter2" in load(PUNDIT_REDIS__URL=url).redis.address]
+
+
 def test_a_child_process_reads_the_same_settings(load):
     settings = load(
         '[input]\nboards = ["g:{c}"]\nunrated = [0]\nfilter = {gone = {is_null = true}}\n[boards."g:*"]\nk = 2'
@@ -58,6 +68,7 @@ def test_a_child_process_reads_the_same_settings(load):
         ("[redis]\nurl = 'localhost'", "redis://"),
         ("[kafka]\nchanges_topic = 'ratings'", "a name of its own"),
         ("[kafka]\nsasl_username = 'u'\nsasl_password = 'p'", "security_protocol"),
+        ("[kafka]\nbrokers = 'PLAINTEXT://h:1'", "host:port"),
         ("k = ", "not valid TOML"),
     ],
 )

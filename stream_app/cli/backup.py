@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from stream_app.cli.options import Config, Json
-from stream_app.cli.output import print_json, print_table, progress, say
 from stream_app.errors import PunditError
+from stream_app.output import print_json, print_table, progress, say
 from stream_app.settings import load_settings
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import msgspec
 from typer import Argument, Option
 
 from stream_app.cli.options import Board, Config, Json
-from stream_app.cli.output import print_json, print_table, say
 from stream_app.errors import BadInput, PunditError
 from stream_app.events import Snapshot
+from stream_app.output import print_json, print_table, say
 from stream_app.settings import load_settings
 
 if TYPE_CHECKING:

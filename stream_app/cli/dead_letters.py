@@ -7,7 +7,7 @@ import msgspec
 from typer import Option
 
 from stream_app.cli.options import Config, Json
-from stream_app.cli.output import print_json, print_table, say
+from stream_app.output import print_json, print_table, say
 from stream_app.settings import Settings, load_settings
 
 PREVIEW = 60
@@ -29,17 +29,19 @@ def _resend(settings: Settings, json: bool) -> None:
 
     result = resend(settings)
     if json:
-        return print_json(result._asdict())
+        return print_json(result)
     say(f"Sent {result.resent:,} again. {result.still_bad:,} would still be rejected, and stay where they are.")
     if result.expired:
         say(f"{result.expired:,} point to records that Kafka no longer holds.")
+    if result.untimed:
+        say(f"{result.untimed:,} are rows with no time, which could undo later changes. Snapshot those rows again.")
 
 
 def _list(settings: Settings, limit: int, json: bool) -> None:
     from stream_app.ingest.resending import pending_letters
 
     reasons, shown = Counter[str](), deque[dict[str, object]](maxlen=limit)
-    for origin, reason, error, record in pending_letters(settings):
+    for origin, reason, error, record, _ in pending_letters(settings):
         reasons[reason] += 1
         value = record.value.decode(errors="replace") if record and record.value is not None else None
         shown.append({**msgspec.structs.asdict(origin), "reason": reason, "error": error, "value": value})

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, File, FileOptions
 from stream_app.cli.options import Board, Config, Json, RankingOptions, grouped
-from stream_app.cli.output import print_json, print_table, progress, say
+from stream_app.output import print_json, print_table, progress, say
 
 if TYPE_CHECKING:
     from stream_app.inputs.check import Report

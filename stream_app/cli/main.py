@@ -53,7 +53,7 @@ def main() -> None:
     try:
         build(next(iter(sys.argv[1:]), None))(prog_name="pundit")
     except PunditError as error:
-        from stream_app.cli.output import printable
+        from stream_app.output import printable
 
         print(
             "Error:",

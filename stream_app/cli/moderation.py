@@ -8,8 +8,8 @@ import msgspec
 from typer import Argument
 
 from stream_app.cli.options import Config, Json
-from stream_app.cli.output import print_json, say
 from stream_app.errors import BadInput
+from stream_app.output import print_json, say
 from stream_app.settings import load_settings
 
 Items = Annotated[list[str], Argument(metavar="ITEM...", show_default=False)]

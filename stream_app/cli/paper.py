@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, File, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
-from stream_app.cli.output import note, print_json, print_table, progress, say
 from stream_app.errors import BadInput
+from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.settings import Settings
 from stream_app.studies.plots import check_plot
 

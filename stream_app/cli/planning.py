@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
-from stream_app.cli.output import print_json, print_table, say
 from stream_app.errors import BadInput
+from stream_app.output import print_json, print_table, say
 from stream_app.settings import Scale
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
-from stream_app.cli.output import note, progress
+from stream_app.output import note, progress
 
 if TYPE_CHECKING:
     from stream_app.embedded.demo import Demo

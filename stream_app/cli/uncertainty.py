@@ -10,9 +10,9 @@ from typer import Argument, Option
 from stream_app.cli.file_options import File, FileOptions
 from stream_app.cli.files import Scale
 from stream_app.cli.options import Config, Json, RankingOptions, grouped
-from stream_app.cli.output import note, print_json, print_table, progress, say
 from stream_app.cli.paper import Plot, Seed
 from stream_app.errors import BadInput
+from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.studies.plots import check_plot
 
 if TYPE_CHECKING:

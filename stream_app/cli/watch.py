@@ -9,8 +9,8 @@ from typing import Annotated
 from typer import Option
 
 from stream_app.cli.options import Config
-from stream_app.cli.output import print_json, say
 from stream_app.errors import Outage
+from stream_app.output import print_json, say
 from stream_app.settings import load_settings
 
 log = logging.getLogger(__name__)

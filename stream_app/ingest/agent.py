@@ -17,7 +17,7 @@ from stream_app.ingest.probation import Probation
 from stream_app.inputs.changes import Decoded, Reject
 from stream_app.settings import Settings
 from stream_app.store.batch import Packing, batch_records, span_records
-from stream_app.store.reader import Reader
+from stream_app.store.connection import Connection
 from stream_app.store.writer import Writer
 
 REJECTS_A_WRITE = 200
@@ -27,8 +27,8 @@ class Agent:
     def __init__(
         self, settings: Settings, on_bug: Callable[[BaseException], None], *, accept_loss: bool, accept_rejects: bool
     ) -> None:
-        self.settings, self.health, self._reader = settings, Health(), Reader(settings)
-        self._writer = Writer(self._reader.redis)
+        self.settings, self.health = settings, Health()
+        self._writer = Writer(Connection(settings))
         self.positions = Positions(self._writer, self.health, batch_records(settings), accept_loss)
         self.lanes = Lanes(self._writer, self.health, on_bug)
         self.probation = None if accept_rejects else Probation()
@@ -58,7 +58,7 @@ class Agent:
                 await self._end_probation()
             elif quiet:
                 for claim, span, decoded in self.probation.held:
-                    await self._dead_letter(claim, decoded.rejects)
+                    await self._dead_letter(claim, decoded.rejects, provisional=True)
                     self._lettered[claim.partition] = span.end
 
     async def _handle(self, batch: Batch) -> asyncio.Future[None] | None:
@@ -84,22 +84,18 @@ class Agent:
     async def _held_on_probation(self, claim: Claim, span: Span, decoded: Decoded) -> bool:
         if claim.reached > claim.origin or await self._namespace_in_use():
             await self._end_probation()
-        if not self.probation:
+        if not self.probation or not (span.records or self.probation.held):
             return False
         self.probation.hold(claim, span, decoded)
-        if decoded.changes or not any(held.decoded.rejects for held in self.probation.held):
-            await self._release_held(end_probation=bool(decoded.changes))
+        if len(decoded.rejects) < len(span.records):
+            await self._end_probation()
         return True
 
     async def _namespace_in_use(self) -> bool:
-        tallies = await asyncio.to_thread(self.health.persist, "probation", self._reader.tallies)
-        return bool(tallies.get("records"))
+        return await asyncio.to_thread(self.health.persist, "probation", self._writer.holds_records)
 
     async def _end_probation(self) -> None:
-        await self._release_held(end_probation=True)
-
-    async def _release_held(self, *, end_probation: bool) -> None:
-        held, self.probation = self.probation.held if self.probation else [], None if end_probation else Probation()
+        held, self.probation = self.probation.held if self.probation else [], None
         for claim, span, decoded in held:
             await self._dead_letter(claim, decoded.rejects)
             packing = self._packing(claim, span.start, span.end)
@@ -128,7 +124,14 @@ class Agent:
         changes = [change for change in decoded.changes if change.offset not in late]
         return Decoded(changes, decoded.rejects + rejects, decoded.boards_skipped)
 
-    async def _dead_letter(self, claim: Claim, rejects: list[Reject]) -> None:
-        if new := [reject for reject in rejects if reject.record.offset >= self._lettered.get(claim.partition, 0)]:
-            write = partial(self._dead_letters.write, claim.partition, new)
+    async def _dead_letter(self, claim: Claim, rejects: list[Reject], *, provisional: bool = False) -> None:
+        def write() -> None:
+            places = [f"{claim.partition}:{reject.record.offset}" for reject in rejects]
+            self._writer.note_provisional(places, provisional)
+            lettered = self._lettered.get(claim.partition, 0)
+            self._dead_letters.write(
+                claim.partition, [reject for reject in rejects if reject.record.offset >= lettered]
+            )
+
+        if rejects:
             await asyncio.to_thread(self.health.persist, "rejecting", write)

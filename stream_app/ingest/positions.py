@@ -11,7 +11,7 @@ from stream_app.ingest.claims import Claim, judge
 from stream_app.ingest.consumer import Log
 from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.ingest.health import Health
-from stream_app.store.layout import ensure_layout
+from stream_app.store.layout import demand_restatement, ensure_layout
 from stream_app.store.writer import Writer
 
 IN_FLIGHT = 4  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
@@ -117,12 +117,14 @@ class Positions:
         # Commits first and the log's end last: each can only have grown since the one before was read.
         committed = await log.committed(wanted)
         shards = await asyncio.to_thread(self.writer.offsets)
+        in_use = await asyncio.to_thread(self.writer.holds_records)
         beginnings, ends = await log.beginnings(wanted), await log.ends(wanted)
         for partition in wanted:
             stored = [shard.get(str(partition)) for shard in shards]
             earlier = self.claims.get(partition)
             commits = [c for c in (committed.get(partition), earlier.commit if earlier else None) if c]
-            claim = judge(partition, stored, range(beginnings[partition], ends[partition]), commits, self._accept_loss)
+            kept = range(beginnings[partition], ends[partition])
+            claim = judge(partition, stored, kept, commits, in_use=in_use, accept_loss=self._accept_loss)
             await asyncio.to_thread(self._record, claim, stored)
             if claim.skipped:  # at once, or the next claim would find the same hole and start over
                 await log.commit({partition: claim.commit})
@@ -133,5 +135,5 @@ class Positions:
     def _record(self, claim: Claim, stored: list[int | None]) -> None:
         if claim.lost:  # before the offsets, which the ranker waits for
             logger.warning("Redis lost writes of %s. Reading it again from offset %d.", claim.partition, claim.fetched)
-            self.writer.demand_restatement()
+            demand_restatement(self.writer.redis)
         self.writer.place(str(claim.partition), stored, claim.starts)

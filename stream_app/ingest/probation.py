@@ -26,7 +26,8 @@ class Probation:
     def hold(self, claim: Claim, span: Span, decoded: Decoded) -> None:
         """Raises once the first thousand records have all been rejected."""
         self.held = [*(held for held in self.held if held.claim.valid), Held(claim, span, decoded)]
-        first_good = decoded.changes[0].offset if decoded.changes else span.end
+        rejected = {reject.record.offset for reject in decoded.rejects}
+        first_good = next((record.offset for record in span.records if record.offset not in rejected), span.end)
         messages = [reject.message for held in self.held[:-1] for reject in held.decoded.rejects]
         messages += [reject.message for reject in decoded.rejects if reject.record.offset < first_good]
         if len(messages) >= FIRST_RECORDS:

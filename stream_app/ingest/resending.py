@@ -6,13 +6,16 @@ from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
 
+import msgspec
 from confluent_kafka import Message
 
 from stream_app import kafka
 from stream_app.ingest import dead_letters as header
 from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin
+from stream_app.inputs.changes import UNTIMED
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
+from stream_app.store.reader import Reader
 from stream_app.store.writer import Writer
 
 LETTERS_A_STEP = 1000
@@ -23,52 +26,62 @@ class Letter(NamedTuple):
     reason: str
     error: str
     record: Copy | None  # None where only a pointer was kept
+    unread: bool = False  # its offset has not moved, so workers will come to it again by themselves
 
 
-class Resending(NamedTuple):
-    resent: int
-    still_bad: int
-    expired: int  # pointers to records that Kafka no longer holds
+class Resending(msgspec.Struct):
+    resent: int = 0
+    still_bad: int = 0
+    expired: int = 0  # pointers to records that Kafka no longer holds
+    untimed: int = 0  # rows that only the log orders, which sent late would undo their later changes
 
 
 def pending_letters(settings: Settings) -> Iterator[Letter]:
-    """This service's dead letters that were not sent again, each once though a replay wrote it twice."""
-    seen, topic = Writer(Connection(settings)).resent(), settings.kafka.dead_letter_topic
+    """This service's dead letters that have not counted since, each once though a replay wrote it twice."""
+    reader, topic = Reader(settings), settings.kafka.dead_letter_topic
+    seen, provisional, offsets = Writer(reader.redis).resent(), Writer(reader.redis).provisional(), reader.offsets()
     kafka.Sender(settings.kafka).reach()
     with closing(_consumer(settings)) as consumer:
-        for message in kafka.read_ranges(consumer, topic, kafka.offset_ranges(consumer, topic)):
-            letter = _letter(message)
-            if letter and letter.origin.topic in settings.kafka.input_topics and str(letter.origin) not in seen:
-                seen.add(str(letter.origin))
-                yield letter
+        for letter in map(_letter, kafka.read_ranges(consumer, topic, kafka.offset_ranges(consumer, topic))):
+            if letter and (origin := letter.origin).topic in settings.kafka.input_topics and str(origin) not in seen:
+                seen.add(str(origin))
+                partition = f"{origin.topic}:{origin.partition}"
+                if f"{partition}:{origin.offset}" not in provisional:
+                    yield letter
+                elif offsets.get(partition, 0) <= origin.offset:
+                    yield letter._replace(unread=True)
 
 
 def resend(settings: Settings) -> Resending:
     """Send again, with their original time, the letters that today's settings accept."""
     decoding, sender, writer = Decoding(settings), kafka.Sender(settings.kafka), Writer(Connection(settings))
     topic = settings.kafka.commands_topic or settings.kafka.ratings_topic
-    letters, resent, still_bad, expired = _with_contents(settings), 0, 0, 0
+    letters, result = _with_contents(settings), Resending()
     while step := list(islice(letters, LETTERS_A_STEP)):
-        found = [(origin, record) for origin, record in step if record]
-        fixed = [(origin, record) for origin, record in found if not decoding.decode_as(origin, record, topic).rejects]
-        for origin, record in fixed:
-            headers = [*record.headers, (RESENT, str(origin))]
-            sender.send(topic, record.key, record.value, headers=headers, timestamp=max(origin.timestamp, 0))
+        sent = []
+        for origin, record in step:
+            if not record:
+                result.expired += 1
+            elif (decoded := decoding.decode_as(origin, record, topic)).rejects:
+                result.still_bad += 1
+            elif any(change.ts == UNTIMED for change in decoded.changes):
+                result.untimed += 1
+            else:
+                headers = [*record.headers, (RESENT, str(origin))]
+                sender.send(topic, record.key, record.value, headers=headers, timestamp=max(origin.timestamp, 0))
+                sent.append(str(origin))
         sender.flush()
-        if fixed:
-            writer.note_resent([str(origin) for origin, _ in fixed])
-        resent, still_bad, expired = (
-            resent + len(fixed),
-            still_bad + len(found) - len(fixed),
-            expired + len(step) - len(found),
-        )
-    return Resending(resent, still_bad, expired)
+        writer.note_resent(sent)
+        result.resent += len(sent)
+    return result
 
 
 def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:
     """Pending letters, with those that are pointers followed to their records."""
     pointers: dict[tuple[str, int], dict[int, Origin]] = defaultdict(dict)
-    for origin, _, _, record in pending_letters(settings):
+    for origin, _, _, record, unread in pending_letters(settings):
+        if unread:
+            continue
         if record:
             yield origin, record
         else:

@@ -15,7 +15,8 @@ from typing import NoReturn
 
 import uvloop
 
-from stream_app.errors import Outage, PunditError
+from stream_app import limits
+from stream_app.errors import BadInput, Outage, PunditError
 from stream_app.ingest.agent import Agent
 from stream_app.ingest.consumer import BatchApp
 from stream_app.ingest.watchdog import PATIENCE, Watchdog
@@ -34,6 +35,10 @@ log = logging.getLogger(__name__)
 
 
 def run_worker(settings: Settings, *, accept_loss: bool = False, accept_rejects: bool = False) -> NoReturn:
+    if max(settings.ranking_of(board).n for board in ("", *settings.boards)) > limits.ANNOUNCED_ROWS:
+        raise BadInput(
+            f"A worker announces at most {limits.ANNOUNCED_ROWS:,} rows. Lower n, and raise depth for readers."
+        )
     redis = Connection(settings)
     check_server(redis)
     ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])

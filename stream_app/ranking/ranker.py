@@ -13,10 +13,10 @@ from stream_app.ranking.relay import Relay
 from stream_app.ranking.term import Term
 from stream_app.settings import Settings
 from stream_app.store.feed import Feed, FeedGap
+from stream_app.store.layout import demand_restatement, ensure_layout
 from stream_app.store.publisher import Fenced, Publisher
 from stream_app.store.reader import Reader
 from stream_app.store.status import RankerState, RankerStatus
-from stream_app.store.writer import Writer
 
 POLL_SECONDS = 0.02
 PARTING_SECONDS = 2.0
@@ -74,9 +74,10 @@ class Ranker:
         if not self._catch_up(token, done):
             return
         self._state = "loading"
+        ensure_layout(self.reader.redis)
         publisher = Publisher(self.reader.redis, token)
         if publisher.version < self._version:  # Redis lost writes of ours, though perhaps no ratings
-            Writer(self.reader.redis).demand_restatement()
+            demand_restatement(self.reader.redis)
             publisher = Publisher(self.reader.redis, token)
             publisher.version = self._version
         self._term = term = Term(self.reader, publisher, self.relay.wake.set)

@@ -37,7 +37,8 @@ class Relay:
             self.wake.wait(1)
 
     def _deliver(self) -> bool:
-        entries = outbox.oldest_entries(self.lease.redis)
+        # After a failure, one at a time: an entry that Kafka keeps refusing must not have its neighbours repeated.
+        entries = outbox.oldest_entries(self.lease.redis, 1 if self.problem else 500)
         for entry in entries:
             self._sender.send_all(self._topics[entry.destination], entry.events)
         if entries:

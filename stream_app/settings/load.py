@@ -23,9 +23,14 @@ def load_settings(file: Path | None = None, flags: Mapping[str, object] | None =
     for name, value in [*_environment(), *given]:
         _assign(tree, name, value)
     try:
-        return msgspec.convert(tree, Settings, strict=False)
+        settings = msgspec.convert(tree, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(_explain(str(error))) from None
+    flagged = {name for name, _ in given}  # a flag overrides the boards' own tables too
+    boards = {
+        p: {k: v for k, v in table.items() if f"ranking.{k}" not in flagged} for p, table in settings.boards.items()
+    }
+    return msgspec.structs.replace(settings, boards=boards)
 
 
 def environment_for(settings: Settings) -> dict[str, str]:

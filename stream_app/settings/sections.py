@@ -42,6 +42,8 @@ class Kafka(Section, frozen=True):
     ssl_key_password: str | None = None
 
     def __post_init__(self) -> None:
+        if "://" in self.brokers:
+            raise ValueError("write brokers as host:port, and any protocol in security_protocol")
         topics = [*self.input_topics, *self.output_topics]
         for topic in topics:
             _require_plain(f"the topic {topic!r}", topic, 249)
@@ -77,7 +79,8 @@ class Redis(Section, frozen=True):
     def address(self) -> str:
         """The URL without credentials or options, safe to show."""
         scheme, _, rest = self.url.partition("://")
-        return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        unclear = "@" in rest.partition("?")[2]  # a password could lie on either side
+        return f"{scheme}://{'...' if unclear else rest.rpartition('@')[2].partition('?')[0]}"
 
     def __repr__(self) -> str:
         return f"Redis({self.address!r})"

@@ -22,7 +22,7 @@ from stream_app.store.contents import board_names, rating_pages, whole_hash, who
 from stream_app.store.encoding import DIGEST_BYTES, RETRACTED, STAMP_BYTES, decode_anonymous, decode_rating
 from stream_app.store.hold import ingest_held
 from stream_app.store.keys import ShardKeys, shard_of, slices_a_shard
-from stream_app.store.layout import Layout, decode_layout, require_same, stored_layout
+from stream_app.store.layout import Layout, decode_layout, demand_restatement, require_same, stored_layout
 from stream_app.store.writer import Outcome, Writer
 from stream_app.store.writes import Writes
 
@@ -40,6 +40,7 @@ class Header(msgspec.Struct):
     offsets: dict[str, int]
     tallies: dict[bytes, bytes]
     version: int
+    resent: set[str] = set()
 
 
 class Chunk(msgspec.Struct, array_like=True):
@@ -97,7 +98,8 @@ def import_from(file: Path, redis: Connection, on_progress: Callable[[float], No
 def _header(redis: Connection, offsets: dict[str, int]) -> Header:
     with redis() as client:
         layout, version = client.get(redis.control.layout), client.hget(redis.control.ledger, "version")
-    return Header(layout, secrets.token_hex(8), offsets, whole_hash(redis, redis.shards[0].tallies), int(version or 0))
+    tallies = whole_hash(redis, redis.shards[0].tallies)
+    return Header(layout, secrets.token_hex(8), offsets, tallies, int(version or 0), Writer(redis).resent())
 
 
 def _contents(redis: Connection, shard: ShardKeys) -> Iterator[tuple[Kind, Pairs]]:
@@ -182,7 +184,8 @@ def _begin(redis: Connection, importing: Layout) -> None:
 
 def _finish(redis: Connection, header: Header, layout: Layout) -> None:
     writer = Writer(redis)
-    writer.demand_restatement()
+    demand_restatement(redis)
+    writer.note_resent(header.resent)
     fixed = set(redis.settings.input.fixed_boards)
     writer.admit({board for shard in redis.shards for board in board_names(redis, shard)} - fixed)
     hashes: list[tuple[str, Any]] = [(shard.offsets, header.offsets) for shard in redis.shards]

@@ -1,5 +1,6 @@
 """The connection to Redis, its scripts, and which failures count as an outage."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +67,9 @@ class Connection:
         with self() as client:
             if script not in self._scripts:
                 self._scripts[script] = client.register_script((SCRIPTS / f"{script}.lua").read_bytes())
-            return self._scripts[script](keys, arguments)
+            # Scripts also reach keys that they cannot declare. With one that never exists among those they do,
+            # a cluster answers TRYAGAIN while the slot is moving, rather than fail halfway.
+            return self._scripts[script]([*keys, keys[0] + ":absent"], arguments)
 
     def scan_hash(self, key: str | bytes) -> Iterator[dict[bytes, bytes]]:
         """A hash in short steps. A field may come twice."""
@@ -88,15 +91,19 @@ class Connection:
     def _connect(self) -> Any:
         kind: Any = redis.RedisCluster if self.settings.redis.cluster else redis.Redis
         try:
-            return kind.from_url(
+            client = kind.from_url(
                 self.settings.redis.url,
                 protocol=2,
                 socket_timeout=TIMEOUT,
                 socket_connect_timeout=TIMEOUT,
                 retry=Retry(NoBackoff(), 0),  # only the caller knows whether a call may be repeated
             )
-        except (ValueError, TypeError):  # their text may quote the password
+            client.ping()
+        except (ValueError, TypeError, exceptions.ResponseError) as error:  # its text may quote the password
+            if isinstance(error, exceptions.ResponseError) and not re.search("DB index|SELECT", str(error)):
+                raise
             raise BadInput(
-                "Bad setting redis.url. Write it as redis://user:password@host:6379/0, "
-                "with special characters in the password percent-encoded."
+                "Bad setting redis.url. Write it as redis://user:password@host:6379/0, with a database that exists, "
+                "only redis-py's options, and special characters in the password percent-encoded."
             ) from None
+        return client

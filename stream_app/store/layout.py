@@ -1,5 +1,7 @@
 """The settings that stored data depends on, and the checks before anything is written."""
 
+import secrets
+
 import msgspec
 from redis import exceptions
 
@@ -64,11 +66,19 @@ def ensure_layout(redis: Connection) -> None:
     """Record the layout in a new namespace, or refuse settings that would corrupt an existing one."""
     wanted, holder = Layout.of(redis.settings), f"The namespace {redis.settings.namespace}"
     with redis() as client:
+        if not client.exists(redis.control.layout) and any(client.exists(shard.offsets) for shard in redis.shards):
+            demand_restatement(redis)  # a cluster has lost the ranker's slot, though no rating
         stored = client.set(redis.control.layout, msgspec.json.encode(wanted), nx=True, get=True)
     layout = decode_layout(stored, holder) if stored else wanted
     if layout.importing:
         raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
     require_same(layout, wanted, holder)
+
+
+def demand_restatement(redis: Connection) -> None:
+    """Tell the ranker that Redis no longer knows what consumers have seen."""
+    with redis() as client:
+        client.hset(redis.control.ledger, "restate", secrets.token_hex(8))
 
 
 def check_server(redis: Connection) -> None:

@@ -7,8 +7,6 @@ import msgspec
 
 from stream_app.store.connection import Connection
 
-ENTRIES_A_READ = 500
-
 
 class Entry(NamedTuple):
     id: bytes
@@ -16,9 +14,9 @@ class Entry(NamedTuple):
     events: list[tuple[bytes, bytes]]
 
 
-def oldest_entries(redis: Connection) -> list[Entry]:
+def oldest_entries(redis: Connection, most: int = 500) -> list[Entry]:
     with redis() as client:
-        entries = client.xrange(redis.control.outbox, count=ENTRIES_A_READ)
+        entries = client.xrange(redis.control.outbox, count=most)
     return [
         Entry(entry_id, destination.decode(), msgspec.msgpack.decode(events, type=list[tuple[bytes, bytes]]))
         for entry_id, fields in entries

@@ -127,7 +127,8 @@ class Reader:
     def _shards(self) -> list[ShardKeys]:
         """As stored, so that a reader needs no more settings than the URL and the namespace."""
         layout = self.layout()
-        return [ShardKeys(self.redis.settings.namespace, shard) for shard in range(layout.shards if layout else 1)]
+        namespace = self.redis.settings.namespace
+        return [ShardKeys(namespace, shard) for shard in range(layout.shards)] if layout else self.redis.shards
 
 
 def _numbers(stored: dict[bytes, Any]) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """What a worker writes: batches, offsets and its heartbeat."""
 
-import secrets
 import time
 from collections.abc import Collection, Sequence
 from enum import Enum
@@ -60,23 +59,31 @@ class Writer:
                     client.hset(shard.ahead, partition, ",".join(map(str, starts[own])))
                     client.hset(shard.offsets, partition, min(starts[own]))
 
-    def demand_restatement(self) -> None:
-        """Tell the ranker that Redis no longer knows what consumers have seen."""
-        with self.redis() as client:
-            client.hset(self.redis.control.ledger, "restate", secrets.token_hex(8))
-
     def admit(self, boards: Collection[str]) -> set[str]:
         """Count these boards towards the limit, and return those past it."""
         room = limits.BOARDS - len(self.redis.settings.input.fixed_boards)
         refused = self.redis.run("admit", [self.redis.control.admitted], room, *boards)
         return {name.decode() for name in refused}
 
+    def holds_records(self) -> bool:
+        with self.redis() as client:
+            return bool(client.hexists(self.redis.shards[0].tallies, "records"))
+
     def resent(self) -> set[str]:
-        return {origin.decode() for page in self.redis.scan_set(self.redis.control.resent) for origin in page}
+        return self._members(self.redis.control.resent)
 
     def note_resent(self, origins: Collection[str]) -> None:
         with self.redis() as client:
-            client.sadd(self.redis.control.resent, *origins)
+            if origins:
+                client.sadd(self.redis.control.resent, *origins)
+
+    def provisional(self) -> set[str]:
+        """The "topic:partition:offset" of dead letters whose records may yet count, or have counted, where they lie."""
+        return self._members(self.redis.control.provisional)
+
+    def note_provisional(self, places: Collection[str], provisional: bool) -> None:
+        with self.redis() as client:
+            (client.sadd if provisional else client.srem)(self.redis.control.provisional, *places)
 
     def beat(self, status: WorkerStatus) -> None:
         with self.redis() as client:
@@ -88,3 +95,6 @@ class Writer:
             beats = [msgspec.json.decode(beat, type=WorkerStatus) for beat in client.hvals(self.redis.control.workers)]
             dead = [beat.name for beat in beats if beat.at < time.time() - FORGET_WORKERS_AFTER]
             client.hdel(self.redis.control.workers, leaving, *dead)
+
+    def _members(self, key: str) -> set[str]:
+        return {member.decode() for page in self.redis.scan_set(key) for member in page}

@@ -7,10 +7,10 @@ from contextlib import closing
 import msgspec
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
-from stream_app.cli.output import note
 from stream_app.errors import Outage
 from stream_app.events import ItemNeedsMoreRatings, Move, RankingChanged, RatingRequestClosed
 from stream_app.kafka import Sender, offset_ranges, open_consumer
+from stream_app.output import note
 from stream_app.settings import Settings
 
 Published = RankingChanged | ItemNeedsMoreRatings | RatingRequestClosed

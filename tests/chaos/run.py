@@ -51,7 +51,7 @@ class Traffic(threading.Thread):
 
 
 def make_records(seed, size):
-    """Good events out of order and some sent twice, among bad records. Returns all, the good and the bad."""
+    """Good events out of order, among bad records. Returns all, the good and the bad."""
     chance, bad_count = random.Random(seed), size // 500
     good = list(
         random_history(seed, size - bad_count, items=size // 50, users=size // 500, rare=0.001, confidence=0.02)

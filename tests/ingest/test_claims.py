@@ -21,7 +21,7 @@ P = Partition("ratings", 0)
     ],
 )
 def test_where_reading_starts(stored, kept, commits, starts, lost):
-    claim = judge(P, stored, kept, commits, accept_loss=False)
+    claim = judge(P, stored, kept, commits, in_use=True, accept_loss=False)
     assert (claim.starts, claim.fetched, claim.lost) == (starts, min(starts), lost)
 
 
@@ -36,7 +36,21 @@ def test_where_reading_starts(stored, kept, commits, starts, lost):
 )
 def test_a_hole_stops_the_worker_unless_accepted(stored, kept, commits, message):
     with pytest.raises(PunditError, match=f"{message}.*--accept-loss"):
-        judge(P, stored, kept, commits, accept_loss=False)
-    accepted = judge(P, stored, kept, commits, accept_loss=True)
+        judge(P, stored, kept, commits, in_use=True, accept_loss=False)
+    accepted = judge(P, stored, kept, commits, in_use=True, accept_loss=True)
     assert accepted.starts == [kept.start]
-    assert judge(P, accepted.starts, kept, [accepted.commit], accept_loss=False).starts == [kept.start]
+    assert judge(P, accepted.starts, kept, [accepted.commit], in_use=True, accept_loss=False).starts == [kept.start]
+
+
+@pytest.mark.parametrize(
+    ("stored", "kept", "commits"),
+    [
+        pytest.param([600], range(500, 900), [], id="an import"),
+        pytest.param([300], range(500, 900), [(300, "0:300")], id="an accepted hole"),
+        pytest.param([800], range(20), [(800, "0:800")], id="an accepted new topic"),
+    ],
+)
+def test_a_wipe_is_a_hole_wherever_redis_held_more_than_kafka(stored, kept, commits):
+    claim = judge(P, stored, kept, commits, in_use=True, accept_loss=True)
+    with pytest.raises(PunditError, match="Kafka no longer holds them"):
+        judge(P, [None], kept, [claim.commit], in_use=False, accept_loss=False)

@@ -19,4 +19,4 @@ def test_the_demo_runs_from_a_clean_environment(tmp_path, source):
         (package,) = tmp_path.glob("*.whl")
     subprocess.check_call([pip, "install", "-q", "--no-compile", package])
     board = json.loads(subprocess.check_output([tmp_path / "venv/bin/pundit", "demo", "--json"], cwd=tmp_path))
-    assert (len(board["top"]), board["items"]) == (10, 240)
+    assert (len(board["top"]), board["ratings"] > 19_000) == (10, True)

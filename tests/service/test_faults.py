@@ -1,12 +1,14 @@
 """Workers and Redis failing, one fault at a time. `make chaos` mixes them."""
 
+import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from stream_app.embedded.redis_server import RedisServer
-from tests.harness.cluster import redis_cluster
+from tests.harness.cluster import redis_cluster, slot_moving
 from tests.harness.history import BOARDS, random_history, recount
 
 SMALL = {"k": 1, "n": 2, "c": 1, "epsilon": 0.5}  # two ratings are enough
@@ -123,16 +125,45 @@ def test_a_three_node_cluster(make_service, tmp_path):
         assert "redis.cluster = true" in service.configure(redis={"cluster": False}).pundit("worker").stderr
 
 
+def test_losing_only_the_rankers_keys_restates_the_whole_board(make_service):
+    """As when one node of a cluster comes back empty."""
+    service = make_service(ranking=SMALL | {"n": 8}, redis={"shards": 4}).start()
+    service.send(*(event for item in "ABCDEFGH" for event in anonymous(item, 3, 2))).settle()
+    with service.reader.redis() as client:
+        client.delete(*client.keys(f"{{{service.settings.namespace}}}:*"))
+    service.wait_until(
+        lambda: {request["item"] for request in service.requests() if "reason" in request} == set("ABCDEFGH")
+    )
+    assert service.settle().followed() == (list("ABCDEFGH"), set())
+
+
+def test_slots_on_the_move_are_waited_for(make_service, tmp_path):
+    with redis_cluster(tmp_path) as nodes:
+        service = make_service(ranking=SMALL, redis={"url": nodes[0].url, "cluster": True}).start()
+        service.send(*anonymous("A", 4, 2)).settle()
+        for tag, item in (service.settings.namespace, "B"), (f"{service.settings.namespace}:0", "C"):
+            with slot_moving(nodes, tag):
+                service.send(*anonymous(item, 5, 2))
+                time.sleep(1.5)  # long enough for the agent and the ranker to try
+        assert service.settle().counts() == {"A": [0, 0, 0, 2, 0], "B": [0, 0, 0, 0, 2], "C": [0, 0, 0, 0, 2]}
+        assert service.followed() == (["B", "C"], set())
+
+
 def test_a_backup_taken_under_load_moves_to_more_shards_and_reads_on(make_service, tmp_path):
     service = make_service(ranking=SMALL, redis={"shards": 2}).start()
-    service.send(*anonymous("A", 4, 5000), *anonymous("D", 2, 1))
-    assert service.pundit("export", "backup").returncode == 0
+    service.send(*anonymous("D", 2, 1)).settle()
+    with ThreadPoolExecutor() as pool:
+        export, sent = pool.submit(service.pundit, "export", "backup"), 0
+        while not export.done() and sent < 20_000:
+            service.send(*anonymous("A", 4, 5), partition=sent % 4)
+            sent += 5
+    assert export.result().returncode == 0
     service.send(*anonymous("B", 5, 10), *anonymous("D", 2, 1)).settle().stop()
     (tmp_path / "new").mkdir()
     with RedisServer(tmp_path / "new") as new:
         service.configure(redis={"url": new.url, "shards": 5})
         assert service.pundit("import", "backup").returncode == 0
-        assert service.start().counts() == {"A": [0, 0, 0, 5000, 0], "B": [0, 0, 0, 0, 10], "D": [0, 2, 0, 0, 0]}
+        assert service.start().counts() == {"A": [0, 0, 0, sent, 0], "B": [0, 0, 0, 0, 10], "D": [0, 2, 0, 0, 0]}
         assert service.followed() == (["B", "A"], set())
         with service.reader.redis() as client:
             client.hset(f"{{{service.settings.namespace}:0}}:counts:all", "X", "[1,0,0,0,0]")

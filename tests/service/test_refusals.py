@@ -63,3 +63,12 @@ def test_no_board_yet_and_no_settings_file(make_service):
     service = make_service()
     assert "Start pundit worker" in refusal(service, "top", status=1)
     assert "nowhere.toml" in refusal(service, "top", "--config", "nowhere.toml", status=2)
+
+
+@pytest.mark.parametrize("ending", ["99", "0?sslmode=1"])
+def test_a_redis_url_that_cannot_work(make_service, redis_url, ending):
+    assert "Bad setting redis.url" in refusal(make_service(redis={"url": redis_url[:-1] + ending}), "top", status=2)
+
+
+def test_a_list_too_long_for_one_event(make_service):
+    assert "at most 1,000 rows" in refusal(make_service(boards={"g:*": {"n": 1001}}), "worker", status=2)

@@ -54,8 +54,8 @@ def test_after_a_fix_letters_are_sent_again_once_and_with_their_time(make_servic
 
     service.stop()
     service.configure(input={"actions": {"edit": "rate"}}).start()
-    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 1, "expired": 0}
-    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 1, "expired": 0}
+    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 1, "expired": 0, "untimed": 0}
+    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 1, "expired": 0, "untimed": 0}
     assert service.settle().counts() == {"A": [0, 0, 0, 0, 1], "B": [0, 1, 0, 0, 0]}
     assert "1 dead letters: malformed 1" in service.pundit("dead-letters").stdout
 
@@ -95,3 +95,25 @@ def test_a_first_bad_record_is_dead_lettered_once_though_its_offset_waits(servic
     assert set(service.reader.offsets().values()) == {0}
     service.send(GOOD, partition=1).settle()
     assert (service.counts(), len(service.dead_letters())) == ({"A": [0, 0, 0, 0, 1]}, 1)
+
+
+def test_first_records_that_a_mended_mapping_reads_in_place_are_not_sent_again(service):
+    service.send(*[{"sku": "A", "rating": 5}] * 3, "junk").wait_until(lambda: len(service.dead_letters()) == 4)
+    service.stop()
+    service.configure(input={"fields": {"item": "sku"}})
+    assert (service.json("dead-letters")["total"], service.json("dead-letters", "--resend")["resent"]) == (4, 0)
+    service.start()
+    assert (service.json("dead-letters")["total"], service.json("dead-letters", "--resend")["resent"]) == (1, 0)
+    assert service.settle().counts() == {"A": [0, 0, 0, 0, 3]}
+
+
+def test_an_ignored_event_shows_that_the_mapping_fits(make_service):
+    service = make_service(input={"actions": {"view": "ignore"}}).start()
+    assert len(service.send("junk", GOOD | {"action": "view"}).settle().dead_letters()) == 1
+
+
+def test_a_row_that_only_the_log_orders_is_not_sent_again(make_service):
+    service = make_service(input={"format": "debezium"}).start()
+    service.send(GOOD, {"item": "B", "rating": "great"}, None, keys=[{"id": 1}, {"id": 2}, {"id": 2}]).settle()
+    service.configure(scale={"labels": ["awful", "poor", "fair", "good", "great"]})
+    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 0, "expired": 0, "untimed": 1}

@@ -11,13 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app import limits
-from stream_app.cli.output import note
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import WHOLE
 from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.hashing import coded, may_repeat
 from stream_app.inputs.files.scan import SPREAD, Scan, column, is_action, scan
 from stream_app.inputs.values import apportion
+from stream_app.output import note
 from stream_app.settings import Settings
 
 RATING = ("item", "user", "rater")  # what identifies one

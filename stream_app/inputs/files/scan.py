@@ -15,7 +15,6 @@ from typing import Any, TypeVar, get_args
 import polars as pl
 from msgspec import structs
 
-from stream_app.cli.output import note
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import Action, Change, Invalid
 from stream_app.inputs.file_options import FileOptions, split
@@ -27,6 +26,7 @@ from stream_app.inputs.formats.cloudevents import CloudEvents
 from stream_app.inputs.formats.documents import json_object
 from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
+from stream_app.output import note
 from stream_app.settings import Settings
 
 SPREAD = -1  # the level of a confidence rating

@@ -15,10 +15,10 @@ from typing import IO, Any, Protocol
 import msgspec
 import polars as pl
 
-from stream_app.cli.output import progress
 from stream_app.errors import BadInput
 from stream_app.inputs.files.delimited import Delimited
 from stream_app.inputs.formats.documents import UNREADABLE
+from stream_app.output import progress
 
 HEAD_BYTES = 256 * 1024
 BLOCK_ROWS = 200_000

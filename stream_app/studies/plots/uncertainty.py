@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from core.uncertainty.rmse import ALPHA
-from stream_app.cli.output import printable
+from stream_app.output import printable
 from stream_app.studies.agreement import Agreement, IntervalGain, NoiseAgreement
 from stream_app.studies.evaluate import Curves
 from stream_app.studies.noise import KindNoise, Noise
