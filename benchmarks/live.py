@@ -1,13 +1,16 @@
 """A million items under steady traffic: from a rating to its `ranking_changed`, and memory over time."""
 
 import argparse
+import gc
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 
 import msgspec
 import numpy as np
+import polars as pl
 from confluent_kafka import TopicPartition
 
 from benchmarks.rig import made_up_ratings, records_of, resident_bytes, rig
@@ -46,46 +49,48 @@ class Probes:
                     self.seen.setdefault(row["item"], time.perf_counter())
 
 
+def stream(traffic: Iterator[tuple[bytes, bytes]], probes: Probes, rate: float, seconds: float) -> list[str]:
+    """Send at that rate, and return the probes that went with it."""
+    started, earlier = time.perf_counter(), len(probes.sent)
+    for step in range(1, round(seconds / STEP_SECONDS) + 1):
+        probes.sender.send_all("live", islice(traffic, round(rate * STEP_SECONDS)))
+        if step % STEPS_A_PROBE == 0:
+            probes.send()
+        time.sleep(max(started + step * STEP_SECONDS - time.perf_counter(), 0))
+    assert time.perf_counter() - started < 1.05 * seconds, "the sender could not keep the rate"
+    return list(probes.sent)[earlier:]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=600, help="of steady traffic")
-    seconds = parser.parse_args().seconds
-    ratings = made_up_ratings(EVENTS, ITEMS)
-    # The same people rate the same items again, each time differently, so that what must be stored stays the same.
-    again = ratings.sample(2_000_000, seed=1)
-    rounds = [again.with_columns(rating=1 + (again["rating"] + shift) % 4) for shift in range(2)]
-    traffic = cycle([record for table in rounds for record in records_of(table, UNTIMED)])
+    parser.add_argument("--minutes", type=int, default=10, help="of the soak")
+    minutes, ratings = parser.parse_args().minutes, made_up_ratings(EVENTS, ITEMS)
+    newcomers = ratings.with_columns(pl.col("user").str.replace("u", "v"))
+    fresh = list(records_of(newcomers, UNTIMED))
+    # In the soak the same people change their minds to and fro, so that what must be stored stays the same.
+    edits = [newcomers.head(1_000_000).with_columns(rating=1 + (pl.col("rating") + shift) % 4) for shift in range(2)]
+    edits = cycle([record for table in edits for record in records_of(table, UNTIMED)])
+    gc.freeze()
     with rig() as servers:
         servers.fill("live", ratings)
         settings = servers.settings("live", ranking={"n": 100})
-        peak = servers.ingest(settings, EVENTS, None).rate
-        reader, sender = Reader(settings), kafka.Sender(settings.kafka)
+        rate, reader = servers.ingest(settings, EVENTS, None).rate / 2, Reader(settings)
         with servers.running(settings) as worker:
             worker.wait_until(published_by_now(reader), 120)
-            probes, started = Probes(settings, sender), time.perf_counter()
-            report("After", "Lag", "Worker", "Redis")
-            for step in count(1):
-                sender.send_all("live", islice(traffic, round(peak / 2 * STEP_SECONDS)))
-                if step % STEPS_A_PROBE == 0:
-                    probes.send()
-                time.sleep(max(started + step * STEP_SECONDS - time.perf_counter(), 0))
-                if step % round(seconds / 10 / STEP_SECONDS) == 0:
-                    memory = resident_bytes(worker), servers.command("INFO", "memory")["used_memory"]
-                    report(
-                        f"{step * STEP_SECONDS:.0f} s",
-                        f"{reader.status().lag:,}",
-                        *(f"{m / 1e6:,.0f} MB" for m in memory),
-                    )
-                if step * STEP_SECONDS >= seconds:
-                    break
-            rate = peak / 2 * seconds / (time.perf_counter() - started)
-            worker.wait_until(lambda: probes.seen.keys() >= probes.sent.keys(), 120)
-    waits = np.array([probes.seen[item] - sent for item, sent in probes.sent.items()]) / settings.ranking.max_wait
-    print()
-    report("Peak events/s", "Sent a second", "Probes", "Median of max_wait", "p99", "Longest")
-    report(
-        f"{peak:,.0f}", f"{rate:,.0f}", f"{len(waits):,}", *(f"{x:.2f}x" for x in np.percentile(waits, [50, 99, 100]))
-    )
+            probes = Probes(settings, kafka.Sender(settings.kafka))
+
+            def phase(name: str, traffic: Iterator[tuple[bytes, bytes]], seconds: float) -> None:
+                sent = stream(traffic, probes, rate, seconds)
+                lag, memory = reader.status().lag, (resident_bytes(worker), servers.used_memory())
+                worker.wait_until(lambda: sent[-1] in probes.seen, 120)
+                waits = [(probes.seen[item] - probes.sent[item]) / settings.ranking.max_wait for item in sent]
+                shares = (f"{share:.2f}x" for share in np.percentile(waits, [50, 99]))
+                report(name, f"{rate:,.0f}", *shares, f"{lag:,}", *(f"{size / 1e6:,.0f} MB" for size in memory))
+
+            report("Traffic", "Events/s", "Median of max_wait", "p99", "Lag", "Worker", "Redis")
+            phase("New ratings, 5% edits", iter(fresh), min(60, len(fresh) / rate))
+            for minute in range(1, minutes + 1):
+                phase(f"Only edits, minute {minute}", edits, 60)
 
 
 if __name__ == "__main__":

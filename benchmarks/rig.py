@@ -107,6 +107,9 @@ class Rig:
         with Redis.from_url(self.redis.url, protocol=2, socket_timeout=None) as client:
             return client.execute_command(*words)
 
+    def used_memory(self) -> int:
+        return self.command("INFO", "memory")["used_memory"]
+
     def fill(self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>") -> None:
         kafka = self.settings(topic).kafka
         ensure_topics(kafka, [topic])
@@ -151,8 +154,9 @@ class Rig:
             drain = time.perf_counter() - finished
         assert expected is None or reader.histograms("all") == expected
         longest = max((entry[2] for entry in self.command("SLOWLOG", "GET", -1)), default=0) / 1000
-        used = self.command("INFO", "memory")["used_memory"]
-        return Run(counted / seconds, cpu / counted * 1e6, redis_cpu / counted * 1e6, peak, used, longest, drain)
+        return Run(
+            counted / seconds, cpu / counted * 1e6, redis_cpu / counted * 1e6, peak, self.used_memory(), longest, drain
+        )
 
 
 @contextmanager

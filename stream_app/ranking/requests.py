@@ -31,6 +31,7 @@ class Requests:
     def __init__(self, board: ItemBoard, namespace: str) -> None:
         self.board, self.namespace = board, namespace
         self.queue: Slots = np.zeros(0, np.int64)
+        self.urgent = 0  # how many at its head open or close a request
         self.review_at = 0.0  # when the next pass is due, in Unix seconds
         self.priorities: NDArray[np.float64] | None = None
         self._state = np.zeros(0, STATE)
@@ -55,13 +56,17 @@ class Requests:
         due = state["stale"] | (missing != state["missing"])
         due[moved[remind_at <= now]] = True
         self.review_at = float(remind_at[remind_at > now].min(initial=math.inf))
-        # Closures go first, so that a cap holds at every moment; then new requests, ahead of mere updates.
+        # Closures go first, so that a cap holds at every moment; then new requests; then mere updates, from where
+        # the last pass left off, so that each has its turn.
         slots = np.flatnonzero(due)
-        urgency = np.where(missing[slots] == 0, 0, np.where(state["missing"][slots] == 0, 1, 2)).astype(np.int8)
-        self.queue = slots[np.argsort(urgency, kind="stable")]
+        slots = np.roll(slots, -int(np.searchsorted(slots, self.queue[0] if len(self.queue) else 0)))
+        news = state["stale"][slots] | (state["missing"][slots] == 0)
+        urgency = np.where(missing[slots] == 0, 0, np.where(news, 1, 2)).astype(np.int8)
+        self.queue, self.urgent = slots[np.argsort(urgency, kind="stable")], int(np.count_nonzero(urgency < 2))
 
     def write(self, draft: Draft, most: int, version: int, now: float) -> None:
         slots, self.queue = self.queue[:most], self.queue[most:]
+        self.urgent = max(self.urgent - most, 0)
         board, was = self.board, self._state[slots]
         short = np.maximum(board.required - board.engine.totals[slots], 0)
         missing = short * (

@@ -16,8 +16,10 @@ REQUESTS_A_STEP = 1000
 # Outbox depths, in events. Past the first, requests wait, so that a ranking change never queues behind a million
 # of them. Past the second Kafka is taking nothing, and changes wait too rather than fill Redis.
 OUTBOX_BUSY, OUTBOX_FULL = 5_000, 50_000
+UPDATE_SHARE = 0.1  # of the time, for rescoring open requests while ratings arrive: it competes with them for Redis
+QUIET_SECONDS = 0.1
 FENCE_SECONDS = 0.5
-DELIVERY_SECONDS = 0.05  # of max_wait, left for ingest before a refresh and the relay after it
+DELIVERY_SECONDS = 0.25  # of max_wait, left for ingest before a refresh and the relay after it
 
 
 class Term:
@@ -31,7 +33,7 @@ class Term:
         self._changed: set[LiveBoard] = set()
         self._asking: dict[LiveBoard, None] = {}  # boards with a pass of requests under way, in turn
         self._review_at = 0.0
-        self._checked_at = 0.0
+        self._checked_at = self._heard_at = self._next_update_at = 0.0
         self._load()
 
     def step(self, *, hurry: bool = False) -> bool:
@@ -45,15 +47,17 @@ class Term:
         if due and self.publisher.outbox < OUTBOX_FULL:
             self._refresh(due)
         self._review_requests()
-        if self._asking and self.publisher.outbox < OUTBOX_BUSY:
+        urgent = any(live.requests.urgent for live in self._asking)
+        may_ask = bool(self._asking) and (urgent or now >= min(self._next_update_at, self._heard_at + QUIET_SECONDS))
+        if may_ask and self.publisher.outbox < OUTBOX_BUSY:
             self._write_requests()
-        elif self._asking or now > self._checked_at + FENCE_SECONDS:
+        elif may_ask or now > self._checked_at + FENCE_SECONDS:
             self._publish(Draft(self.reader.redis), self.publisher.version)
-        if self.publisher.restatement and not self._asking:
+        if self.publisher.restatement and not urgent:
             self._finish_restatement(self.publisher.restatement)
         if not (self._feed.behind or self._changed or self._asking):
             self.settled_at = began
-        return self._feed.behind or (bool(self._asking) and self.publisher.outbox < OUTBOX_BUSY)
+        return self._feed.behind or (may_ask and self.publisher.outbox < OUTBOX_BUSY)
 
     def _load(self) -> None:
         announced = self.publisher.announced()
@@ -79,6 +83,7 @@ class Term:
     def _follow_feed(self) -> None:
         now = time.monotonic()
         for update in self._feed.updates():
+            self._heard_at = now
             for item, hidden in update.hidden:
                 (self._hidden.add if hidden else self._hidden.discard)(item)
                 for live in self._boards.values():
@@ -111,7 +116,7 @@ class Term:
         if now < self._review_at:
             return
         for live in self._boards.values():
-            if live.requests.review_at <= now and live not in self._asking:
+            if live.requests.review_at <= now and not live.requests.urgent:
                 live.requests.review(now)
                 if len(live.requests.queue):
                     self._asking[live] = None
@@ -119,7 +124,8 @@ class Term:
 
     def _write_requests(self) -> None:
         draft, version, room = Draft(self.reader.redis), next_version(self.publisher.version), REQUESTS_A_STEP
-        for live in list(self._asking):
+        started = time.monotonic()
+        for live in sorted(self._asking, key=lambda live: not live.requests.urgent):
             taken = min(room, len(live.requests.queue))
             live.requests.write(draft, taken, version, time.time())
             del self._asking[live]
@@ -128,6 +134,7 @@ class Term:
             if (room := room - taken - 10) <= 0:  # a board's own commands cost about ten rows
                 break
         self._publish(draft, version)
+        self._next_update_at = started + (time.monotonic() - started) / UPDATE_SHARE
 
     def _finish_restatement(self, demand: str) -> None:
         draft = Draft(self.reader.redis)

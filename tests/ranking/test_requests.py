@@ -102,3 +102,16 @@ def test_moves_name_entries_exits_and_swaps_only():
         {"item": "D", "from": None, "to": 3},
         {"item": "B", "from": 2, "to": None},
     ]
+
+
+def test_new_requests_overtake_updates_and_every_update_gets_its_turn():
+    scene = Scene()
+    scene.at(0, A=fives(1), B=fives(1), C=fives(1))
+    for count in (2, 3, 4):  # each pass is cut short after one item
+        scene.live.load(dict.fromkeys("ABC", f"[0,0,0,0,{count}]"))
+        scene.live.requests.review(NOW)
+        scene.live.requests.write(scene.told, 1, count, NOW)
+    assert scene.told.needs == {"A": 8, "B": 7, "C": 6}
+    scene.live.load({"new": "[0,0,0,0,1]"})
+    scene.live.requests.review(NOW)
+    assert (scene.live.requests.urgent, scene.live.board.ids[scene.live.requests.queue[0]]) == (1, "new")
