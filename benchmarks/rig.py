@@ -22,6 +22,7 @@ from stream_app.embedded.worker import published_by_now, start_worker
 from stream_app.kafka import Sender, ensure_topics
 from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
+from stream_app.store.writer import Writer
 
 ROOT = Path(__file__).parents[1]
 PEERS_PYTHON = ROOT / ".venv/peers/bin/python"
@@ -135,10 +136,13 @@ class Rig:
         """Time one process over a topic of that many events, and check its histograms unless `expected` is None."""
         reader, peak = Reader(settings), 0
 
-        def reached(count: int) -> int:
+        def reached(count: int) -> float:
+            """The records in Redis, if they are that many. A batch under way counts by its share of the slices."""
             nonlocal peak
             peak = max(peak, resident_bytes(child))
-            return (records := reader.tallies().get("records", 0)) >= count and records
+            records = statistics.fmean(sum(offsets.values()) for offsets in Writer(reader.redis).offsets())
+            records = reader.tallies().get("records", 0) if peer == "on_plain_faust" else records
+            return records if records >= count else 0
 
         def meters() -> np.ndarray:
             return np.array([reached(0), time.perf_counter(), cpu_seconds(child), cpu_seconds(self.redis.child)])

@@ -40,7 +40,7 @@ class Demo:
 
     def _wait_for_worker(self) -> None:
         self._sender.flush()
-        self._worker.wait_until(lambda: self.reader.tallies().get("records", 0) >= self._sent)
+        self._worker.wait_until(lambda: sum(self.reader.offsets().values()) >= self._sent)
         self._ahead = 0
 
 
