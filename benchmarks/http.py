@@ -24,7 +24,7 @@ from stream_app.embedded.processes import Child, free_port, listening
 from stream_app.kafka import Sender
 from stream_app.settings import Settings, environment_for
 
-ITEMS = {"small": 1000, "large": 1_000_000, "wide": 3000}
+ITEMS = {"small": 1000, "large": 1_000_000, "wide": 1000}
 RATE = 10_000  # ratings a second while pages are timed
 STREAMS = 100
 TIMED_SECONDS = 10
@@ -33,7 +33,7 @@ SETTINGS = {
     "input": {"boards": ["{shelf}"]},
     "ranking": {"min_ratings": 1},
     # Each change of this board is a large event, so that a stalled reader's socket fills at once.
-    "boards": {"wide": {"n": 3000, "depth": 3000, "debounce": 0.01, "max_wait": 0.1}},
+    "boards": {"wide": {"n": 1000, "depth": 1000, "debounce": 0.01, "max_wait": 0.1}},
 }
 ENDPOINTS = ["", "?offset=450", "?around={item}", "?limit=500", "?search=99", "/items/{item}", "/needs"]
 SPAWN = multiprocessing.get_context("spawn")

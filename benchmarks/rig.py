@@ -109,6 +109,7 @@ class Rig:
             return client.execute_command(*words)
 
     def used_memory(self) -> int:
+        self.command("SLOWLOG", "RESET")  # it is the benchmark's own, and grows by megabytes a minute
         return self.command("INFO", "memory")["used_memory"]
 
     def fill(self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>") -> None:
