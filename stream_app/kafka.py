@@ -13,6 +13,8 @@ from stream_app.errors import BadInput, Outage, PunditError
 from stream_app.settings import Kafka
 
 TIMEOUT = 5.0
+# What a partition answers for a moment after it is made, or when its leader moves
+BETWEEN_LEADERS = KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.UNKNOWN_TOPIC_OR_PART
 log = logging.getLogger(__name__)
 client_log = logging.getLogger("librdkafka")
 client_log.addHandler(logging.NullHandler())
@@ -167,13 +169,18 @@ def partitions_of(consumer: Consumer, topic: str) -> list[int]:
 
 def offset_ranges(consumer: Consumer, topic: str) -> dict[int, tuple[int, int]]:
     """Each partition's first offset, and the offset after its last committed record."""
-    try:
-        return {
-            partition: consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=TIMEOUT)
-            for partition in partitions_of(consumer, topic)
-        }
-    except KafkaException as error:
-        raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
+    return {partition: _offset_range(consumer, topic, partition) for partition in partitions_of(consumer, topic)}
+
+
+def _offset_range(consumer: Consumer, topic: str, partition: int) -> tuple[int, int]:
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        try:
+            return consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=TIMEOUT)
+        except KafkaException as error:
+            if error.args[0].code() not in BETWEEN_LEADERS or time.monotonic() > deadline:
+                raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
+            time.sleep(0.05)
 
 
 def read_ranges(consumer: Consumer, topic: str, ranges: Mapping[int, tuple[int, int]]) -> Iterator[Message]:
