@@ -31,7 +31,8 @@ test-install: .venv/.dev redis ## Install the last commit from a wheel and from 
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
-BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))
+# confidence comes last, as it alone needs a data set
+BENCHMARKS ?= ingest formats decoding scaling live ranking files uncertainty http confidence
 bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"
 	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name || exit 1; done
 
