@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from stream_app.store.connection import Connection
+from stream_app.store.contents import board_names, whole_set
 from stream_app.store.keys import ShardKeys
 
 ENTRIES_A_READ = 32
@@ -51,13 +52,11 @@ class Feed:
 
     def boards(self) -> set[str]:
         """Every board that a rating has named."""
-        pages = (page for shard in self.redis.shards for page in self.redis.scan_set(shard.boards))
-        return {name.decode() for page in pages for name in page}
+        return {name for shard in self.redis.shards for name in board_names(self.redis, shard)}
 
     def gone(self, board: str) -> set[str]:
         """Items that left the board, or would have been on it in another order of events."""
-        pages = (page for shard in self.redis.shards for page in self.redis.scan_set(shard.gone + board))
-        return {item.decode() for page in pages for item in page}
+        return {item.decode() for shard in self.redis.shards for item in whole_set(self.redis, shard.gone + board)}
 
     def _read(self, shard: ShardKeys, cursor: bytes) -> tuple[bytes, list[tuple[bytes, list[bytes]]]]:
         head, entries = self.redis.run("feed", [shard.feed, shard.feed_head], cursor, ENTRIES_A_READ)

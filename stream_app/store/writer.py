@@ -9,6 +9,7 @@ import msgspec
 from stream_app import limits
 from stream_app.store.batch import Call
 from stream_app.store.connection import Connection
+from stream_app.store.contents import whole_set
 from stream_app.store.keys import slices_a_shard
 from stream_app.store.status import WorkerStatus
 
@@ -70,7 +71,7 @@ class Writer:
             return bool(client.hexists(self.redis.shards[0].tallies, "records"))
 
     def resent(self) -> set[str]:
-        return self._members(self.redis.control.resent)
+        return {origin.decode() for origin in whole_set(self.redis, self.redis.control.resent)}
 
     def note_resent(self, origins: Collection[str]) -> None:
         with self.redis() as client:
@@ -79,7 +80,7 @@ class Writer:
 
     def provisional(self) -> set[str]:
         """The "topic:partition:offset" of dead letters whose records may yet count, or have counted, where they lie."""
-        return self._members(self.redis.control.provisional)
+        return {place.decode() for place in whole_set(self.redis, self.redis.control.provisional)}
 
     def note_provisional(self, places: Collection[str], provisional: bool) -> None:
         with self.redis() as client:
@@ -95,6 +96,3 @@ class Writer:
             beats = [msgspec.json.decode(beat, type=WorkerStatus) for beat in client.hvals(self.redis.control.workers)]
             dead = [beat.name for beat in beats if beat.at < time.time() - FORGET_WORKERS_AFTER]
             client.hdel(self.redis.control.workers, leaving, *dead)
-
-    def _members(self, key: str) -> set[str]:
-        return {member.decode() for page in self.redis.scan_set(key) for member in page}
