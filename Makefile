@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 
-.PHONY: help demo test test-kafka test-real-data test-browser test-deploy test-install chaos bench lint redis
+.PHONY: help demo test test-kafka test-debezium test-real-data test-browser test-deploy test-install chaos bench lint redis
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -15,6 +15,9 @@ test: .venv/.dev redis ## Run the tests, on real Redis and the embedded broker
 
 test-kafka: .venv/.dev redis ## Run the end-to-end tests on Apache Kafka (needs Java 17 and Maven)
 	$(PYTEST) -n 2 --kafka tests/service tests/kafka
+
+test-debezium: .venv/.dev redis ## Follow PostgreSQL through a real Debezium connector (needs PostgreSQL, Java 17 and Maven)
+	$(PYTEST) --kafka tests/debezium
 
 test-real-data: .venv/.dev redis ## Check results on the public data sets in $SHARED (default ../shared)
 	$(PYTEST) -n 2 --kafka tests/real_data

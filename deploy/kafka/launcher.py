@@ -22,16 +22,16 @@ POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "pundit-stream-testingA"  # any 16 bytes in base 64
 
 
-def java() -> list[str]:
-    """The command that runs a class of Kafka's, whose jars are fetched into the user's cache on first use."""
+def java(pom: Path = POM) -> list[str]:
+    """The command that runs a class from the jars that `pom` names, which are fetched into the user's cache once."""
     if missing := [tool for tool in ("java", "mvn") if not shutil.which(tool)]:
         raise PunditError(f"Apache Kafka needs {' and '.join(missing)}: apt-get install default-jre-headless maven.")
-    jars = cache_folder() / f"kafka-{zlib.crc32(POM.read_bytes()):08x}"
+    jars = cache_folder() / f"kafka-{zlib.crc32(pom.read_bytes()):08x}"
     jars.mkdir(parents=True, exist_ok=True)
     with (jars / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests start brokers side by side
         if not (jars / "complete").exists():
-            fetch = ["mvn", "-q", "-B", "-f", str(POM), "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
+            fetch = ["mvn", "-q", "-B", "-f", str(pom), "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
             subprocess.run(fetch, stdout=sys.stderr, check=True)
             (jars / "complete").touch()
     return ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*"]
