@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, File, FileOptions
-from stream_app.cli.options import Board, Config, Json, RankingOptions, grouped
+from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, grouped
 from stream_app.output import print_json, print_table, progress, say
 
 if TYPE_CHECKING:
     from stream_app.inputs.check import Report
-
-Scale = Annotated[str | None, Option(metavar="MIN:MAX[:STEP]", help="The rating scale (default: 1:5).")]
 
 
 @grouped

@@ -14,6 +14,7 @@ from stream_app.settings import Settings, load_settings
 
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings (default: pundit.toml if present).")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Scale = Annotated[str | None, Option(metavar="MIN:MAX[:STEP]", help="The rating scale (default: 1:5).")]
 Board = Annotated[str | None, Option("--board", help="The board (default: the first fixed one, usually all).")]
 
 
@@ -39,7 +40,7 @@ class RankingOptions:
     """The settings file, and the flags that mirror its ranking settings."""
 
     config: Config = None
-    scale: Annotated[str | None, Option(metavar="MIN:MAX[:STEP]", help="The rating scale (default: 1:5).")] = None
+    scale: Scale = None
     model: Annotated[str | None, Option(metavar="pundit|confidence", help="What the probability is of.")] = None
     k: Annotated[int | None, Option("-k", help="Rank by the chance of being in the top k.")] = None
     n: Annotated[int | None, Option("-n", help="Length of the list.")] = None

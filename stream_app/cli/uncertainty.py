@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from stream_app.cli.file_options import File, FileOptions
-from stream_app.cli.files import Scale
-from stream_app.cli.options import Config, Json, RankingOptions, grouped
+from stream_app.cli.options import Config, Json, RankingOptions, Scale, grouped
 from stream_app.cli.paper import Plot, Seed
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, progress, say
