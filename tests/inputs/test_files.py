@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import random
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -54,6 +55,8 @@ def dated(form):
 
 
 TYPED = pl.read_csv(CLEAN.encode(), schema_overrides={"item": pl.String, "rating": pl.Float32, "ts": pl.Date})
+WRAPPED = CLEAN.replace("user,item", '"User\nID","Item\n\nID"')
+LINES = "\n".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) for row in ROWS[1:])
 FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
@@ -68,11 +71,23 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "title": "Ratings, by user and item\n\n" + CLEAN,
+    "wrapped header": WRAPPED,
+    "wrapped header, CRLF": "Title\r\n" + WRAPPED.replace("\n", "\r\n"),
+    "wrapped header, CR": CLEAN.replace("\n", "\r").replace("user", '"User\nID"'),
+    "wrapped header, spaces": WRAPPED.replace(",", " ; "),
+    "title with a cell Item": "Item,All films,,\nDate,2024-02-02,User,admin\n" + CLEAN,
+    "title with Item and Rating": "Item,Rating\nExported today\n,,,\n" + CLEAN,
+    "title with another separator": "By user, item, rating\n" + CLEAN.replace(",", ";"),
+    "title with an open quote": '"Ratings\n' + CLEAN,
+    "fence": f"```csv\n{CLEAN}```\n",
+    "JSON Lines with comments": "# by user, item, rating\n" + LINES.replace("\n", "\n  // next\n") + "\n/* end */",
+    "JSON Lines in a fence": f"\n```jsonl\n{LINES}\n```\n".replace("\n", "\r\n"),
+    "JSON array in a fence": "~~~json\n// all\n[" + LINES.replace("\n", ",\n") + "]\n~~~",
     "usual names": CLEAN.replace("user,item,rating,ts", "User ID,productId,STARS,date"),
     "a TSV with bare quotes": CLEAN.replace(",", "\t").replace("\n", '\t5" disk\n'),
     **{form: dated(form) for form in ("%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%FT%T%z", "%FT%TZ")},
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
-    "JSON Lines": "\n\n".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) for row in ROWS[1:]),
+    "JSON Lines": LINES.replace("\n", "\n\n"),
     "JSON array": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]], indent=2),
     "Parquet": parquet(TYPED),
     "Parquet, other types": parquet(
@@ -84,6 +99,23 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_result(write, form):
     assert held(write(FORMS[form])) == RIGHT
+
+
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize(("before", "after"), [(" ", ""), (" ", "  "), ("\u00a0", "\u00a0"), ("", " "), ("  ", "")])
+def test_spaces_around_quoted_values(write, separator, before, after):
+    rng = random.Random(0)
+    pieces = ["a", " ", '"', separator, "\n", f'{separator} "']
+    items = [f"{n}{''.join(rng.choices(pieces, k=6))}." for n in range(100)]
+    rows = [("text", "item", "rating"), *((f"a{separator} b", item, "1") for item in items)]
+    padded = ([before + '"' + cell.replace('"', '""') + '"' + after for cell in row] for row in rows)
+    assert held(write("\n".join(map(separator.join, padded)))) == {item: {1: 1} for item in items}
+
+
+def test_a_row_that_says_item_is_no_header(write):
+    assert held(write("item,rating,text\nItem,1,user\n")) == {"Item": {1: 1}}
+    titled = write('Item,all\nitem,"One\nstar",b\nA,1,2\n')
+    assert held(titled, settings(scale={"max": 2}), counts="One star,b") == {"A": {0: 1, 1: 2}}
 
 
 def test_a_file_with_no_header(write):
@@ -128,6 +160,17 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ('item,rating,text\nA,1,"5\\" disk"\nB,1,"3\\" disk"\n', {}, "line 2: a quote is out of place"),
         ('item,rating\nA,1\n"B,2\nC,3\n', {}, "line 3: a quote is out of place"),
         ('{"item":"A","rating":1}\n\n{"item":"A"', {}, "line 3: the value is not JSON"),
+        ('# note\n```\n{"item":"A","rating":9}\n```', {}, "line 3: the rating 9"),
+        (f"{LINES}\n/* late */ {LINES}", {}, "line 5: the value is not JSON"),
+        (f"```json {LINES}", {}, "line 1: the value is not JSON"),
+        ('// all\n[{"item":"A",\n"rating":NaN}]', {}, r"invalid character \(line 3\)"),
+        ("Here are the ratings:\n" + LINES, {}, "line 1: the value is not JSON.*--skip-bad"),
+        ('"Item\nID",rating\nA,9\n', {}, "line 3: the rating 9"),
+        ('item,"Rating\n(1-5)"\nA,1\n', {}, r"no column for the rating; it has: item, Rating \(1-5\)"),
+        ("Item,all\nuser,item,y\nu1,A,1\n", {}, "no column for the rating; it has: user, item, y"),
+        ("item,rating\nA,1\n\nrating,item\n2,3\n", {"skip_bad": True}, "lines 1 and 4 could both be the header"),
+        ("user,item,rating\nWho,Item,Score\nu1,A,1\n", {}, "lines 1 and 2 could both be the header"),
+        ('text, item, rating\n"a,\nb", A, 1\nc, "B, 2\n', {}, "line 4: a quote is out of place"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "Cannot read"),
         (parquet(TYPED.with_columns(ts=pl.lit(10**15).cast(pl.Datetime("ms")))), {}, "outside the years"),
@@ -200,9 +243,18 @@ def test_histograms(write):
         read_events(path, configured, FileOptions(**options))
     with pytest.raises(BadInput, match="Check --board"):
         held(path, configured, "de", **options)
-    for count in ("-1", "1.5", "1.000", "many"):
+    for count in ("-1", "1.5", "1.000", "many", "1.5e0", "-1e1"):
         with pytest.raises(BadInput, match="line 2: the count"):
             held(write(f"id,a,b\n01,{count},1\n"), configured, **options)
+
+
+@pytest.mark.parametrize(
+    ("last", "kept", "noted"), [("Total,1002,4", False, False), ("Total,1002,5", True, False), ("C,1002,4", True, True)]
+)
+def test_a_total_below_histograms_is_no_item(write, capsys, last, kept, noted):
+    found = held(write(f"item,a,b\nA,1e+03,1\nB,2,3.000E+00\n{last}\n"), settings(scale={"max": 2}), counts="a,b")
+    assert (found.pop("A"), found.pop("B"), len(found)) == ({0: 1000, 1: 1}, {0: 2, 1: 3}, kept)
+    assert ("is the sum of the others" in capsys.readouterr().err) == noted
 
 
 def test_trials_keep_repeats_in_time_order(write):
@@ -222,6 +274,8 @@ def test_trials_keep_repeats_in_time_order(write):
         "user,item,prediction\nu1,007,3.25\n",
         "Model A\nuserId;movieId;rating;est\n\nu1; 007;5;3,25\n",
         '{"user": "u1", "item": "007", "prediction": 3.25}',
+        '```\n{"user": "u1", "item": "007", "prediction": 3.25}\n```',
+        'Item,all\n"User\nID", note, item, pred\nu1, "a, b", 007, 3.25\n```',
     ],
 )
 def test_predictions(write, content):

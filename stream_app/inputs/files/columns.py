@@ -17,7 +17,7 @@ from stream_app.inputs.layout import Layout
 from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.templates import Templates, Values
 from stream_app.inputs.times import EARLIEST, FUTURE, MILLISECONDS_BELOW, SECONDS_BELOW, as_datetime, to_time
-from stream_app.inputs.values import UNRATED, quoted, to_id
+from stream_app.inputs.values import UNRATED, quoted, to_id, to_number
 
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
 ISO_FORMATS = ("%FT%T%.f%#z", "%FT%T%.f", "%F %T%.f%#z", "%F %T%.f", "%F")
@@ -80,6 +80,8 @@ def to_count(value: object) -> int:
     text = "0" if value is None else str(value)
     if re.fullmatch(r"\d{1,3}\.000", text):
         raise Invalid("ambiguous", f"the count {text} could be in thousands or have decimals; write it in plain digits")
+    if "e" in text.lower() and (number := to_number(text)) is not None and number.is_integer():
+        text = f"{number:.0f}"  # as R and NumPy write it: 1e+05
     if not (found := COUNT.fullmatch(text)):
         raise Invalid("bad_rating", f"the count {quoted(value)} is not a whole number of ratings; check --counts")
     return int(found[1] or re.sub(r"\D", "", found[2]))

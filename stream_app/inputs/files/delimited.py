@@ -1,8 +1,9 @@
-"""CSV and its kin: find the header and the separator, then read a block of lines at a time, all as text."""
+"""CSV and its kin: read a block of lines at a time, all as text."""
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import IO
 
@@ -10,45 +11,30 @@ import numpy as np
 import polars as pl
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.header_row import Names, header_among, readings, separator_for
 from stream_app.limits import RECORD_BYTES
 
 BLOCK_BYTES = 4 * 2**20
 HEAD_LINES = 50  # how far down a header may stand
-SEPARATORS = ("\t", "::", ";", ",", "|")
 UNIT = "\x1f"  # stands in for "::", as Polars takes one byte
 OVERFLOW = "\0overflow"  # holds what a row has beyond the header's columns
 
 
-def cells(line: str, separator: str) -> list[str]:
-    try:
-        parts = line.split("::") if separator == "::" else next(csv.reader([line], delimiter=separator), [])
-    except csv.Error:
-        return []
-    return [part.strip().strip('"') for part in parts]
-
-
 class Delimited:
-    """A text table. `is_header` tells the header from a title above it; `columns` says that there is none."""
+    """A text table. `names` tell the header from a title above it; `columns` says that there is none."""
 
-    def __init__(
-        self, name: str, stream: IO[bytes], head: bytes, is_header: Callable[[list[str]], bool], columns: Sequence[str]
-    ) -> None:
+    def __init__(self, name: str, stream: IO[bytes], head: bytes, names: Names, columns: Sequence[str]) -> None:
         self.name, self._stream = name, stream
-        *raw, _ = [*head.split(b"\n", HEAD_LINES), b""][: HEAD_LINES + 1]
-        lines = [self.text(line) for line in raw]
+        raw = head.split(b"\n", HEAD_LINES)[:HEAD_LINES]
+        rows = readings([self.text(line) + "\n" for line in raw], names)
         if columns:
-            widths = {each: [len(cells(line, each)) for line in lines] for each in SEPARATORS}
-            self.separator = max(SEPARATORS, key=lambda each: widths[each].count(len(columns)))
-            if len(columns) not in widths[self.separator]:
-                found = max(map(max, widths.values()))
-                raise BadInput(f"{name} has {found} columns, but --columns names {len(columns)}. Name them all.")
-            self.columns, self._first_line = list(columns), 1
+            self.columns, self.separator, above = list(columns), separator_for(rows, len(columns), name), 0
         else:
-            readings = [(cells(line, each), each, n + 2) for n, line in enumerate(lines) for each in SEPARATORS]
-            found_header = next((reading for reading in readings if is_header(reading[0])), None)
-            widest = max(readings[: 5 * len(SEPARATORS)], key=lambda reading: len(reading[0]))
-            self.columns, self.separator, self._first_line = found_header or widest
-        self._head = head[sum(len(line) + 1 for line in raw[: self._first_line - 1]) :]
+            header = header_among(rows, name)
+            self.columns, self.separator, above = header.cells, header.separator, header.end
+        self.has_names = bool(columns) or header.could_be_header
+        self._first_line = above + 1
+        self._head = head[sum(len(line) + 1 for line in raw[:above]) :]
 
     def text(self, data: bytes) -> str:
         try:
@@ -63,13 +49,13 @@ class Delimited:
         while data:
             data += self._rest_of_row(data)
             yield TextBlock(self, wanted, data, line)
-            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # bytes.count is slower
+            line += _count(data, "\n")
             data = self._stream.read(BLOCK_BYTES)
 
     def _rest_of_row(self, data: bytes) -> bytes:
         """Read to the end of a line that is not inside quotes."""
         parts = [self._stream.readline()]
-        quotes, size = (data.count(b'"') if b'"' in data else 0) + parts[0].count(b'"'), 0
+        quotes, size = (_count(data, '"') if b'"' in data else 0) + parts[0].count(b'"'), 0
         while quotes % 2 and parts[-1] and size < RECORD_BYTES:
             parts.append(self._stream.readline())
             quotes, size = quotes + parts[-1].count(b'"'), size + len(parts[-1])
@@ -87,6 +73,8 @@ class TextBlock:
 
     @cached_property
     def frame(self) -> pl.DataFrame:
+        if self._quoted and _has_padded_quotes(self._data, self._separator):
+            self._data = _unpadded(self._data, self._separator)
         try:
             frame = self._parse()
             may_stray = self._quoted and (self._separator == "\t" or (b"\\" in self._data and b'\\"' in self._data))
@@ -158,6 +146,27 @@ class TextBlock:
     @cached_property
     def _lines(self) -> list[bytes]:
         return self._data.split(b"\n")
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))  # bytes.count is slower
+
+
+def _has_padded_quotes(data: bytes, separator: str) -> bool:
+    """A quick test that spares clean files `_unpadded`. Quotes open and close by turns, but in a TSV may be bare."""
+    if separator == "\t":
+        return b'\t "' in data
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    outside = (codes.take(quotes[::2] - 1, mode="clip"), codes.take(quotes[1::2] + 1, mode="clip"))
+    return any(space in side.tobytes() for side in outside for space in b" \t\xc2\xa0")
+
+
+def _unpadded(data: bytes, separator: str) -> bytes:
+    """Without spaces around quoted values, as Polars heeds only a quote that stands next to the separator."""
+    spaces = rf"(?:(?!\{separator})[ \t]|\xc2\xa0)*+"
+    value = rf'(?m)(^|\{separator}){spaces}((?:"[^"]*+")++){spaces}(?=\{separator}|\r|$)'
+    return re.sub(value.encode(), lambda found: found[1] + found[2], data)
 
 
 def _trimmed(column: pl.Series) -> pl.Series:

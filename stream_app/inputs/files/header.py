@@ -8,6 +8,7 @@ from msgspec import structs
 from stream_app.errors import BadInput
 from stream_app.inputs.changes import Invalid
 from stream_app.inputs.file_options import FileOptions, split
+from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.files.sources import Table
 from stream_app.inputs.layout import Layout, named
 from stream_app.inputs.times import order_shown
@@ -15,6 +16,7 @@ from stream_app.settings import Input, Settings
 from stream_app.settings.source import USUAL_NAMES, Fields, folded
 
 ANNOUNCE, WEIGHTS = "\0announce", "\0weights"  # keys that we add to a row
+SCORES = {"rating", "confidence", "action"}  # a table needs one of these
 DIGITS_DATE = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]\.0$"
 
 
@@ -40,11 +42,18 @@ def weight_columns(options: FileOptions) -> list[str]:
     return columns if len(columns := split(options.confidence)) > 1 else []
 
 
-def looks_like_header(source: Input, cells: Sequence[str]) -> bool:
-    """Whether a line names the item's column, and another."""
-    item = source.fields.mapped.get("item")
-    names = {folded(name) for name in ([item] if item else ["item", *USUAL_NAMES["item"]])}
-    return len(set(cells) - {""}) > 1 and any(folded(cell) in names for cell in cells)
+def header_names(source: Input, scores: Sequence[str]) -> Names:
+    """The names by which a header is known. Whatever can stand in for a rating, such as `scores`, counts as one."""
+    names, mapped = dict.fromkeys(map(folded, scores), "rating"), source.fields.mapped
+    for field, usual in USUAL_NAMES.items():
+        for name in [field, *usual]:
+            if field not in mapped:
+                names.setdefault(folded(name), _role(field))
+    return names | {folded(name): _role(field) for field, name in mapped.items() if name}
+
+
+def _role(field: str) -> str:
+    return "rating" if field in SCORES else field
 
 
 def layout_of(table: Table, layouts: dict[tuple[str, ...], Layout], source: Input, options: FileOptions) -> Layout:
@@ -57,7 +66,7 @@ def layout_of(table: Table, layouts: dict[tuple[str, ...], Layout], source: Inpu
         if column and layout.fields[field] is None and not (options.counts and field != "item") and "," not in column:
             raise no_column(table, f"column {column} for the {field}", f"Check --{field} and input.fields.{field}")
     found = {field for field, column in layout.fields.items() if column}
-    scored = found & {"rating", "confidence", "action"} or options.counts or weight_columns(options)
+    scored = found & SCORES or options.counts or weight_columns(options)
     for field in ["item"] * ("item" not in found) + ["rating"] * (not scored):
         fix = f"Name it with --{field}; if there is no header, give --columns user,item,rating,ts"
         raise no_column(table, f"column for the {field}", fix + "; for histograms, --counts" * (field == "rating"))

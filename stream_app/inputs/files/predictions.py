@@ -12,8 +12,8 @@ from stream_app.errors import BadInput
 from stream_app.inputs.changes import Invalid
 from stream_app.inputs.files.columns import ids, judged
 from stream_app.inputs.files.delimited import OVERFLOW
-from stream_app.inputs.files.header import looks_like_header, no_column
-from stream_app.inputs.files.scan import from_table
+from stream_app.inputs.files.header import header_names, no_column
+from stream_app.inputs.files.scan import for_files, from_table
 from stream_app.inputs.files.sources import Documents, Table, open_source
 from stream_app.inputs.formats.documents import json_object
 from stream_app.inputs.layout import Event, Layouts
@@ -33,7 +33,7 @@ class Predictions:
 
 def read_predictions(path: Path) -> Predictions:
     layouts = Layouts({"ts": "", "id": ""}, NAMES)
-    with open_source(path, lambda cells: looks_like_header(Input(), cells)) as source:
+    with open_source(path, header_names(Input(), NAMES)) as source:
         parts = list(_documents(source, layouts) if isinstance(source, Documents) else _table(source, layouts))
     rows = pl.concat([pl.DataFrame(schema=SCHEMA), *parts])
     return Predictions(rows["user"].to_list(), rows["item"].to_list(), rows["prediction"].to_numpy())
@@ -65,7 +65,7 @@ def _documents(documents: Documents, layouts: Layouts) -> Iterator[pl.DataFrame]
         try:
             rows.append(_checked(json_object(line), layouts))
         except Invalid as error:
-            raise BadInput(f"{documents.name}, {documents.unit} {number}: {error}.") from None
+            raise BadInput(f"{documents.name}, {documents.unit} {number}: {for_files(str(error))}.") from None
     yield _frame(rows)
 
 

@@ -33,6 +33,7 @@ SPREAD = -1  # the level of a confidence rating
 SHOWN = 10  # bad rows named in a report
 ROUNDED_ID = r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"
 NOBODY = ("NULL", "null", "\\N", "NA", "N/A", "NaN", "nan", "None")  # as databases, R and pandas write a missing value
+TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 ACTIONS = pl.Enum(get_args(Action))
 # The table of events. A column that would hold only nulls may be left out; `column` reads either kind.
 SCHEMA: dict[str, Any] = {
@@ -96,6 +97,15 @@ def doubts(events: pl.DataFrame, settings: Settings) -> Iterator[str]:
             yield f"A spreadsheet seems to have rounded {name}s, as in 9.78E+12, so different ones may be equal."
     if "user" in first and len(nobody := first["user"].filter(first["user"].is_in(NOBODY))):
         yield f"The user {nobody[0]} counts as one person, with one rating an item. If it means nobody, leave it empty."
+    if _ends_in_sum(events) and events.height > 2:
+        yield f"The last row, {events['item'][-1]}, is the sum of the others. If it is no item, remove it."
+
+
+def _ends_in_sum(events: pl.DataFrame) -> bool:
+    """Whether the last histogram adds up those above it, as a spreadsheet's total does."""
+    if "counts" not in events or events.is_empty() or (last := events["counts"][-1]) is None or not last.sum():
+        return False
+    return all(events["counts"].list.get(level).sum() == 2 * count for level, count in enumerate(last))
 
 
 class Scanner:
@@ -110,12 +120,13 @@ class Scanner:
         self._use_date_order(self._source.date_order)
 
     def scan(self, path: Path) -> Scan:
-        is_header = partial(header.looks_like_header, self._source)
-        with open_source(path, is_header, split(self._options.columns)) as source:
+        names = header.header_names(self._source, [*self._counts, *self._weights])
+        with open_source(path, names, split(self._options.columns)) as source:
             self._found.name = source.name
             parts = list(self._documents(source) if isinstance(source, Documents) else self._table(source))
         empty = pl.DataFrame(schema={name: SCHEMA[name] for name in ("item", "level")})
-        self._found.events = pl.concat([empty, *parts], how="diagonal", rechunk=False)
+        events = pl.concat([empty, *parts], how="diagonal", rechunk=False)
+        self._found.events = events[:-1] if _ends_in_sum(events) and TOTAL.fullmatch(events["item"][-1]) else events
         return self._found
 
     def _use_date_order(self, date_order: Any) -> None:
@@ -220,19 +231,21 @@ class Scanner:
         # Skipping what is ambiguous would drop good rows by the thousand.
         if not self._tolerant and (error.reason == "ambiguous" or not self._options.skip_bad):
             fix = "" if error.reason == "ambiguous" else " Or leave out bad rows with --skip-bad."
-            raise BadInput(f"{found.name}, {place()}: {_for_files(str(error))}.{fix}")
+            raise BadInput(f"{found.name}, {place()}: {for_files(str(error))}.{fix}")
         found.bad[error.reason] += 1
         if len(found.examples) < SHOWN:
-            found.examples.append((place(), Invalid(error.reason, _for_files(str(error)))))
+            found.examples.append((place(), Invalid(error.reason, for_files(str(error)))))
 
 
 def from_table(row: Event) -> Event | None:
     if row.pop(OVERFLOW, None) is not None:
         raise Invalid("malformed", "the row has more values than there are columns; quote any that hold the separator")
-    return row if any(value is not None for value in row.values()) else None
+    values = [value for value in row.values() if value is not None]
+    is_fence = len(values) == 1 and str(values[0]).startswith(("```", "~~~"))
+    return row if values and not is_fence else None
 
 
-def _for_files(message: str) -> str:
+def for_files(message: str) -> str:
     """Name the options that stand for the settings."""
     message = re.sub(r"(?:scale\.(?=labels)|input\.(?=unrated)|input\.fields\.)(\w+)(?: =)?", r"--\1", message)
     return message.replace("check scale", "check --scale").replace("; check input.format", "")

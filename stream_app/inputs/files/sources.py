@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from codecs import BOM_UTF8
@@ -17,12 +18,19 @@ import polars as pl
 
 from stream_app.errors import BadInput
 from stream_app.inputs.files.delimited import Delimited
+from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.formats.documents import UNREADABLE
 from stream_app.output import progress
 
 HEAD_BYTES = 256 * 1024
 BLOCK_ROWS = 200_000
 PYTHON_DAYS = (-719_162, 2_932_896)  # the first and last that a `date` can hold, from 1970
+# A whole line that is a comment or a Markdown fence. No line of JSON starts so.
+REMARK = rb"[ \t]*+(?:#.*|//.*|/\*.*?\*/|[`~]{3,}+[ \w-]*+)[ \t\r]*+(?![^\n])"
+REMARKS = re.compile(rb"(?:\s|%s)*+" % REMARK)
+JSON_START = re.compile(REMARKS.pattern + rb'(?:\{\s*["}]|(?P<array>\[)\s*[{\]])')
+JSON_LINE = re.compile(rb'(?m)^[ \t]*+\{ *"')
+CR_ROWS = re.compile(rb'(?:"[^"]*+"|[^\r\n])*+\r++[^\n]')  # as a Mac's spreadsheet ends rows, with LF inside cells
 
 
 class Block(Protocol):
@@ -37,18 +45,19 @@ class Block(Protocol):
 class Documents:
     """JSON Lines, or one JSON array. Iterates over the documents, with their numbers."""
 
-    def __init__(self, name: str, stream: IO[bytes], head: bytes) -> None:
-        self.name, self._stream, self._head = name, stream, head
-        self.unit = "entry" if head.lstrip()[:1] == b"[" else "line"
+    def __init__(self, name: str, stream: IO[bytes], head: bytes, unit: str) -> None:
+        self.name, self._stream, self._head, self.unit = name, stream, head, unit
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         if self.unit == "line":
-            lines = enumerate(chain(io.BytesIO(self._head), self._stream), 1)
-            return ((number, line) for number, line in lines if not line.isspace())
+            lines, brace = enumerate(chain(io.BytesIO(self._head), self._stream), 1), ord("{")
+            return ((number, line) for number, line in lines if line[0] == brace or not REMARKS.fullmatch(line))
+        text = re.sub(rb"\n" + REMARK, b"\n", b"\n" + self._head + self._stream.read())
         try:
-            entries = msgspec.json.decode(self._head + self._stream.read(), type=list[msgspec.Raw])
+            entries = msgspec.json.decode(text, type=list[msgspec.Raw])
         except (*UNREADABLE, RecursionError) as error:
-            raise BadInput(f"{self.name} is not a JSON array: {error}. Write one event a line.") from None
+            cause = re.sub(r"byte (\d+)", lambda at: "line " + str(text.count(b"\n", 0, int(at[1]))), str(error))
+            raise BadInput(f"{self.name} is not a JSON array: {cause}. Write one event a line.") from None
         return enumerate(map(bytes, entries), 1)
 
 
@@ -100,9 +109,7 @@ class Metered(io.RawIOBase):
 
 
 @contextmanager
-def open_source(
-    path: Path, is_header: Callable[[list[str]], bool], columns: Sequence[str] = ()
-) -> Iterator[Table | Documents]:
+def open_source(path: Path, names: Names, columns: Sequence[str] = ()) -> Iterator[Table | Documents]:
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
     try:
@@ -115,22 +122,23 @@ def open_source(
             head = (stream.read(HEAD_BYTES) + stream.readline()).removeprefix(BOM_UTF8)
             if not head.strip():
                 raise BadInput(f"{name} is empty.")
-            yield _source(name, stream, head, is_header, columns)
+            yield _source(name, stream, head, names, columns)
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
     except pl.exceptions.ComputeError as error:
         raise BadInput(f"Cannot read {name}: {str(error).splitlines()[0]}. Check the file.") from None
 
 
-def _source(
-    name: str, stream: IO[bytes], head: bytes, is_header: Callable[[list[str]], bool], columns: Sequence[str]
-) -> Table | Documents:
+def _source(name: str, stream: IO[bytes], head: bytes, names: Names, columns: Sequence[str]) -> Table | Documents:
     if head[:4] == b"PAR1":
         if columns:
             raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
         return Parquet(name, head + stream.read())
-    if b"\r" in head.partition(b"\n")[0].rstrip(b"\r"):  # a Mac's spreadsheet ends rows so, with LF inside cells
+    if CR_ROWS.match(head):
         head = (head + stream.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"".join(head[:1000].split())[:2] in (b'{"', b"{}", b"[{", b"[]") and not columns:
-        return Documents(name, stream, head)
-    return Delimited(name, stream, head, is_header, columns)
+    if not columns and (json := JSON_START.match(head)):
+        return Documents(name, stream, head, "entry" if json["array"] else "line")
+    table = Delimited(name, stream, head, names, columns)
+    if not table.has_names and JSON_LINE.search(head):  # under other text, which will be named as a bad line
+        return Documents(name, stream, head, "line")
+    return table
