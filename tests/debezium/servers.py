@@ -52,7 +52,8 @@ def postgres_server(log):
         create = [tools / "initdb", "-D", folder, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
         subprocess.run(create, user=user, cwd=folder, stdout=subprocess.DEVNULL, check=True)
         place = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        child = Child([tools / "postgres", *place, "-F", "--wal_level=logical"], log, user=user, cwd=folder)
+        logical = ["--wal_level=logical", "--max_replication_slots=100"]  # each test leaves a slot behind
+        child = Child([tools / "postgres", *place, "-F", *logical], log, user=user, cwd=folder)
         try:
             ready = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "postgres"]
             child.wait_until(lambda: subprocess.call(ready) == 0)

@@ -101,3 +101,21 @@ def test_half_stars_under_a_composite_key(follow):
     ]
     levels = [halves / 2 for halves in range(1, 11)]
     follow(snapshot, changes, levels, input={"format": "debezium"}, scale={"min": 0.5, "max": 5, "step": 0.5})
+
+
+@pytest.mark.xfail(strict=True, reason="the snapshot's time is taken to be that of the rows it read")
+def test_changes_made_as_the_snapshot_begins(postgres, connect, make_service):
+    """The snapshot shows the table as the slot found it, but is stamped later: after changes that it does not show."""
+    database = postgres.another()
+    database.sql("""
+        CREATE TABLE reviews (id integer PRIMARY KEY, product_id text, stars smallint);
+        INSERT INTO reviews VALUES (1, 'edited', 1), (2, 'deleted', 1)
+    """)
+    service = make_service(kafka={"ratings_topic": f"{database.name}.public.reviews"}, input={"format": "debezium"})
+    service.start()
+    slot = "SELECT 1 FROM pg_replication_slots WHERE database = current_database() AND confirmed_flush_lsn IS NOT NULL"
+    with connect.capturing(database, {"snapshot.delay.ms": 2000}):
+        service.wait_until(lambda: database.sql(slot))
+        database.sql("UPDATE reviews SET stars = 5 WHERE id = 1; DELETE FROM reviews WHERE id = 2")
+        service.wait_until(lambda: sum(service.ends().values()) == 5)  # two reads, two changes and a tombstone
+    assert service.settle().counts() == {"edited": [0, 0, 0, 0, 1]}
