@@ -1,39 +1,53 @@
 """Ingest rate and the longest Lua call for each format and feature, against plain ratings in the same run."""
 
+from typing import NamedTuple
+
+from benchmarks import debezium_shapes as debezium
 from benchmarks.rig import OWN_JSON, Run, histograms_of, made_up_ratings, rig
 from benchmarks.timing import report
 
 EVENTS, RUNS = 1_000_000, 3
 MAPPED = '{"review":{"sku":"<item>","stars":<rating>,"at":<ts>},"author":{"id":"<user>"},"status":"live"}'
 PATHS = {"item": "review.sku", "rating": "review.stars", "ts": "review.at", "user": "author.id"}
-CLOUD_EVENT = '{"specversion":"1.0","type":"rated","source":"/shop","id":"<ts>","data":' + OWN_JSON + "}"
-ROW = '{"id":"<item><user>","item":"<item>","rating":<rating>,"user":"<user>"}'
-DEBEZIUM = '{"before":null,"after":' + ROW + ',"op":"u","source":{"ts_ms":<ts>},"ts_ms":<ts>}'
+CLOUD_EVENT = (
+    '{"specversion":"1.0","id":"3f2a9c1e-7b4d-4e8a-9c<row>-<ts>","source":"/shop/reviews","type":"com.shop.review.rated",'
+    '"datacontenttype":"application/json","time":"<created>","data":{"item":"<item>","rating":<rating>,"user":"<user>"}}'
+)
+CONFIDENCE = OWN_JSON.replace('"rating":<rating>', '"confidence":[0,0,1,<rating>,2]')
+ROWS = {"format": "debezium"}
 
-# name: the record's shape, the [input] table, and whether the histograms are those of plain ratings
+
+class Case(NamedTuple):
+    value: str
+    source: dict  # the [input] table
+    key: str = "<item>"
+    counts_as_plain: bool = True
+
+
 CASES = {
-    "Plain ratings": (OWN_JSON, {}, True),
-    "Usual names": ('{"asin":"<item>","overall":<rating>,"reviewerID":"<user>","timestamp":<ts>}', {}, True),
-    "Mapped paths and a filter": (MAPPED, {"fields": PATHS, "filter": {"status": "live"}}, True),
-    "CloudEvents": (CLOUD_EVENT, {"format": "cloudevents"}, True),
-    "Debezium": (DEBEZIUM, {"format": "debezium"}, True),
-    "1,000 boards beside all": (OWN_JSON[:-1] + ',"c":<category>}', {"boards": ["all", "c:{c}"]}, True),
-    "Blended re-ratings": (OWN_JSON, {"repeats": "blend"}, False),
-    "Confidence ratings": (OWN_JSON.replace('"rating":<rating>', '"confidence":[0,0,1,<rating>,2]'), {}, False),
+    "Plain ratings": Case(OWN_JSON, {}),
+    "Usual names": Case('{"asin":"<item>","overall":<rating>,"reviewerID":"<user>","timestamp":<ts>}', {}),
+    "Mapped paths and a filter": Case(MAPPED, {"fields": PATHS, "filter": {"status": "live"}}),
+    "CloudEvents": Case(CLOUD_EVENT, {"format": "cloudevents"}),
+    "Debezium": Case(debezium.ENVELOPE, ROWS, debezium.KEY),
+    "Debezium, flattened": Case(debezium.ROW, ROWS, debezium.KEY),
+    "Debezium with schemas": Case(debezium.WRAPPED_ENVELOPE, ROWS, debezium.WRAPPED_KEY),
+    "1,000 boards beside all": Case(OWN_JSON[:-1] + ',"c":<category>}', {"boards": ["all", "c:{c}"]}),
+    "Blended re-ratings": Case(OWN_JSON, {"repeats": "blend"}, counts_as_plain=False),
+    "Confidence ratings": Case(CONFIDENCE, {}, counts_as_plain=False),
 }
 
 
 def main() -> None:
-    ratings = made_up_ratings(EVENTS, EVENTS // 50)
+    ratings = debezium.with_row_columns(made_up_ratings(EVENTS, EVENTS // 50))
     truth, runs = histograms_of(ratings), {name: [] for name in CASES}
     with rig() as servers:
-        for number, (shape, source, _) in enumerate(CASES.values()):
-            key = '{"id":"<item><user>"}' if source.get("format") == "debezium" else "<item>"
-            servers.fill(f"shape-{number}", ratings, shape, key)
+        for number, case in enumerate(CASES.values()):
+            servers.fill(f"shape-{number}", ratings, case.value, case.key)
         for _ in range(RUNS):
-            for number, (name, (_, source, plain)) in enumerate(CASES.items()):
-                settings = servers.settings(f"shape-{number}", input=source)
-                runs[name].append(servers.ingest(settings, EVENTS, truth if plain else None))
+            for number, (name, case) in enumerate(CASES.items()):
+                settings = servers.settings(f"shape-{number}", input=case.source)
+                runs[name].append(servers.ingest(settings, EVENTS, truth if case.counts_as_plain else None))
     plain = Run.median(runs["Plain ratings"])
     report("Input", "Events/s", "Of plain", "Worker µs an event", "Redis µs an event", "Longest Lua call")
     for name, results in runs.items():

@@ -18,6 +18,7 @@ from stream_app.inputs.changes import Decoded, Reject
 from stream_app.settings import Settings
 from stream_app.store.batch import Packing, batch_records, span_records
 from stream_app.store.connection import Connection
+from stream_app.store.row_batch import packing_for
 from stream_app.store.writer import Writer
 
 REJECTS_A_WRITE = 200
@@ -79,7 +80,7 @@ class Agent:
         return self.lanes.write(claim, packing.calls(), fetched.end, records) if packing else None
 
     def _packing(self, claim: Claim, start: int, end: int) -> Packing:
-        return Packing(self.settings, *claim.partition, [max(start, stored) for stored in claim.starts], end)
+        return packing_for(self.settings, *claim.partition, [max(start, stored) for stored in claim.starts], end)
 
     async def _held_on_probation(self, claim: Claim, span: Span, decoded: Decoded) -> bool:
         if claim.reached > claim.origin or await self._namespace_in_use():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from stream_app.ingest.fetched import Partition
-from stream_app.inputs.changes import Decoded, Record
+from stream_app.inputs.changes import OUT_OF_TURN, Decoded, Record
 from stream_app.inputs.decoder import Decoder
 from stream_app.settings import Settings
 
@@ -64,6 +64,8 @@ class Decoding:
         copy = Copy(record.offset, origin.timestamp, record.key, record.value, record.headers)
         decoded = self._decoders.get(origin.topic, self._decoders[otherwise]).decode([copy], origin.partition)
         for change in decoded.changes:
-            if change.action == "rate" and change.user is change.id is change.row is None:
+            if change.row is not None:
+                change.ts |= OUT_OF_TURN
+            elif change.action == "rate" and change.user is change.id is None:
                 change.id = f"\0{origin}"  # so that it counts once however often it is sent
         return decoded

@@ -25,6 +25,11 @@ WHOLE = 1000  # one rating, in the units of a share
 # whatever is stored for the row and keeps that time, so a later re-insert wins whatever the connector's lag.
 UNTIMED = 1 - 2**53
 
+# The lowest bit of a row's `ts`, which whole milliseconds leave free. It marks a version that was written out of turn:
+# a snapshot's read, or a resent dead letter. A snapshot is stamped after changes that it does not show, so the changes
+# that follow it in its partition replace it whatever their time.
+OUT_OF_TURN = 1
+
 
 class Record(Protocol):
     """A Kafka record."""
@@ -52,7 +57,7 @@ class Change(Struct, gc=False):
     ts: int  # microseconds since 1970
     score: int | tuple[int, ...] = 0  # the level, from 0, or shares that sum to WHOLE
     boards: tuple[str, ...] = ()  # filled templates, distinct; the fixed boards go without saying
-    row: str | None = None  # the primary key, where a rating is a database row
+    row: bytes | None = None  # the primary key, where a rating is a database row
     inserted: bool = False  # the row is new, so no other shard holds it
 
 

@@ -106,7 +106,7 @@ def check_topic(settings: Settings, size: int) -> Report:
 
 def _row(change: Change) -> tuple[object, ...]:
     level = change.score if isinstance(change.score, int) else SPREAD
-    who = (change.item or None, change.user, change.row or change.id)
+    who = (change.item or None, change.user, change.row.decode(errors="replace") if change.row else change.id)
     ts = None if change.ts == UNTIMED else change.ts
     return change.action, *who, ts, level if change.action == "rate" else None, "\0".join(change.boards)
 

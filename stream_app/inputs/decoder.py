@@ -1,37 +1,38 @@
 """A topic's records, a batch at a time, to changes and rejects."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from typing import Annotated
-
-import msgspec
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Protocol
 
 from stream_app.inputs.changes import Change, Decoded, Invalid, Record, Reject
 from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.formats.cloudevents import CloudEvents
 from stream_app.inputs.formats.debezium import Debezium, for_rows
-from stream_app.inputs.formats.documents import UNREADABLE, json_object
+from stream_app.inputs.formats.documents import json_object
 from stream_app.inputs.mapping import Mapper
-from stream_app.inputs.times import event_time
-from stream_app.inputs.values import SAFE_LENGTH, UNRATED
-from stream_app.limits import RECORD_BYTES
+from stream_app.inputs.shortcut import MISSES, Road, Shortcut
 from stream_app.settings import Settings
 
-Id = Annotated[str, msgspec.Meta(min_length=1, max_length=SAFE_LENGTH)] | Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+PATIENCE = 10  # a batch leaves the shortcut once it has missed this many records more than half
 
 
-class PlainRating(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """The commonest event, so narrowly typed that the mapper would have nothing to look for or object to."""
-
-    item: Id
-    rating: float
-    user: Id | None = None
-    ts: int | str | None = None
-    id: Id | None = None
+class Format(Protocol):
+    def change(self, record: Record, stamp: int) -> Change | None: ...
+    def shortcut(self, keys: tuple[str, ...]) -> Road: ...
 
 
-_plain_rating = msgspec.json.Decoder(PlainRating).decode
+class Bare:
+    """A record's value is the event, in JSON or Avro."""
+
+    def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
+        self._mapper, self._read = mapper, avro.record if avro else json_object
+
+    def change(self, record: Record, stamp: int) -> Change | None:
+        return self._mapper.change(self._read(record.value), record.offset, stamp)
+
+    def shortcut(self, keys: tuple[str, ...]) -> Road:
+        return Shortcut(self._mapper, keys).bare
 
 
 class Decoder:
@@ -39,65 +40,46 @@ class Decoder:
 
     def __init__(self, settings: Settings, topic: str) -> None:
         source = settings.input.as_own_json() if topic == settings.kafka.commands_topic else settings.input
-        self.mapper = mapper = Mapper(for_rows(source) if source.format == "debezium" else source, settings.scale)
+        self.mapper = Mapper(for_rows(source) if source.format == "debezium" else source, settings.scale)
         self._avro = Avro(source.registry) if source.registry.url and source.format != "json" else None
-        self._change: Callable[[Record, int], Change | None]
-        if source.format == "debezium":
-            self._change = Debezium(mapper, self._avro).change
-        elif source.format == "cloudevents":
-            self._change = CloudEvents(mapper, self._avro).change
-        else:
-            read = self._avro.record if self._avro else json_object
-            self._change = lambda record, stamp: mapper.change(read(record.value), record.offset, stamp)
-
-        self._may_be_plain = source.is_own_json and not source.templates and source.repeats == "latest"
-        self._date_order = source.date_order
-        levels = {rating: mapper.scores.level(rating) for rating in settings.scale.values}
-        self._levels = {rating: level for rating, level in levels.items() if level != UNRATED}
+        kind = {"debezium": Debezium, "cloudevents": CloudEvents}.get(source.format, Bare)
+        self._format: Format = kind(self.mapper, self._avro)
+        self._shortcut: Road | None = None
+        self._keys: tuple[str, ...] = ()  # that the shortcut knows
 
     def decode(self, records: Sequence[Record], partition: int) -> Decoded:
-        mapper, change_of, may_be_plain = self.mapper, self._change, self._may_be_plain
+        mapper, change_of, shortcut = self.mapper, self._format.change, self._shortcut
         mapper.start(time.time_ns() // 1000, partition)
         if self._avro:
             self._avro.unusable.clear()
         changes: list[Change] = []
         rejects: list[Reject] = []
-        remaining = iter(records)
-        for record in remaining:
-            # The last event's keys only pick the faster of two roads to the same result.
-            if may_be_plain and mapper.layout.is_plain:
-                if (other := self._take_plain(record, remaining, changes)) is None:
-                    break
-                record = other
+        missed, rating_keys = 0, None
+        for record in records:
+            stamp = record.timestamp
+            stamp = stamp * 1000 if stamp and stamp > 0 else 0
+            if shortcut and (value := record.value):
+                try:
+                    changes.append(shortcut(record, value, stamp))
+                    continue
+                except MISSES:
+                    missed += 1
+                    if missed > PATIENCE + (len(changes) + len(rejects)) // 2:
+                        shortcut = None
             try:
-                if change := change_of(record, max(record.timestamp or 0, 0) * 1000):
+                if change := change_of(record, stamp):
                     changes.append(change)
+                    if change.action == "rate":
+                        rating_keys = mapper.layout.keys
             except Invalid as error:
                 rejects.append(Reject(record, error.reason, str(error)))
+        if rating_keys and not self._avro:
+            self._learn(rating_keys, afresh=shortcut is None)
         return Decoded(changes, rejects, mapper.boards_skipped)
 
-    def _take_plain(self, first: Record, remaining: Iterator[Record], changes: list[Change]) -> Record | None:
-        """Take records for as long as they are plain ratings, and return the first that is not."""
-        levels, now, date_order, add = self._levels, self.mapper.now, self._date_order, changes.append
-        record = first
-        try:
-            for record in chain((first,), remaining):
-                value, stamp = record.value, record.timestamp
-                if not value or len(value) > RECORD_BYTES or not stamp or stamp < 0:
-                    return record
-                event = _plain_rating(value)
-                user, id = event.user, event.id
-                add(
-                    Change(
-                        record.offset,
-                        "rate",
-                        f"{event.item}",
-                        user if user is None else f"{user}",
-                        id if id is None else f"{id}",
-                        event_time(event.ts, stamp * 1000, now, date_order),
-                        levels[event.rating],
-                    )
-                )
-        except (*UNREADABLE, KeyError, Invalid):
-            return record
-        return None
+    def _learn(self, keys: tuple[str, ...], afresh: bool) -> None:
+        """Widen the shortcut to these keys too, or start again from them if it has not served."""
+        keys = keys if afresh else tuple(dict.fromkeys(self._keys + keys))
+        if keys != self._keys:
+            with suppress(*MISSES):
+                self._shortcut, self._keys = self._format.shortcut(keys), keys

@@ -15,15 +15,16 @@ _USUAL = {field: {folded(name) for name in names} for field, names in USUAL_NAME
 class Layout:
     """The keys that hold our fields, and the `others` that filters and templates name. None stands for absent."""
 
-    __slots__ = ("fields", "is_plain", "others", "pick")
+    __slots__ = ("chosen", "fields", "keys", "others", "pick")
 
-    def __init__(self, keys: Sequence[str], mapped: Mapping[str, str], others: Sequence[str]) -> None:
+    def __init__(self, keys: tuple[str, ...], mapped: Mapping[str, str], others: Sequence[str]) -> None:
+        self.keys = keys
         chosen = {field: named(path, keys) if path else None for field, path in mapped.items()}
         free = [key for key in keys if key not in chosen.values()]
         self.fields = {field: chosen[field] if field in chosen else _usual(field, free) for field in USUAL_NAMES}
         self.others = {name: named(name, keys) for name in others}
         self.pick = itemgetter(*self.fields.values())
-        self.is_plain = set(keys) <= {"item", "user", "rating", "ts", "id"}
+        self.chosen = (*self.fields.values(), *self.others.values())
 
 
 class Layouts(dict[tuple[str, ...], Layout]):

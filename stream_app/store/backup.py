@@ -153,8 +153,11 @@ def _routed(chunk: Chunk, settings: Settings) -> Sequence[Writes]:
         match chunk.kind:
             case "ratings" | "deleted":
                 item, vote = decode_rating(first, second)
-                for writes in shards if len(first) == DIGEST_BYTES else [home(item)]:  # a row concerns every shard
-                    writes.add_rating(first, second, item, vote)
+                if len(first) > DIGEST_BYTES:
+                    home(item).add_rating(first, second, item, vote)
+                    continue
+                for writes in shards:  # a row concerns every shard
+                    writes.add_row(first, second, item, vote)
             case "anonymous":
                 item, vote = decode_anonymous(first)
                 if vote:

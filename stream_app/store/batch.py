@@ -29,13 +29,14 @@ class Call:
     partition: str
     start: int
     end: int
-    payload: tuple[bytes, bytes]
+    payload: tuple[bytes, bytes, bytes]
+    marks: tuple[str, str] = ("", "")  # of the call that it must follow, and its own
 
 
 def call_records(settings: Settings) -> int:
     """How many records make a call of the usual length."""
     source = settings.input
-    extras = 2 * len(source.templates) + (source.format == "debezium") + 3 * (source.repeats == "blend")
+    extras = 2 * len(source.templates) + 3 * (source.repeats == "blend")
     return max(CALL_RATINGS // (max(len(source.fixed_boards), 1) + settings.scale.levels // 20 + extras), 1)
 
 
@@ -73,6 +74,7 @@ class Packing:
         self._routes = list(self._plan(settings, starts))
         self._route_of = [route for route in self._routes for _ in route.slices]
         self._calls: list[Call] = []
+        self._tallier = self._routes[0]
 
     def add(self, decoded: Decoded, end: int) -> None:
         """The batch's next records, which end at that offset."""
@@ -125,18 +127,21 @@ class Packing:
         item = change.item.encode()
         item_hash = crc32(item)
         anywhere = not item or (change.row is not None and not change.inserted)
-        rating_hash = item_hash if change.row is None else crc32(change.row.encode())
+        rating_hash = item_hash if change.row is None else self._row_hash(change.row, item_hash)
         for shard in range(self._shards) if anywhere else (item_hash,):
             route = self._route(shard, rating_hash)
             if change.offset >= route.start:
                 route.writes.add(change, item, self._precedence)
                 route.writes.changes += 1 if type(change.score) is int else 2
 
+    def _row_hash(self, row: bytes, item_hash: int) -> int:
+        return crc32(row)
+
     def _route(self, shard_hash: int, slice_hash: int) -> Route:
         return self._route_of[shard_hash % self._shards * self._slices + (slice_hash >> 16) % self._slices]
 
     def _tally(self, decoded: Decoded) -> None:
-        route, changes = self._route_of[0], decoded.changes
+        route, changes = self._tallier, decoded.changes
 
         def new(offsets: Iterable[int]) -> int:
             return sum(offset >= route.start for offset in offsets)

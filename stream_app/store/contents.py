@@ -11,7 +11,7 @@ BUCKETS_A_STEP = 200
 
 
 def rating_pages(redis: Connection, shard: ShardKeys) -> Iterator[dict[bytes, bytes]]:
-    """Fields and values, each once. What only points at a rating kept elsewhere is left out."""
+    """Fields and values, each once. Rows that another shard counts are left out."""
     with redis() as client:
         node = {"target_nodes": client.get_node_from_key(shard.offsets)} if redis.settings.redis.cluster else {}
         buckets = iter(set(client.scan_iter(match=f"{shard.bucket}*", count=SCAN_STEP, **node)))
@@ -23,7 +23,7 @@ def rating_pages(redis: Connection, shard: ShardKeys) -> Iterator[dict[bytes, by
         page: dict[bytes, bytes] = {}
         for bucket, (cursor, fields) in zip(step, replies, strict=True):
             page |= whole_hash(redis, bucket) if cursor else fields
-        yield {field: value for field, value in page.items() if value and value[STAMP_BYTES] != ELSEWHERE}
+        yield {field: value for field, value in page.items() if value[STAMP_BYTES] != ELSEWHERE}
 
 
 def whole_hash(redis: Connection, key: str | bytes) -> dict[bytes, bytes]:

@@ -9,12 +9,15 @@ of the user pick the hash, so an erasure knows where to look and the user's id i
     vote    level or kind (1 byte) + details (MessagePack; absent for a plain rating)
 
 The details are b (filled board templates), s (shares), t (a trial's tag) and h (the trials, oldest first) under blend,
-and i (item) and u (digest of the user) for a row. A row's user also gets the field user digest + row digest, empty,
-which stays if the row is deleted or changes hands.
+and i (item) and u (digest of the user) for a row.
+
+A row's hash is picked by its key. So that an erasure finds it, user digest + row digest is appended to one of 64
+`owners` strings, picked by the digest's last byte. That stays if the row is deleted or changes hands; an erasure
+searches the one string and zeroes what it finds. A second write for each row would cost Redis as much as the first.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgpack
 from msgspec import Struct
@@ -40,12 +43,29 @@ def pack_entry(field: bytes, value: bytes) -> bytes:
     return b"".join((field[:3].translate(BUCKET_NAMES), len(field).to_bytes(2), field, len(value).to_bytes(2), value))
 
 
-# The same bytes for a plain rating, from their parts in one call; by the size of the item
+def pack_row(field: bytes, value: bytes, owner: bytes) -> bytes:
+    """A row on its way to the script. Its field has a fixed size, and its user's digest, if any, comes last."""
+    return b"".join(
+        (field[:3].translate(BUCKET_NAMES), field, len(value).to_bytes(2), value, len(owner).to_bytes(), owner)
+    )
+
+
+# The bytes of `pack_entry` for a plain rating, from their parts in one call; by the size of the item
 PLAIN_ENTRY_PACKERS = [struct.Struct(f">3sH{DIGEST_BYTES}s{size}sHdHB").pack for size in range(limits.ID_BYTES + 1)]
 
 
-def digest(name: str, seed: int) -> bytes:
-    return xxh3_128_digest(name.encode(), seed)[:DIGEST_BYTES]
+def _plain_row(size: int) -> tuple[Callable[..., bytes], int, bytes]:
+    details = _pack_details({"i": bytes(size), "u": bytes(DIGEST_BYTES)})
+    before_item = details[: -size - 3 - DIGEST_BYTES]
+    shape = f">3s{DIGEST_BYTES}sHdHB{len(before_item)}s{size}s3s{DIGEST_BYTES}sB{DIGEST_BYTES}s"
+    return struct.Struct(shape).pack, PLAIN_BYTES + len(details), before_item
+
+
+PLAIN_ROWS = [_plain_row(size) for size in range(limits.ID_BYTES + 1)]
+
+
+def digest(name: str | bytes, seed: int) -> bytes:
+    return xxh3_128_digest(name.encode() if isinstance(name, str) else name, seed)[:DIGEST_BYTES]
 
 
 def pack(value: object) -> bytes:

@@ -36,6 +36,7 @@ class ShardKeys:
         self.prefix = prefix = f"{{{namespace}:{shard}}}:"
         self.counts = prefix + "counts:"
         self.bucket = prefix + "r:"  # hashes: the ratings, as encoding.py lays them out
+        self.owners = prefix + "owners:"  # strings: which rows each user has had, as encoding.py lays them out
         self.anonymous = prefix + "anonymous"  # hash: item and vote to how many had no user or id
         self.erased = prefix + "erased"  # hash: a user's digest to "done", or to the cursor of an erasure under way
         self.visibility = prefix + "visibility"  # hash: item to the newest hide or show
@@ -44,6 +45,7 @@ class ShardKeys:
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.ahead = prefix + "ahead"  # hash: the same for each slice, separated by commas, while they differ
+        self.marks = prefix + "marks"  # hash: "topic:partition" to the mark of its latest call; see row_batch.py
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry

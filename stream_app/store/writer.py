@@ -32,7 +32,9 @@ class Writer:
         shard, reply = self.redis.shards[call.shard], UNFINISHED
         place = call.partition, self._slices, call.slices.start + 1, call.slices.stop, call.start, call.end
         while reply == UNFINISHED:
-            reply = self.redis.run("apply", [shard.offsets, shard.ahead], shard.prefix, *place, *call.payload)
+            reply = self.redis.run(
+                "apply", [shard.offsets, shard.ahead], shard.prefix, *place, *call.marks, *call.payload
+            )
         return Outcome.HELD if reply == HELD else Outcome.APPLIED if reply >= call.end else Outcome.MISPLACED
 
     def offsets(self) -> list[dict[str, int]]:

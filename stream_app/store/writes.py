@@ -6,7 +6,7 @@ from stream_app import limits
 from stream_app.inputs.changes import WHOLE, Change
 from stream_app.settings import Settings
 from stream_app.store import encoding
-from stream_app.store.encoding import STAMP_BYTES, Vote, digest, pack_entry, pack_head
+from stream_app.store.encoding import STAMP_BYTES, Vote, digest, pack_entry, pack_head, pack_row
 from stream_app.store.keys import shard_of
 
 LEVEL_MARKS = [bytes([level, 0xFF]) for level in range(limits.LEVELS)]  # no text in UTF-8 holds 0xFF
@@ -18,6 +18,7 @@ class Writes:
     def __init__(self, settings: Settings, shard: int) -> None:
         self.settings, self.shard = settings, shard
         self.entries = bytearray()  # of `encoding.pack_entry`
+        self.rows = bytearray()  # of `encoding.pack_row`
         self.anonymous: dict[bytes, int] = {}  # by `encoding.anonymous_field`
         self.erasures: list[bytes] = []
         self.visibility: list[tuple[bytes, bytes]] = []
@@ -35,7 +36,7 @@ class Writes:
         if change.action == "rate" or change.action == "retract":
             value, vote = encoding.encode_rating(change, partition, self._blend)
             if change.row is not None:
-                self.add_rating(digest(change.row, encoding.ROW), value, item, vote)
+                self.add_row(digest(change.row, encoding.ROW), value, item, vote)
             elif change.user is not None:
                 self.add_rating(digest(change.user, encoding.USER) + item, value, item, vote)
             elif change.id is not None:
@@ -51,14 +52,17 @@ class Writes:
             self.visibility.append((item, pack_head(change.ts, partition, change.action == "hide")))
 
     def add_rating(self, field: bytes, value: bytes, item: bytes, vote: Vote | None) -> None:
-        """Other shards than the item's get the stamp alone, which displaces an older version of a row."""
-        if vote and self._shards > 1 and shard_of(item, self._shards) != self.shard:
-            value, vote = value[:STAMP_BYTES] + bytes([encoding.ELSEWHERE]), None
         self.entries += pack_entry(field, value)
         if vote:
             self._count(item, vote, 1)
-            if vote.owner:
-                self.entries += pack_entry(vote.owner + field, b"")
+
+    def add_row(self, field: bytes, value: bytes, item: bytes, vote: Vote | None) -> None:
+        """Other shards than the item's get the stamp alone, which displaces an older version."""
+        if vote and self._shards > 1 and shard_of(item, self._shards) != self.shard:
+            value, vote = value[:STAMP_BYTES] + bytes([encoding.ELSEWHERE]), None
+        self.rows += pack_row(field, value, (vote and vote.owner) or b"")
+        if vote:
+            self._count(item, vote, 1)
 
     def add_anonymous(self, field: bytes, item: bytes, vote: Vote, times: int) -> None:
         self.anonymous[field] = self.anonymous.get(field, 0) + times
@@ -72,11 +76,11 @@ class Writes:
         """With nothing to count, the script still puts the item on the board or among the gone."""
         self._shares[board][item + b"\0"] += 0
 
-    def payload(self) -> tuple[bytes, bytes]:
+    def payload(self) -> tuple[bytes, bytes, bytes]:
         counts = [self._deltas(board) for board in self.wholes.keys() | self._shares.keys()]
         layout = [self._levels, self.settings.input.fixed_boards, limits.BLEND_TRIALS if self._blend else 0]
         rest = [self.anonymous, self.erasures, self.visibility, self.announced, +self.tallies]
-        return bytes(self.entries), encoding.pack([*layout, counts, *rest])
+        return bytes(self.entries), bytes(self.rows), encoding.pack([*layout, counts, *rest])
 
     def _count(self, item: bytes, vote: Vote, times: int) -> None:
         for board in (None, *vote.boards):

@@ -9,10 +9,11 @@ import msgspec
 from stream_app.ingest.decoding import Copy, Decoding
 from stream_app.ingest.fetched import Partition
 from stream_app.settings import Settings
-from stream_app.store.batch import Packing, span_records
+from stream_app.store.batch import span_records
 from stream_app.store.keys import slices_a_shard
 from stream_app.store.layout import ensure_layout
 from stream_app.store.reader import Reader
+from stream_app.store.row_batch import packing_for
 from stream_app.store.writer import Outcome, Writer
 from tests.harness.service import as_bytes, merged
 
@@ -36,7 +37,7 @@ class Store:
         pairs = enumerate(zip(keys or [None] * len(events), events, strict=True), start)
         records = [Copy(offset, RECORD_TIME_MS, as_bytes(key), as_bytes(event), []) for offset, (key, event) in pairs]
         self.writer.place(f"ratings:{partition}", [None] * slices, [start] * slices)
-        packing = Packing(self.settings, "ratings", partition, starts or [start] * slices, start + len(events))
+        packing = packing_for(self.settings, "ratings", partition, starts or [start] * slices, start + len(events))
         while span := records[: span_records(self.settings)]:
             decoded, records = self._decoding.decode(Partition("ratings", partition), span), records[len(span) :]
             assert not decoded.rejects

@@ -84,7 +84,7 @@ def test_debezium_over_avro(registry):
     value = registry.framed(1, envelope, {"after": DATUM, "source": {"ts_ms": STAMP * 1000}, "op": "u"})
     key = registry.framed(2, schema("Key", id="int"), {"id": 7})
     change = change_of(record(value, key), **avro(registry) | {"format": "debezium"})
-    assert change == Change(0, "rate", "7", "u1", None, STAMP * 10**6, 3, row='{"id":7}')
+    assert change == Change(0, "rate", "7", "u1", None, STAMP * 10**6, 3, row=b'{"id":7}')
 
 
 def test_the_worker_waits_out_an_outage(registry, make_service):

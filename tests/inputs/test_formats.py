@@ -4,11 +4,11 @@ from base64 import b64encode
 
 import pytest
 
-from stream_app.inputs.changes import UNTIMED, Change
+from stream_app.inputs.changes import OUT_OF_TURN, UNTIMED, Change
 from tests.inputs.records import STAMP, change_of, encoded, record, reject_of
 
 ROW = {"id": 7, "user": "u1", "item": "A", "rating": 5}
-KEY, NAME, TS = {"id": 7}, '{"id":7}', (STAMP - 9) * 10**6
+KEY, NAME, TS = {"id": 7}, b'{"id":7}', (STAMP - 9) * 10**6
 HALF_STARS = {"min": 0.5, "step": 0.5}
 
 
@@ -36,7 +36,7 @@ def retraction(ts):
 
 @pytest.mark.parametrize("op", "cru")
 def test_a_row_is_a_rating_with_or_without_schemas(op):
-    expected = Change(0, "rate", "A", "u1", None, TS, 4, row=NAME, inserted=op == "c")
+    expected = Change(0, "rate", "A", "u1", None, TS + (op == "r"), 4, row=NAME, inserted=op == "c")
     assert debezium(envelope(op, ROW)) == expected
     assert debezium(wrapped(envelope(op, ROW)), wrapped(KEY)) == expected
     assert debezium(envelope(op, ROW | {"action": "x", "date": "x", "timestamp": "x"})) == expected
@@ -44,7 +44,7 @@ def test_a_row_is_a_rating_with_or_without_schemas(op):
 
 def test_a_composite_key_is_one_name_in_any_order():
     assert debezium(None, {"a": 1, "b": "x"}).row == debezium(None, b'{"b": "x", "a": 1}').row
-    assert debezium(None, b"Struct{id=7}").row == "Struct{id=7}"
+    assert debezium(None, b"Struct{id=7}").row == b"Struct{id=7}"
 
 
 def test_what_takes_a_rating_away():
@@ -79,7 +79,7 @@ def test_decimals():
 def test_a_time_template_takes_the_rows_own_time():
     boards, day = ["{ts:%Y-%m}"], {"name": "io.debezium.time.Date", "field": "date"}
     old = debezium(envelope("r", ROW | {"timestamp": "2001-02-03"}), boards=boards)
-    assert (old.boards, old.ts) == (("2001-02",), TS)
+    assert (old.boards, old.ts) == (("2001-02",), TS + OUT_OF_TURN)
     assert debezium(envelope("r", ROW), boards=boards).boards == ("2023-11",)
     assert debezium(wrapped(ROW | {"date": 365}, day), boards=boards).boards == ("1971-01",)
 

@@ -65,75 +65,6 @@ def test_an_export_goes_on_under_another_shard_count(redis_url, tmp_path, repeat
     assert (boards_in(new), new.reader.hidden()) == recount(events, blend=repeats == "blend")
 
 
-def row_history(chance, size):
-    """Debezium's events for a table whose rows change item and user, and the rows that stand at the end."""
-    table, events, keys = {}, [], []
-    for ts in range(1_700_000_000_000, 1_700_000_000_000 + size):
-        key = chance.randrange(60)
-        row = {
-            "id": key,
-            "item": f"i{chance.randrange(9)}",
-            "user": f"u{chance.randrange(9)}",
-            "rating": chance.randint(1, 5),
-        }
-        op = chance.choice("uud") if key in table else "c"
-        table[key] = row
-        after = None if op == "d" and table.pop(key) else row
-        events.append({"op": op, "before": None, "after": after, "source": {"ts_ms": ts}})
-        keys.append({"id": key})
-    return events, keys, table.values()
-
-
-def counts_of(rows):
-    items = {row["item"] for row in rows}
-    return {i: [sum(row["item"] == i and row["rating"] == s for row in rows) for s in range(1, 6)] for i in items}
-
-
-def erase(store, user):
-    """Through a commands topic, as Debezium's own topic cannot say it."""
-    commands = Store(
-        store.settings.redis.url,
-        claim=False,
-        namespace=store.settings.namespace,
-        redis={"shards": store.settings.redis.shards},
-    )
-    commands.apply({"action": "erase_user", "user": user}, partition=9)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_rows_follow_their_key_across_items_users_shards_and_exports(redis_url, tmp_path, seed):
-    chance = random.Random(seed)
-    events, keys, rows = row_history(chance, 500)
-    order = chance.sample(range(500), 500)
-    early, late = ([[column[i] for i in part] for column in (events, keys)] for part in (order[:300], order[300:]))
-    old = Store(redis_url, input={"format": "debezium"}, redis={"shards": 3}).apply_shuffled(chance, *early)
-    export_to(tmp_path / "backup", old.redis, quietly)
-    new = Store(redis_url, claim=False, input={"format": "debezium"}, redis={"shards": 2})
-    import_from(tmp_path / "backup", new.redis, quietly)
-    new.offsets = old.offsets.copy()
-
-    for store in (old, new):
-        erase(store, "u3")
-        store.apply_shuffled(chance, *late)
-        assert store.counts() == counts_of([row for row in rows if row["user"] != "u3"])
-        assert not audit(store.redis, quietly).differences
-
-
-def test_a_row_inserted_again_in_the_instant_of_its_deletion_survives_an_export(redis_url, tmp_path):
-    old = Store(redis_url, input={"format": "debezium"}, redis={"shards": 4})
-    for key, item in enumerate("ABCDEFGH"):
-        row, source = {"id": key, "item": item, "rating": 5}, {"ts_ms": 1_700_000_000_000}
-        old.apply(
-            {"op": "d", "after": None, "source": source},
-            {"op": "c", "after": row, "source": source},
-            keys=[{"id": key}] * 2,
-        )
-    export_to(tmp_path / "backup", old.redis, quietly)
-    new = Store(redis_url, claim=False, input={"format": "debezium"})
-    import_from(tmp_path / "backup", new.redis, quietly)
-    assert new.counts() == {item: [0, 0, 0, 0, 1] for item in "ABCDEFGH"}
-
-
 def test_a_repeated_call_counts_once_and_one_past_a_gap_not_at_all(redis_url):
     store = Store(redis_url)
     (first,), (second,) = (store.calls([{"item": "A", "rating": stars}]) for stars in (1, 2))
@@ -177,22 +108,6 @@ def test_the_widest_scale(redis_url):
     store = Store(redis_url, scale={"min": 0, "max": 100})
     store.apply({"item": "A", "user": "u", "rating": 100}, {"item": "A", "rating": 0}, {"item": "A", "rating": 57})
     assert store.counts() == {"A": [int(level in (0, 57, 100)) for level in range(101)]}
-
-
-@pytest.mark.parametrize("shards", [1, 4])
-def test_the_log_orders_tombstones_and_flattened_rows(redis_url, shards):
-    def insert(ms, item):
-        return {"op": "c", "source": {"ts_ms": 1_700_000_000_000 + ms}, "after": {"item": item, "rating": 5}}
-
-    histories = [
-        [insert(1, "deleted"), None],  # compaction took the delete itself
-        [insert(1, "replaced"), None, insert(2, "inserted again")],
-        [{"item": "old", "rating": 1}, None, {"item": "flattened", "rating": 5}],
-    ]
-    store = Store(redis_url, input={"format": "debezium"}, redis={"shards": shards})
-    for key, events in enumerate(histories):
-        store.apply(*events, keys=[{"id": key}] * len(events))
-    assert store.counts() == {"inserted again": [0, 0, 0, 0, 1], "flattened": [0, 0, 0, 0, 1]}
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,14 +1,18 @@
 """CloudEvents 1.0 on Kafka: structured (one JSON document) and binary (attributes in `ce_` headers)."""
 
 from base64 import b64decode
+from collections.abc import Callable
+from typing import Any, Required, TypedDict
 
+import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.inputs.changes import Change, Invalid, Record
 from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.documents import json_object
+from stream_app.inputs.formats.documents import SHALLOW, UNREADABLE, check_json, json_object
 from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
+from stream_app.inputs.shortcut import Miss, Road, Shortcut
 from stream_app.inputs.values import SAFE_LENGTH
 
 STRUCTURED = b"application/cloudevents"
@@ -19,38 +23,77 @@ class CloudEvents:
 
     def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
         self._mapper, self._avro = mapper, avro
-        self._wanted = [(name, name[3:]) for name in mapper.names if name.startswith("ce_")]
-        self._read = [*self._wanted, ("ce_id", "id"), ("ce_source", "source"), ("ce_time", "time")]
+        self._wanted = {name: name[3:] for name in mapper.names if name.startswith("ce_")}
+        self._read = [*self._wanted.items(), ("ce_id", "id"), ("ce_source", "source"), ("ce_time", "time")]
+        self._document = self._document_reader(specversion=Any, data=Any)
 
     def change(self, record: Record, stamp: int) -> Change | None:
-        headers = dict(record.headers)
-        # A structured event may repeat its attributes in headers, so the content type has the last word.
-        if "ce_specversion" not in headers or (headers.get("content-type") or b"")[:23].lower() == STRUCTURED:
-            return self.structured(json_object(record.value), record.offset, stamp)
+        if (attributes := self._in_headers(record)) is not None:
+            return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
+        if len(value := record.value or b"") > SHALLOW:
+            check_json(value)
         try:
-            attributes = {name: value.decode() for header, name in self._read if (value := headers.get(header))}
-        except UnicodeDecodeError:
-            raise Invalid("malformed", "a ce_ header is not UTF-8") from None
-        return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
+            document = self._document(value)
+        except UNREADABLE:
+            document = json_object(record.value)  # which tells why
+        return self.structured(document, record.offset, stamp)
 
     def structured(self, document: Event, offset: int, stamp: int) -> Change | None:
         return self._change(document, _structured_data(document), offset, stamp)
 
+    def shortcut(self, keys: tuple[str, ...]) -> Road:
+        shortcut = Shortcut(self._mapper, keys, self._wanted)
+        document = self._document_reader(specversion=Required[Any], data=Required[shortcut.event_type])
+        wanted = [(shortcut.attributes[name], attribute) for name, attribute in self._wanted.items()]
+
+        def road(record: Record, value: bytes, stamp: int) -> Change:
+            if len(value) > SHALLOW:
+                check_json(value)
+            if record.headers and (attributes := self._in_headers(record)) is not None:
+                event = shortcut.decode(value)
+            else:
+                event = (attributes := document(value))["data"]
+            for name, attribute in wanted:
+                if type(text := attributes.get(attribute)) is not str or not 0 < len(text) <= SAFE_LENGTH:
+                    raise Miss
+                setattr(event, name, text)
+            return shortcut.change(event, record.offset, stamp, attributes.get("time"), _identity(attributes))
+
+        return road
+
+    def _document_reader(self, **types: Any) -> Callable[[bytes], Event]:
+        """For JSON that has passed `check_json`. Attributes that we have no use for are skipped undecoded."""
+        types = dict.fromkeys(["data_base64", *(name for _, name in self._read)], Any) | types
+        return msgspec.json.Decoder(TypedDict("Document", types, total=False)).decode  # type: ignore[operator]
+
+    def _in_headers(self, record: Record) -> Event | None:
+        """The attributes, in binary mode."""
+        headers = dict(record.headers)
+        # A structured event may repeat its attributes in headers, so the content type has the last word.
+        if "ce_specversion" not in headers or (headers.get("content-type") or b"")[:23].lower() == STRUCTURED:
+            return None
+        try:
+            return {name: value.decode() for header, name in self._read if (value := headers.get(header))}
+        except UnicodeDecodeError:
+            raise Invalid("malformed", "a ce_ header is not UTF-8") from None
+
     def _change(self, attributes: Event, event: Event, offset: int, stamp: int) -> Change | None:
-        for name, attribute in self._wanted:
+        for name, attribute in self._wanted.items():
             event[name] = attributes.get(attribute)
-        source, id = attributes.get("source"), attributes.get("id")
-        if not id or type(id) not in (str, int):
-            raise Invalid("missing_field", "the CloudEvent has no id attribute")
-        identity = f"{source} {id}"  # unique only together
-        if len(identity) > SAFE_LENGTH:
-            identity = xxh3_128_hexdigest(identity.encode())
-        return self._mapper.change(event, offset, stamp, attributes.get("time"), identity)
+        return self._mapper.change(event, offset, stamp, attributes.get("time"), _identity(attributes))
 
     def _binary_data(self, value: bytes | None) -> Event:
         if not value:
             return {}
         return self._avro.record(value) if self._avro and value[0] == 0 else json_object(value)
+
+
+def _identity(attributes: Event) -> str:
+    source, id = attributes.get("source"), attributes.get("id")
+    if not id or (type(id) is not str and type(id) is not int):
+        raise Invalid("missing_field", "the CloudEvent has no id attribute")
+    identity = f"{source} {id}"  # unique only together
+    return identity if len(identity) <= SAFE_LENGTH else xxh3_128_hexdigest(identity.encode())
 
 
 def _structured_data(attributes: Event) -> Event:

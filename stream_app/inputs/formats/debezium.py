@@ -1,48 +1,42 @@
 """Debezium's change events. A rating is a row, named by the record's key."""
 
-from datetime import timedelta
-from functools import lru_cache
-from typing import Any, TypedDict
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from stream_app.inputs.changes import UNTIMED, Change, Invalid, Record
+from stream_app.inputs.changes import OUT_OF_TURN, UNTIMED, Change, Invalid, Record
 from stream_app.inputs.formats.avro import Avro
+from stream_app.inputs.formats.connect import Payloads, explained, special_columns
 from stream_app.inputs.formats.documents import SHALLOW, UNREADABLE, check_json, json_object, parse
 from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
-from stream_app.inputs.times import EPOCH, event_time
-from stream_app.inputs.values import connect_decimal, quoted
+from stream_app.inputs.shortcut import Miss, Road, Shortcut
+from stream_app.inputs.times import MILLISECONDS_BELOW, SECONDS_BELOW, event_time
+from stream_app.inputs.values import quoted
+from stream_app.limits import RECORD_BYTES
 from stream_app.settings.source import Input
 
-DECIMAL = "org.apache.kafka.connect.data.Decimal"
-DATES = ("io.debezium.time.Date", "org.apache.kafka.connect.data.Date")  # days since 1970
+
+class Source(msgspec.Struct, gc=False):
+    ts_ms: Any = None
 
 
-class Source(TypedDict, total=False):
-    ts_ms: Any
+class TimedSource(msgspec.Struct, gc=False):
+    """With a time whose size shows it to be in milliseconds."""
+
+    ts_ms: Annotated[int, msgspec.Meta(ge=SECONDS_BELOW, lt=MILLISECONDS_BELOW)]
 
 
-class Envelope(TypedDict, total=False):
-    """What we read of an envelope or its schema wrapper. The rest, which is most, is skipped undecoded."""
+class Envelope(msgspec.Struct, gc=False):
+    """What we read of a change event. The rest, which is most, is skipped undecoded."""
 
-    op: Any
-    after: Any
-    source: Source
-    schema: msgspec.Raw
-    payload: msgspec.Raw
+    op: Any = msgspec.UNSET
+    source: Source | None = None
+    after: Any = None
 
 
-class Column(msgspec.Struct):
-    """A part of a Kafka Connect schema."""
-
-    field: str = ""
-    name: str | None = None
-    parameters: dict[str, str] | None = None
-    fields: "list[Column] | None" = None
-
-
-_envelope = msgspec.json.Decoder(Envelope).decode
+_envelope = msgspec.json.Decoder(Envelope | None).decode
+_simple_key = msgspec.json.Decoder(dict[str, int | str] | int | str).decode
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
@@ -59,13 +53,15 @@ class Debezium:
 
     def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
         self._mapper, self._avro = mapper, avro
+        self._values, self._keys = Payloads(_json_message), Payloads(parse)
+        self._flattened = False  # whether the latest row was
 
     def change(self, record: Record, stamp: int) -> Change | None:
         message, schema = self._message(record.value)
-        if message is not None and _is_envelope(message):
-            row, op, source_ms = message.get("after"), message["op"], message["source"].get("ts_ms")
+        if isinstance(message, Envelope):
+            row, op, source_ms = message.after, message.op, message.source and message.source.ts_ms
         else:
-            # A flattened topic's deletes are tombstones by default, so only the log can order it.
+            # A flattened topic's deletes tell no time by default, so only the log can order it.
             row, source_ms = message, None
             op = "d" if row is None or row.get("__deleted") in ("true", True) else row.get("__op") or "u"
 
@@ -74,85 +70,105 @@ class Debezium:
         if op not in ("c", "u", "r", "d"):
             what = "a truncate names no rows; rebuild in a new namespace" if op == "t" else f"the op is {quoted(op)}"
             raise Invalid("bad_action", what)
-        if source_ms is not None and (type(source_ms) is not int or source_ms < 0):
+        if source_ms is None:
+            ts = UNTIMED
+        elif type(source_ms) is int and source_ms >= 0:
+            now = self._mapper.now
+            ts = event_time(None, source_ms * 1000, min(stamp or now, now)) | (OUT_OF_TURN if op == "r" else 0)
+        else:
             raise Invalid("bad_time", "source.ts_ms is not a time in milliseconds")
-        now = self._mapper.now
-        ts = UNTIMED if source_ms is None else event_time(None, source_ms * 1000, min(stamp or now, now))
-        key, offset = self._key(record.key), record.offset
+        key, change = self._key(record.key), None
 
-        change = None
         if op != "d":
             if type(row) is not dict:
                 raise Invalid("malformed", "the change event holds no row in after; check input.format")
-            if schema:
-                _apply_schema(row, schema)
-            change = self._mapper.change(row, offset, stamp, source_ms)
+            self._flattened = row is message
+            for name, scale in special_columns(schema) if schema else ():
+                if name in row:
+                    row[name] = explained(row[name], scale)
+            change = self._mapper.change(row, record.offset, stamp, source_ms)
         if change is None or change.action != "rate":
-            return Change(offset, "retract", "", None, None, ts, row=key)
+            return Change(record.offset, "retract", "", None, None, ts, row=key)
         change.ts, change.row, change.inserted = ts, key, op == "c"
         return change
 
-    def _message(self, value: bytes | None) -> tuple[Event | None, bytes | None]:
+    def shortcut(self, keys: tuple[str, ...]) -> Road:
+        if "op" in keys and "source" in keys:  # flattened, such a row could pass for an envelope
+            raise Miss
+        shortcut, values, key_of = Shortcut(self._mapper, keys), self._values, self._key
+        parts = [("op", Literal["c", "u", "r"]), ("source", TimedSource), ("after", shortcut.event_type)]
+        envelope = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
+        deleted, flat_op = shortcut.getter("__deleted"), shortcut.getter("__op")
+
+        def road(record: Record, value: bytes, stamp: int) -> Change:
+            payload = values.cut(value) if values.schema else value
+            if len(payload) > SHALLOW:
+                check_json(payload)
+            if self._flattened:
+                row = shortcut.decode(payload)
+                op, source_ms = flat_op(row) or "u", None
+                if deleted(row) in ("true", True) or op not in ("c", "u", "r"):
+                    raise Miss
+            else:
+                message = envelope(payload)
+                row, op, source_ms = message.after, message.op, message.source.ts_ms
+            if payload is not value and (columns := special_columns(values.schema)):
+                _explain(row, columns, shortcut)
+            change = shortcut.change(row, record.offset, stamp, source_ms)
+            change.row, change.inserted = key_of(record.key), op == "c"
+            if source_ms is None:
+                change.ts = UNTIMED
+            elif op == "r":
+                change.ts |= OUT_OF_TURN
+            return change
+
+        return road
+
+    def _message(self, value: bytes | None) -> tuple[Envelope | Event | None, bytes]:
         """The envelope or flattened row, None for a tombstone, and the schema if it came wrapped."""
         if value is None:
-            return None, None
-        if self._avro and value[:1] == b"\0":
-            return self._avro.record(value), None
-        if len(value) > SHALLOW:
-            check_json(value)
-        message, schema = _trimmed(value), None
-        if len(message) == 2 and "payload" in message and "schema" in message:
-            value, schema = bytes(message["payload"]), bytes(message["schema"])
-            message = _trimmed(value)
-        if _is_envelope(message):
-            return message, schema
-        return None if value == b"null" else json_object(value), schema
+            return None, b""
+        if not self._avro or value[:1] != b"\0":
+            return self._values.read(value)
+        event = self._avro.record(value)
+        if "op" in event and type(source := event.get("source")) is dict:
+            return Envelope(event["op"], Source(source.get("ts_ms")), event.get("after")), b""
+        return event, b""
 
-    def _key(self, key: bytes | None) -> str:
+    def _key(self, key: bytes | None) -> bytes:
         """The primary key, the same text with or without a schema."""
         if not key:
             raise Invalid("missing_field", "the record has no key; under Debezium the table needs a primary key")
-        if self._avro and key[0] == 0:
-            return _canonical(self._avro.datum(key)).decode()
-        if len(key) > SHALLOW:
-            check_json(key)
         try:
-            columns = parse(key)
-        except Invalid:  # written by another converter, such as Struct{id=7}
-            return key.decode("latin-1")
-        if type(columns) is dict and len(columns) == 2 and "payload" in columns and "schema" in columns:
-            columns = columns["payload"]
-        return _canonical(columns).decode()
+            if len(key) <= RECORD_BYTES:
+                return _canonical(_simple_key(self._keys.cut(key) if self._keys.schema else key))
+        except UNREADABLE:
+            pass
+        if self._avro and key[0] == 0:
+            return _canonical(self._avro.datum(key))
+        try:
+            return _canonical(self._keys.read(key)[0])
+        except Invalid as error:
+            if error.reason == "too_large":
+                raise
+            return key  # written by another converter, such as Struct{id=7}
 
 
-def _trimmed(value: bytes) -> Any:
+def _json_message(data: bytes) -> Envelope | Event | None:
+    if len(data) > SHALLOW:
+        check_json(data)
     try:
-        return _envelope(value)
+        message: Envelope | None = _envelope(data)
+        if message is None or (message.source and message.op is not msgspec.UNSET):
+            return message
     except UNREADABLE:
-        return {}
+        pass
+    return json_object(data)
 
 
-def _is_envelope(message: Event) -> bool:
-    return "op" in message and type(message.get("source")) is dict
-
-
-def _apply_schema(row: Event, schema: bytes) -> None:
-    """Decode the columns that only the schema explains."""
-    for name, scale in _special_columns(schema):
-        value = row.get(name)
-        if scale is not None and isinstance(value, str):
-            row[name] = value if (number := connect_decimal(value, scale)) is None else number
-        elif scale is None and type(value) is int and abs(value) < 700_000:
-            row[name] = (EPOCH + timedelta(days=value)).date().isoformat()
-
-
-@lru_cache(maxsize=32)
-def _special_columns(schema: bytes) -> list[tuple[str, int | None]]:
-    """The decimals with their scales, and the dates with None."""
-    try:
-        columns = (msgspec.json.decode(schema, type=Column | None) or Column()).fields or []
-        columns = next((column.fields for column in columns if column.field == "after" and column.fields), columns)
-        decimals = [(c.field, int((c.parameters or {})["scale"])) for c in columns if c.name == DECIMAL]
-    except (*UNREADABLE, KeyError, ValueError):
-        raise Invalid("malformed", "the schema beside the payload is not a Kafka Connect schema") from None
-    return [*decimals, *((column.field, None) for column in columns if column.name in DATES)]
+def _explain(row: object, columns: list[tuple[str, int | None]], shortcut: Shortcut) -> None:
+    for name, scale in columns:
+        if attribute := shortcut.attributes.get(name):
+            if attribute in ("item", "user"):  # as numbers, they need the mapper's care
+                raise Miss
+            setattr(row, attribute, explained(getattr(row, attribute), scale))

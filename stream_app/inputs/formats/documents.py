@@ -11,26 +11,28 @@ from stream_app.limits import NESTING, RECORD_BYTES
 SHALLOW = 2 * NESTING  # JSON of so few bytes cannot nest too deeply
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _decode = msgspec.json.Decoder().decode
-_NOT_OPENING = bytes(set(range(256)) - set(b"[{"))
 
 
 def json_object(data: bytes | None) -> Event:
     if data is None:
         raise Invalid("malformed", 'the record has no value; only input.format = "debezium" reads tombstones')
-    if len(data) > SHALLOW:
-        check_json(data)
     document = parse(data)
     if type(document) is not dict:
         raise Invalid("malformed", "the value is not a JSON object; check input.format")
     return document
 
 
-def parse(data: bytes | msgspec.Raw) -> Any:
-    """JSON that has passed `check_json`."""
+def parse(data: bytes) -> Any:
+    if len(data) > SHALLOW:
+        check_json(data)
+    return _parse(data)
+
+
+def _parse(data: bytes) -> Any:
     try:
         return _decode(data)
     except UNREADABLE as error:
-        if bytes(data)[:1] == b"\0":
+        if data[:1] == b"\0":
             raise Invalid("malformed", "the value looks like Avro; check input.format and input.registry") from None
         cause = "not UTF-8" if isinstance(error, UnicodeDecodeError) else f"not JSON ({error})"
         raise Invalid("malformed", f"the value is {cause}; check input.format") from None
@@ -42,16 +44,17 @@ def check_size(data: bytes) -> None:
 
 
 def check_json(data: bytes) -> None:
-    check_size(data)
+    if len(data) > RECORD_BYTES:
+        check_size(data)
     # Depth is at most the opening brackets, less those that follow a sibling. Few records need a closer look.
-    opened = len(data.translate(None, _NOT_OPENING))
+    opened = len(data) - len(data.replace(b"{", b"").replace(b"[", b""))  # a quarter of the time of `count`
     if opened > NESTING and opened - data.count(b"},{") > NESTING and _nests_too_deeply(data):
         raise Invalid("too_large", f"the record nests deeper than {NESTING} levels")
 
 
 def _nests_too_deeply(data: bytes) -> bool:
     try:
-        level = [parse(data)]
+        level = [_parse(data)]
     except RecursionError:
         return True
     for _ in range(NESTING):

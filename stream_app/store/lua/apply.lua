@@ -3,7 +3,8 @@
 --
 -- KEYS     the shard's offsets, and its slices' where they differ
 -- ARGV     the shard's key prefix, "topic:partition", how many slices there are, this call's first and last (from 1),
---          its start and end offsets, the ratings and the rest as writes.py packs them
+--          its start and end offsets, the marks of the call that it must follow and its own (see row_batch.py),
+--          and the ratings, the rows and the rest as writes.py packs them
 -- Reply    the lowest offset that these slices now have, or MISSING, HELD or UNFINISHED. The call takes effect only
 --          if they all stand at its start, so a repeat changes nothing.
 --
@@ -13,11 +14,11 @@ local MISSING, HELD, UNFINISHED = -1, -2, -3
 local ELSEWHERE, SHARES, RETRACTED = 253, 254, 255
 local DIGEST, STAMP, WHOLE, UNTIMED = 12, 10, 1000, 1 - 2 ^ 53
 local RUN = 2000 -- unpack() stops at 8,000 values
-local ERASURE_STEP, FEED_SECONDS, MANY_ENTRIES = 1000, 30, 10000
+local ERASURE_STEP, OWNERS_PAGE, FEED_SECONDS, MANY_ENTRIES = 1000, 4096 * 2 * DIGEST, 30, 10000
 
 local call, floor = redis.call, math.floor
-local byte, sub, match, format = string.byte, string.sub, string.match, string.format
-local prefix, partition, entries = ARGV[1], ARGV[2], ARGV[8]
+local byte, sub, find, match, format = string.byte, string.sub, string.find, string.match, string.format
+local prefix, partition, follows, mark, ratings, rows = ARGV[1], ARGV[2], ARGV[8], ARGV[9], ARGV[10], ARGV[11]
 local slices, first_slice, last_slice = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local start, finish = tonumber(ARGV[6]), tonumber(ARGV[7])
 
@@ -27,18 +28,20 @@ for slice = #offsets + 1, slices do offsets[slice] = level_offset or MISSING end
 local lowest = math.min(unpack(offsets, first_slice, last_slice))
 local highest = math.max(unpack(offsets, first_slice, last_slice))
 if lowest ~= start or highest ~= start then return lowest end
-if call('EXISTS', prefix .. 'hold') == 1 and finish > (tonumber((call('HGET', prefix .. 'hold', partition))) or -1) then
-  return HELD
+if follows ~= '' and call('HGET', prefix .. 'marks', partition) ~= follows then return lowest end
+if call('EXISTS', prefix .. 'hold') == 1 then
+  local limit = tonumber((call('HGET', prefix .. 'hold', partition))) or -1
+  if finish > limit or start == limit then return HELD end
 end
 
 -- Little made here is garbage before the end, and earlier calls' garbage slows every new string by a fifth.
-if #entries > MANY_ENTRIES then
+if #ratings + #rows > MANY_ENTRIES then
   collectgarbage()
   collectgarbage('stop')
 end
 
 local levels, fixed_names, max_trials, counted, anonymous, erasures, visibility, announced, tallies =
-  unpack(cmsgpack.unpack(ARGV[9]))
+  unpack(cmsgpack.unpack(ARGV[12]))
 
 local function in_runs(command, key, arguments)
   if #arguments <= 2 * RUN then return #arguments > 0 and call(command, key, unpack(arguments)) or {} end
@@ -119,6 +122,13 @@ local function older(value, other)
   return ts < other_ts or (ts == other_ts and source < other_source)
 end
 
+-- A row's change replaces a version that came before it in the log but out of turn; see changes.py.
+local function overtakes(value, stored)
+  local ts, source = struct.unpack('>dH', value)
+  local stored_ts, stored_source = struct.unpack('>dH', stored)
+  return source == stored_source and stored_ts % 2 == 1 and ts % 2 == 0
+end
+
 local function retracted(value) return byte(value, STAMP + 1) == RETRACTED end
 
 local function trial_of(value) return retracted(value) or details_of(value).t or sub(value, 1, 8) end
@@ -172,9 +182,12 @@ end
 
 local function retraction_at(value) return sub(value, 1, STAMP) .. string.char(RETRACTED) end
 
+local function owners_key(number) return prefix .. 'owners:' .. number end
+
+local function owners_number(user) return byte(user, DIGEST) % 64 end
+
 -- Settles between a stored value and a new one, both of which are counted.
-local function merge(bucket, field, value)
-  local stored = call('HGET', bucket, field)
+local function merge(bucket, field, stored, value)
   if max_trials > 0 then
     local blend = blended(stored, value)
     call('HSET', bucket, field, blend)
@@ -182,7 +195,7 @@ local function merge(bucket, field, value)
     count(field, value, -1)
   elseif struct.unpack('>d', value) == UNTIMED then -- the log orders it, and the row keeps its time
     call('HSET', bucket, field, sub(stored, 1, STAMP) .. sub(value, STAMP + 1))
-  elseif older(value, stored) then
+  elseif older(value, stored) and not (#field == DIGEST and overtakes(value, stored)) then
     return count(field, value, -1)
   else
     call('HSET', bucket, field, value)
@@ -192,60 +205,100 @@ end
 
 -- Erasure. Its result does not depend on order, so it may run ahead of the offset, in steps.
 
-local erased = prefix .. 'erased'
+local erased, erasure_work = prefix .. 'erased', 0
 
-local function erase_rating(user, bucket, field, value)
-  call('HDEL', bucket, field)
-  if value ~= '' then return count(field, value, -1) end
-  local key = sub(field, DIGEST + 1)
-  local row = call('HGET', bucket_of(key), key)
-  if row and details_of(row).u == user then merge(bucket_of(key), key, retraction_at(row)) end
+-- Each of these two takes a step, and returns the cursor of the next.
+local function erase_ratings(user, cursor)
+  local bucket = bucket_of(user)
+  local next_cursor, page = unpack(call('HSCAN', bucket, cursor, 'COUNT', 200))
+  for i = 1, #page, 2 do
+    if sub(page[i], 1, DIGEST) == user then
+      call('HDEL', bucket, page[i])
+      count(page[i], page[i + 1], -1)
+      erasure_work = erasure_work + #fixed + 2
+    end
+  end
+  erasure_work = erasure_work + 2 + #page / 20
+  return next_cursor == '0' and '@0' or next_cursor
 end
 
--- Returns whether all erasures are done, and the work spent.
+local function erase_rows(user, cursor)
+  local key, position = owners_key(owners_number(user)), tonumber(sub(cursor, 2))
+  local page = call('GETRANGE', key, position, position + OWNERS_PAGE - 1)
+  local found = find(page, user, 1, true)
+  while found do
+    if erasure_work >= ERASURE_STEP then return cursor end
+    local field = sub(page, found + DIGEST, found + 2 * DIGEST - 1)
+    local row = call('HGET', bucket_of(field), field)
+    if row and details_of(row).u == user then merge(bucket_of(field), field, row, retraction_at(row)) end
+    call('SETRANGE', key, position + found - 1, string.rep('\0', 2 * DIGEST))
+    found, erasure_work = find(page, user, found + 1, true), erasure_work + #fixed + 2
+  end
+  erasure_work = erasure_work + #page / 5000
+  return #page < OWNERS_PAGE and 'done' or '@' .. position + OWNERS_PAGE
+end
+
+-- Returns whether all erasures are done.
 local function erase()
-  local work = 0
   for _, user in ipairs(erasures) do
-    local bucket, cursor = bucket_of(user), call('HGET', erased, user) or '0'
+    local cursor = call('HGET', erased, user) or '0'
     while cursor ~= 'done' do
-      if work >= ERASURE_STEP then return false, work end
-      local page = call('HSCAN', bucket, cursor, 'COUNT', 200)
-      for i = 1, #page[2], 2 do
-        if sub(page[2][i], 1, DIGEST) == user then
-          erase_rating(user, bucket, page[2][i], page[2][i + 1])
-          work = work + #fixed + 2
-        end
-      end
-      cursor, work = page[1] == '0' and 'done' or page[1], work + 2 + #page[2] / 20
+      if erasure_work >= ERASURE_STEP then return false end
+      cursor = (sub(cursor, 1, 1) == '@' and erase_rows or erase_ratings)(user, cursor)
       call('HSET', erased, user, cursor)
     end
   end
-  return true, work
+  return true
 end
 
 -- The batch.
 
-local function apply_ratings()
+local function apply_counts()
   for _, part in ipairs(counted) do
     for _, board in ipairs(part[1] and { board_named(part[1]) } or fixed) do add_deltas(board, unpack(part, 2)) end
   end
+end
+
+local function apply_ratings()
   local buckets, fields, values, users, n, position, names = {}, {}, {}, {}, 0, 1, prefix .. 'r:'
-  while position <= #entries do
+  while position <= #ratings do
     n = n + 1
-    buckets[n], fields[n], values[n], position = struct.unpack('>c3Hc0Hc0', entries, position)
+    buckets[n], fields[n], values[n], position = struct.unpack('>c3Hc0Hc0', ratings, position)
   end
-  for i = 1, call('EXISTS', erased) == 1 and n or 0 do
-    users[i] = #fields[i] == DIGEST and details_of(values[i]).u or sub(fields[i], 1, DIGEST)
-  end
+  for i = 1, call('EXISTS', erased) == 1 and n or 0 do users[i] = sub(fields[i], 1, DIGEST) end
   local is_erased = in_runs('HMGET', erased, users)
   for i = 1, n do
     local bucket, field, value = names .. buckets[i], fields[i], values[i]
     if is_erased[i] then
-      if value ~= '' then count(field, value, -1) end
-      value = #field == DIGEST and retraction_at(value) -- an erased user's row still displaces its older versions
+      count(field, value, -1)
+    elseif call('HSETNX', bucket, field, value) == 0 then
+      merge(bucket, field, call('HGET', bucket, field), value)
     end
-    if value and call('HSETNX', bucket, field, value) == 0 and value ~= '' then merge(bucket, field, value) end
   end
+end
+
+local function apply_rows()
+  local buckets, fields, values, users, n, position, names = {}, {}, {}, {}, 0, 1, prefix .. 'r:'
+  while position <= #rows do
+    n = n + 1
+    buckets[n], fields[n], values[n], users[n], position = struct.unpack('>c3c12Hc0Bc0', rows, position)
+  end
+  local is_erased, owners = call('EXISTS', erased) == 1 and in_runs('HMGET', erased, users) or {}, {}
+  for i = 1, n do
+    local bucket, field, value, user = names .. buckets[i], fields[i], values[i], users[i]
+    if is_erased[i] then -- the row still displaces its older versions
+      count(field, value, -1)
+      value, user = retraction_at(value), ''
+    end
+    local stored = call('HSETNX', bucket, field, value) == 0 and call('HGET', bucket, field)
+    if stored then merge(bucket, field, stored, value) end
+    if user ~= '' and not (stored and find(stored, user, STAMP, true)) then
+      local number = owners_number(user)
+      local list = owners[number] or {}
+      owners[number], list[#list + 1], list[#list + 2] = list, user, field
+    end
+  end
+  for number, list in pairs(owners) do call('APPEND', owners_key(number), table.concat(list)) end
 end
 
 local hidden = {}
@@ -298,12 +351,14 @@ local function move_offsets()
   call('HSET', KEYS[2], partition, table.concat(offsets, ','))
 end
 
-local done, work = erase()
-local whole = done and work < ERASURE_STEP / 2
+local whole = erase() and erasure_work < ERASURE_STEP / 2
 if whole then
+  apply_counts()
   apply_ratings()
+  apply_rows()
   apply_rest()
   move_offsets()
+  if mark ~= '' then call('HSET', prefix .. 'marks', partition, mark) end
 end
 flush()
 collectgarbage('restart')

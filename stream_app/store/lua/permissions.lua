@@ -6,8 +6,9 @@
 
 local key, denied = KEYS[1], {}
 local calls = {
-  'DEL', 'EXISTS', 'GET', 'HGETALL', 'SCARD', 'HGET x', 'HMGET x', 'HDEL x', 'HSCAN 0', 'PEXPIRE 1', 'SADD x', 'SET x', 'SISMEMBER x',
-  'XDEL 0', 'ZREM x', 'HINCRBY x 1', 'HSET x x', 'HSETNX x x', 'XRANGE - +', 'XTRIM MINID 0', 'ZADD 1 x', 'XADD * x x',
+  'DEL', 'EXISTS', 'GET', 'HGETALL', 'SCARD', 'APPEND x', 'HGET x', 'HMGET x', 'HDEL x', 'HSCAN 0', 'PEXPIRE 1',
+  'SADD x', 'SET x', 'SISMEMBER x', 'XDEL 0', 'ZREM x', 'GETRANGE 0 0', 'HINCRBY x 1', 'HSET x x', 'HSETNX x x',
+  'SETRANGE 0 x', 'XRANGE - +', 'XTRIM MINID 0', 'ZADD 1 x', 'XADD * x x',
 }
 for _, text in ipairs(calls) do
   local words = {}
