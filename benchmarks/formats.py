@@ -1,5 +1,6 @@
 """Ingest rate and the longest Lua call for each format and feature, against plain ratings in the same run."""
 
+import json
 from typing import NamedTuple
 
 from benchmarks import debezium_shapes as debezium
@@ -9,18 +10,20 @@ from benchmarks.timing import report
 EVENTS, RUNS = 1_000_000, 3
 MAPPED = '{"review":{"sku":"<item>","stars":<rating>,"at":<ts>},"author":{"id":"<user>"},"status":"live"}'
 PATHS = {"item": "review.sku", "rating": "review.stars", "ts": "review.at", "user": "author.id"}
-CLOUD_EVENT = (
-    '{"specversion":"1.0","id":"3f2a9c1e-7b4d-4e8a-9c<row>-<ts>","source":"/shop/reviews","type":"com.shop.review.rated",'
-    '"datacontenttype":"application/json","time":"<created>","data":{"item":"<item>","rating":<rating>,"user":"<user>"}}'
-)
+DATA = '{"item":"<item>","rating":<rating>,"user":"<user>"}'
+ATTRIBUTES = {"specversion": "1.0", "id": "3f2a9c1e-7b4d-4e8a-9c41-<ts>", "source": "/shop/reviews"}
+ATTRIBUTES |= {"type": "com.shop.review.rated", "time": "<created>"}
+STRUCTURED = json.dumps(ATTRIBUTES | {"datacontenttype": "application/json"})[:-1] + f', "data": {DATA}}}'
+HEADERS = {f"ce_{name}": text for name, text in ATTRIBUTES.items()} | {"content-type": "application/json"}
 CONFIDENCE = OWN_JSON.replace('"rating":<rating>', '"confidence":[0,0,1,<rating>,2]')
-ROWS = {"format": "debezium"}
+ROWS, CLOUD = {"format": "debezium"}, {"format": "cloudevents"}
 
 
 class Case(NamedTuple):
     value: str
     source: dict  # the [input] table
     key: str = "<item>"
+    headers: dict | None = None
     counts_as_plain: bool = True
 
 
@@ -28,7 +31,8 @@ CASES = {
     "Plain ratings": Case(OWN_JSON, {}),
     "Usual names": Case('{"asin":"<item>","overall":<rating>,"reviewerID":"<user>","timestamp":<ts>}', {}),
     "Mapped paths and a filter": Case(MAPPED, {"fields": PATHS, "filter": {"status": "live"}}),
-    "CloudEvents": Case(CLOUD_EVENT, {"format": "cloudevents"}),
+    "CloudEvents, structured": Case(STRUCTURED, CLOUD, headers={"content-type": "application/cloudevents+json"}),
+    "CloudEvents, binary": Case(DATA, CLOUD, headers=HEADERS),
     "Debezium": Case(debezium.ENVELOPE, ROWS, debezium.KEY),
     "Debezium, flattened": Case(debezium.ROW, ROWS, debezium.KEY),
     "Debezium with schemas": Case(debezium.WRAPPED_ENVELOPE, ROWS, debezium.WRAPPED_KEY),
@@ -43,7 +47,7 @@ def main() -> None:
     truth, runs = histograms_of(ratings), {name: [] for name in CASES}
     with rig() as servers:
         for number, case in enumerate(CASES.values()):
-            servers.fill(f"shape-{number}", ratings, case.value, case.key)
+            servers.fill(f"shape-{number}", ratings, case.value, case.key, case.headers)
         for _ in range(RUNS):
             for number, (name, case) in enumerate(CASES.items()):
                 settings = servers.settings(f"shape-{number}", input=case.source)

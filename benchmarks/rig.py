@@ -61,7 +61,7 @@ def records_of(ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>"
         return pl.concat_str(pl.col(piece) if place % 2 else pl.lit(piece) for place, piece in pieces).cast(pl.Binary)
 
     for chunk in ratings.iter_slices(100_000):
-        keys, values = chunk.select(key=filled(key), value=filled(shape))
+        keys, values = chunk.with_columns(key=filled(key), value=filled(shape)).select("key", "value")
         yield from zip(keys.to_list(), values.to_list(), strict=True)
 
 
@@ -112,11 +112,15 @@ class Rig:
         self.command("SLOWLOG", "RESET")  # it is the benchmark's own, and grows by megabytes a minute
         return self.command("INFO", "memory")["used_memory"]
 
-    def fill(self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>") -> None:
+    def fill(
+        self, topic: str, ratings: pl.DataFrame, shape: str = OWN_JSON, key: str = "<item>", headers: dict | None = None
+    ) -> None:
         kafka = self.settings(topic).kafka
         ensure_topics(kafka, [topic])
         sender = Sender(kafka)
-        sender.send_all(topic, records_of(ratings, shape, key))
+        columns = [records_of(ratings, text, name) for name, text in (headers or {}).items()]
+        for record, *filled in zip(records_of(ratings, shape, key), *columns, strict=True):
+            sender.send(topic, *record, headers=[(name.decode(), value) for name, value in filled])
         sender.flush()
 
     @contextmanager

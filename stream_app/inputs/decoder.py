@@ -32,7 +32,7 @@ class Bare:
         return self._mapper.change(self._read(record.value), record.offset, stamp)
 
     def shortcut(self, keys: tuple[str, ...]) -> Road:
-        return Shortcut(self._mapper, keys).bare
+        return Shortcut(self._mapper, keys).change
 
 
 class Decoder:

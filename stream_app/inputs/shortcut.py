@@ -5,6 +5,7 @@ object to. Whatever else comes raises one of MISSES and goes to the mapper, so t
 """
 
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -55,7 +56,8 @@ class Shortcut:
         required = {key for key in layout.chosen if key is not None and not _may_be_absent(key, layout, mapper)}
         self.event_type = _event_type(self.attributes, required.difference(supplied))
         self.decode = msgspec.json.Decoder(self.event_type).decode  # of JSON that has passed `check_json`
-        self._mapper, self._level, self._blend = mapper, mapper.scores.cached_level, mapper.source.repeats == "blend"
+        self._mapper, self._level = mapper, lru_cache(maxsize=1024)(mapper.scores.level)
+        self._blend, self._date_order = mapper.source.repeats == "blend", mapper.source.date_order
 
         self._checks = [(self.getter(layout.others[name]), holds) for name, holds in mapper.conditions.items()]
         if layout.fields["action"] is not None:
@@ -65,30 +67,29 @@ class Shortcut:
         """What gives a decoded event's value for that key."""
         return attrgetter(self.attributes[key] if key in self.attributes else "absent")
 
-    def bare(self, record: Record, value: bytes, stamp: int) -> Change:
-        """The road for events that nothing wraps."""
-        if len(value) > SHALLOW:
-            check_json(value)
-        return self.change(self.decode(value), record.offset, stamp)
-
-    def change(self, event: Any, offset: int, stamp: int, time: object = None, id: str | None = None) -> Change:
-        """What `Mapper.change` would return."""
+    def change(
+        self, record: Record, value: bytes, stamp: int, event: Any = None, time: object = None, id: str | None = None
+    ) -> Change:
+        """What `Mapper.change` would return. The event is the value, unless a format has unwrapped it."""
+        if event is None:
+            if len(value) > SHALLOW:
+                check_json(value)
+            event = self.decode(value)
         if self._checks:
             for value_in, holds in self._checks:
                 if not holds(value_in(event)):
                     raise Miss
-        user, own_id, ts, level, mapper = event.user, event.id, event.ts, self._level(event.rating), self._mapper
-        if ts is None:
-            ts = time
+        user, own_id, level = event.user, event.id, self._level(event.rating)
+        ts = time if event.ts is None else event.ts
         if level == UNRATED or (ts is None and self._blend):
             raise Miss
         return Change(
-            offset,
+            record.offset,
             "rate",
             f"{event.item}",
             user if user is None else f"{user}",
             id if own_id is None else f"{own_id}",
-            event_time(ts, stamp, mapper.now, mapper.source.date_order),
+            event_time(ts, stamp, self._mapper.now, self._date_order),
             level,
         )
 

@@ -14,7 +14,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 MICROSECOND = timedelta(microseconds=1)
 SECONDS_BELOW, MILLISECONDS_BELOW = 10**11, 10**14  # a Unix time's size tells its unit
-EARLIEST = 2 - 2**53  # Lua's numbers are doubles
+EARLIEST, LATEST = 2 - 2**53, 2**53 - 2  # Lua's numbers are doubles
 FUTURE = limits.FUTURE_SECONDS * 10**6
 
 MONTHS = [name.lower() for name in calendar.month_name[1:]]
@@ -32,7 +32,7 @@ def event_time(value: object, stamp: int, now: int, date_order: str | None = Non
         ts = value * (1_000_000 if value < SECONDS_BELOW else 1_000 if value < MILLISECONDS_BELOW else 1)
     else:
         ts = stamp if value is None or value == "" else to_time(value, date_order)
-    if (ts > stamp + FUTURE and stamp) or ts > now + FUTURE:
+    if (ts > stamp > 0 and ts - stamp > FUTURE) or (ts > now and ts - now > FUTURE):  # comparing is faster than adding
         raise Invalid("bad_time", "the time lies over a day in the future; check input.fields.ts and the clocks")
     return ts
 
@@ -53,7 +53,7 @@ def to_time(value: object, date_order: str | None = None) -> int:
     except (ValueError, ArithmeticError):
         message = f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
         raise Invalid("bad_time", message) from None
-    if not EARLIEST <= ts <= -EARLIEST:
+    if not EARLIEST <= ts <= LATEST:
         raise Invalid("bad_time", f"the time {quoted(value)} lies outside the years 1685 to 2254")
     return ts
 

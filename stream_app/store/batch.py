@@ -127,18 +127,15 @@ class Packing:
         item = change.item.encode()
         item_hash = crc32(item)
         anywhere = not item or (change.row is not None and not change.inserted)
-        rating_hash = item_hash if change.row is None else self._row_hash(change.row, item_hash)
-        for shard in range(self._shards) if anywhere else (item_hash,):
-            route = self._route(shard, rating_hash)
+        number = self._slice(change.row, item_hash)
+        for shard in range(self._shards) if anywhere else (item_hash % self._shards,):
+            route = self._route_of[shard * self._slices + number]
             if change.offset >= route.start:
                 route.writes.add(change, item, self._precedence)
                 route.writes.changes += 1 if type(change.score) is int else 2
 
-    def _row_hash(self, row: bytes, item_hash: int) -> int:
-        return crc32(row)
-
-    def _route(self, shard_hash: int, slice_hash: int) -> Route:
-        return self._route_of[shard_hash % self._shards * self._slices + (slice_hash >> 16) % self._slices]
+    def _slice(self, row: bytes | None, item_hash: int) -> int:
+        return ((item_hash if row is None else crc32(row)) >> 16) % self._slices
 
     def _tally(self, decoded: Decoded) -> None:
         route, changes = self._tallier, decoded.changes

@@ -43,25 +43,28 @@ def pack_entry(field: bytes, value: bytes) -> bytes:
     return b"".join((field[:3].translate(BUCKET_NAMES), len(field).to_bytes(2), field, len(value).to_bytes(2), value))
 
 
-def pack_row(field: bytes, value: bytes, owner: bytes) -> bytes:
-    """A row on its way to the script. Its field has a fixed size, and its user's digest, if any, comes last."""
-    return b"".join(
-        (field[:3].translate(BUCKET_NAMES), field, len(value).to_bytes(2), value, len(owner).to_bytes(), owner)
-    )
-
-
-# The bytes of `pack_entry` for a plain rating, from their parts in one call; by the size of the item
+# The same bytes for a plain rating, from their parts in one call; by the size of the item
 PLAIN_ENTRY_PACKERS = [struct.Struct(f">3sH{DIGEST_BYTES}s{size}sHdHB").pack for size in range(limits.ID_BYTES + 1)]
 
 
-def _plain_row(size: int) -> tuple[Callable[..., bytes], int, bytes]:
-    details = _pack_details({"i": bytes(size), "u": bytes(DIGEST_BYTES)})
-    before_item = details[: -size - 3 - DIGEST_BYTES]
-    shape = f">3s{DIGEST_BYTES}sHdHB{len(before_item)}s{size}s3s{DIGEST_BYTES}sB{DIGEST_BYTES}s"
-    return struct.Struct(shape).pack, PLAIN_BYTES + len(details), before_item
+def pack_row(field: bytes, value: bytes, owner: bytes) -> bytes:
+    """A row on its way to the script. Its field has a fixed size, and its user's digest, if any, comes last."""
+    bucket = field[:3].translate(BUCKET_NAMES)
+    return b"".join((bucket, field, len(value).to_bytes(2), value, len(owner).to_bytes(), owner))
 
 
-PLAIN_ROWS = [_plain_row(size) for size in range(limits.ID_BYTES + 1)]
+def plain_row_packer(item_bytes: int) -> Callable[[bytes, int, int, int, bytes, bytes], bytes]:
+    """What makes the same bytes in one call, for a row with a level and a user. It cuts the digests to size."""
+    details = _pack_details({"i": bytes(item_bytes), "u": bytes(DIGEST_BYTES)})
+    opening, between = details[: -DIGEST_BYTES - 3 - item_bytes], details[-DIGEST_BYTES - 3 : -DIGEST_BYTES]
+    digest, size = f"{DIGEST_BYTES}s", PLAIN_BYTES + len(details)
+    packed = struct.Struct(f">3s{digest}HdHB{len(opening)}s{item_bytes}s3s{digest}B{digest}").pack
+
+    def pack(field: bytes, ts: int, partition: int, level: int, item: bytes, owner: bytes) -> bytes:
+        bucket = field.translate(BUCKET_NAMES)
+        return packed(bucket, field, size, ts, partition, level, opening, item, between, owner, DIGEST_BYTES, owner)
+
+    return pack
 
 
 def digest(name: str | bytes, seed: int) -> bytes:

@@ -8,15 +8,19 @@ moves the offset, and each call takes effect only straight after the one before 
 
 import secrets
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from zlib import crc32
 
 from xxhash import xxh3_128_digest
 
+from stream_app import limits
 from stream_app.inputs.changes import Change
 from stream_app.settings import Settings
 from stream_app.store.batch import Call, Packing, Route, batch_records
-from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, PLAIN_ROWS, ROW
+from stream_app.store.encoding import ROW, plain_row_packer
 from stream_app.store.writes import LEVEL_MARKS
+
+PLAIN_ROW_PACKERS = [plain_row_packer(size) for size in range(limits.ID_BYTES + 1)]
 
 
 def packing_for(settings: Settings, topic: str, partition: int, starts: Sequence[int], end: int) -> Packing:
@@ -28,7 +32,7 @@ class RowPacking(Packing):
     def __init__(self, settings: Settings, topic: str, partition: int, starts: Sequence[int], end: int) -> None:
         super().__init__(settings, topic, partition, starts, end)
         # Each row's slice, from 1. Rows that collide here travel together, which is harmless; a dict misses the cache.
-        self._slice_of = bytearray(8 * min(max(end - min(starts), 1), batch_records(settings)) + 1)
+        self._slice_of = bytearray(8 * min(max(end - min(starts), 1), batch_records(settings)))
         whole = range(self._slices)
         self._closing = [Route(settings, shard, whole, starts[shard * self._slices]) for shard in range(self._shards)]
         self._tallier = self._closing[0]
@@ -37,67 +41,33 @@ class RowPacking(Packing):
         chain, latest = secrets.token_hex(8), [""] * self._shards
         for number, call in enumerate(super().calls()):
             closing, marks = self._closing[call.shard], (latest[call.shard], f"{chain}:{number}")
-            yield Call(call.shard, closing.slices, self._name, closing.start, closing.start, call.payload, marks)
+            yield replace(call, slices=closing.slices, start=closing.start, end=closing.start, marks=marks)
             latest[call.shard] = marks[1]
         for closing, mark in zip(self._closing, latest, strict=True):
             if closing.start < self._end:
-                yield Call(
-                    closing.shard,
-                    closing.slices,
-                    self._name,
-                    closing.start,
-                    self._end,
-                    closing.writes.payload(),
-                    (mark, ""),
-                )
+                yield replace(closing.call(self._name, self._end), marks=(mark, ""))
 
     def _add_changes(self, changes: list[Change]) -> None:
-        precedence, route_of, slice_of, size_of_table = (
-            self._precedence,
-            self._route_of,
-            self._slice_of,
-            len(self._slice_of),
-        )
-        shards, slices = self._shards, self._slices
+        precedence, route_of, shards, slices = self._precedence, self._route_of, self._shards, self._slices
         for change in changes:
             row, user, level = change.row, change.user, change.score
-            if (
-                row is None
-                or user is None
-                or change.boards
-                or type(level) is not int
-                or not (shards == 1 or change.inserted)
-            ):
+            plain = not change.boards and (shards == 1 or change.inserted)
+            if not plain or row is None or user is None or type(level) is not int:
                 self._add_change(change)
                 continue
             # What `_add_change` would do, spelled out for nearly every row.
             item = change.item.encode()
             item_hash = crc32(item)
-            place = hash(row) % size_of_table
-            if not (number := slice_of[place]):
-                number = slice_of[place] = (item_hash >> 16) % slices + 1
-            route = route_of[item_hash % shards * slices + number - 1]
+            route = route_of[item_hash % shards * slices + self._slice(row, item_hash)]
             if change.offset >= route.start:
                 writes, field, owner = route.writes, xxh3_128_digest(row, ROW), xxh3_128_digest(user.encode())
-                pack, size, before = PLAIN_ROWS[len(item)]
-                writes.rows += pack(
-                    field.translate(BUCKET_NAMES),
-                    field,
-                    size,
-                    change.ts,
-                    precedence,
-                    level,
-                    before,
-                    item,
-                    b"\xa1u\xac",
-                    owner,
-                    DIGEST_BYTES,
-                    owner,
-                )
+                writes.rows += PLAIN_ROW_PACKERS[len(item)](field, change.ts, precedence, level, item, owner)
                 writes.wholes[None] += item + LEVEL_MARKS[level]
                 writes.changes += 1
 
-    def _row_hash(self, row: bytes, item_hash: int) -> int:
-        place = hash(row) % len(self._slice_of)
-        self._slice_of[place] = self._slice_of[place] or (item_hash >> 16) % self._slices + 1
-        return (self._slice_of[place] - 1) << 16
+    def _slice(self, row: bytes | None, item_hash: int) -> int:
+        slice_of = self._slice_of
+        place = (item_hash if row is None else hash(row)) % len(slice_of)
+        if not slice_of[place]:
+            slice_of[place] = (item_hash >> 16) % self._slices + 1
+        return slice_of[place] - 1

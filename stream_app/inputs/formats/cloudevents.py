@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Required, TypedDict
 
 import msgspec
@@ -14,8 +15,6 @@ from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.shortcut import Miss, Road, Shortcut
 from stream_app.inputs.values import SAFE_LENGTH
-
-STRUCTURED = b"application/cloudevents"
 
 
 class CloudEvents:
@@ -57,7 +56,7 @@ class CloudEvents:
                 if type(text := attributes.get(attribute)) is not str or not 0 < len(text) <= SAFE_LENGTH:
                     raise Miss
                 setattr(event, name, text)
-            return shortcut.change(event, record.offset, stamp, attributes.get("time"), _identity(attributes))
+            return shortcut.change(record, value, stamp, event, attributes.get("time"), _identity(attributes))
 
         return road
 
@@ -70,12 +69,16 @@ class CloudEvents:
         """The attributes, in binary mode."""
         headers = dict(record.headers)
         # A structured event may repeat its attributes in headers, so the content type has the last word.
-        if "ce_specversion" not in headers or (headers.get("content-type") or b"")[:23].lower() == STRUCTURED:
+        if "ce_specversion" not in headers or _is_structured(headers.get("content-type")):
             return None
+        attributes = {}
         try:
-            return {name: value.decode() for header, name in self._read if (value := headers.get(header))}
+            for header, name in self._read:
+                if value := headers.get(header):
+                    attributes[name] = value.decode()
         except UnicodeDecodeError:
             raise Invalid("malformed", "a ce_ header is not UTF-8") from None
+        return attributes
 
     def _change(self, attributes: Event, event: Event, offset: int, stamp: int) -> Change | None:
         for name, attribute in self._wanted.items():
@@ -86,6 +89,11 @@ class CloudEvents:
         if not value:
             return {}
         return self._avro.record(value) if self._avro and value[0] == 0 else json_object(value)
+
+
+@lru_cache(maxsize=16)
+def _is_structured(content_type: bytes | None) -> bool:
+    return (content_type or b"").lower().startswith(b"application/cloudevents")
 
 
 def _identity(attributes: Event) -> str:

@@ -16,7 +16,6 @@ from stream_app.inputs.values import connect_decimal
 from stream_app.limits import RECORD_BYTES
 
 T = TypeVar("T")
-CLOSING_BRACE = ord("}")
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 DATES = ("io.debezium.time.Date", "org.apache.kafka.connect.data.Date")  # days since 1970
 
@@ -48,8 +47,9 @@ class Payloads(Generic[T]):
 
     def cut(self, data: bytes) -> bytes:
         """The payload, if the schema is the latest one and what this returns is JSON. Otherwise all the data."""
-        known = data.startswith(self._opening) and data[-1] == CLOSING_BRACE and len(data) <= RECORD_BYTES
-        return data[len(self._opening) : -1] if known else data
+        rest = data.removeprefix(self._opening)
+        payload = rest.removesuffix(b"}")
+        return payload if len(payload) < len(rest) < len(data) <= RECORD_BYTES else data
 
     def read(self, data: bytes) -> tuple[T, bytes]:
         """The payload, and the schema if there is one."""

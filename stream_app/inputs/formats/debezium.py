@@ -114,7 +114,7 @@ class Debezium:
                 row, op, source_ms = message.after, message.op, message.source.ts_ms
             if payload is not value and (columns := special_columns(values.schema)):
                 _explain(row, columns, shortcut)
-            change = shortcut.change(row, record.offset, stamp, source_ms)
+            change = shortcut.change(record, value, stamp, row, source_ms)
             change.row, change.inserted = key_of(record.key), op == "c"
             if source_ms is None:
                 change.ts = UNTIMED
