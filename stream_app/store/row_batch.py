@@ -49,6 +49,7 @@ class RowPacking(Packing):
 
     def _add_changes(self, changes: list[Change]) -> None:
         precedence, route_of, shards, slices = self._precedence, self._route_of, self._shards, self._slices
+        slice_of, places = self._slice_of, len(self._slice_of)
         for change in changes:
             row, user, level = change.row, change.user, change.score
             plain = not change.boards and (shards == 1 or change.inserted)
@@ -58,7 +59,10 @@ class RowPacking(Packing):
             # What `_add_change` would do, spelled out for nearly every row.
             item = change.item.encode()
             item_hash = crc32(item)
-            route = route_of[item_hash % shards * slices + self._slice(row, item_hash)]
+            place = hash(row) % places
+            if not (number := slice_of[place]):
+                number = slice_of[place] = (item_hash >> 16) % slices + 1
+            route = route_of[number - 1 if shards == 1 else item_hash % shards * slices + number - 1]
             if change.offset >= route.start:
                 writes, field, owner = route.writes, xxh3_128_digest(row, ROW), xxh3_128_digest(user.encode())
                 writes.rows += PLAIN_ROW_PACKERS[len(item)](field, change.ts, precedence, level, item, owner)
