@@ -56,16 +56,22 @@ class Shortcut:
         required = {key for key in layout.chosen if key is not None and not _may_be_absent(key, layout, mapper)}
         self.event_type = _event_type(self.attributes, required.difference(supplied))
         self.decode = msgspec.json.Decoder(self.event_type).decode  # of JSON that has passed `check_json`
-        self._mapper, self._level = mapper, lru_cache(maxsize=1024)(mapper.scores.level)
+        self._mapper, self.level_of = mapper, lru_cache(maxsize=1024)(self._level)
         self._blend, self._date_order = mapper.source.repeats == "blend", mapper.source.date_order
 
-        self._checks = [(self.getter(layout.others[name]), holds) for name, holds in mapper.conditions.items()]
+        self.checks = [(self.getter(layout.others[name]), holds) for name, holds in mapper.conditions.items()]
         if layout.fields["action"] is not None:
-            self._checks.append((attrgetter("action"), lambda word: not word or mapper.action_of(word) == "rate"))
+            self.checks.append((attrgetter("action"), lambda word: not word or mapper.action_of(word) == "rate"))
 
     def getter(self, key: str | None) -> Callable[[Any], Any]:
         """What gives a decoded event's value for that key."""
         return attrgetter(self.attributes[key] if key in self.attributes else "absent")
+
+    def check(self, event: Any) -> None:
+        """That it passes the filter, and its action is to rate."""
+        for value_in, holds in self.checks:
+            if not holds(value_in(event)):
+                raise Miss
 
     def change(
         self, record: Record, value: bytes, stamp: int, event: Any = None, time: object = None, id: str | None = None
@@ -75,13 +81,10 @@ class Shortcut:
             if len(value) > SHALLOW:
                 check_json(value)
             event = self.decode(value)
-        if self._checks:
-            for value_in, holds in self._checks:
-                if not holds(value_in(event)):
-                    raise Miss
-        user, own_id, level = event.user, event.id, self._level(event.rating)
-        ts = time if event.ts is None else event.ts
-        if level == UNRATED or (ts is None and self._blend):
+        if self.checks:
+            self.check(event)
+        user, own_id, ts = event.user, event.id, time if event.ts is None else event.ts
+        if ts is None and self._blend:
             raise Miss
         return Change(
             record.offset,
@@ -90,8 +93,13 @@ class Shortcut:
             user if user is None else f"{user}",
             id if own_id is None else f"{own_id}",
             event_time(ts, stamp, self._mapper.now, self._date_order),
-            level,
+            self.level_of(event.rating),
         )
+
+    def _level(self, rating: float | str) -> int:
+        if (level := self._mapper.scores.level(rating)) == UNRATED:
+            raise Miss
+        return level
 
 
 def _may_be_absent(key: str, layout: Layout, mapper: Mapper) -> bool:

@@ -17,6 +17,8 @@ SECONDS_BELOW, MILLISECONDS_BELOW = 10**11, 10**14  # a Unix time's size tells i
 EARLIEST, LATEST = 2 - 2**53, 2**53 - 2  # Lua's numbers are doubles
 FUTURE = limits.FUTURE_SECONDS * 10**6
 
+_from_iso = datetime.fromisoformat
+
 MONTHS = [name.lower() for name in calendar.month_name[1:]]
 SPELLED = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.{6,30}?)"
@@ -42,7 +44,7 @@ def to_time(value: object, date_order: str | None = None) -> int:
     try:
         if type(value) is str and (value[4:5] == "-" or not NUMBER.fullmatch(value.strip())):
             try:
-                moment = datetime.fromisoformat(value)
+                moment = _from_iso(value)
             except ValueError:
                 moment = _spelled(value, date_order)
         elif isinstance(value, date):

@@ -119,7 +119,7 @@ class Packing:
                 writes.entries += pack(
                     bucket, DIGEST_BYTES + size, rater, item, PLAIN_BYTES, change.ts, precedence, level
                 )
-                writes.wholes[None] += item + LEVEL_MARKS[level]
+                writes.fixed += item + LEVEL_MARKS[level]
                 writes.changes += 1
 
     def _add_change(self, change: Change) -> None:

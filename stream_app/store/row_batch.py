@@ -66,7 +66,7 @@ class RowPacking(Packing):
             if change.offset >= route.start:
                 writes, field, owner = route.writes, xxh3_128_digest(row, ROW), xxh3_128_digest(user.encode())
                 writes.rows += PLAIN_ROW_PACKERS[len(item)](field, change.ts, precedence, level, item, owner)
-                writes.wholes[None] += item + LEVEL_MARKS[level]
+                writes.fixed += item + LEVEL_MARKS[level]
                 writes.changes += 1
 
     def _slice(self, row: bytes | None, item_hash: int) -> int:

@@ -16,6 +16,8 @@ from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.shortcut import Miss, Road, Shortcut
 from stream_app.inputs.values import SAFE_LENGTH
 
+Headers = dict[str, bytes | None]
+
 
 class CloudEvents:
     """The fields are those of `data`. Settings reach an attribute as `ce_type`, `ce_subject` and so on."""
@@ -23,11 +25,12 @@ class CloudEvents:
     def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
         self._mapper, self._avro = mapper, avro
         self._wanted = {name: name[3:] for name in mapper.names if name.startswith("ce_")}
-        self._read = [*self._wanted.items(), ("ce_id", "id"), ("ce_source", "source"), ("ce_time", "time")]
+        self._read = self._wanted | {"ce_id": "id", "ce_source": "source", "ce_time": "time"}
         self._document = self._document_reader(specversion=Any, data=Any)
 
     def change(self, record: Record, stamp: int) -> Change | None:
-        if (attributes := self._in_headers(record)) is not None:
+        if _is_binary(headers := dict(record.headers)):
+            attributes = _attributes_in(headers, self._read)
             return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
         if len(value := record.value or b"") > SHALLOW:
             check_json(value)
@@ -43,42 +46,35 @@ class CloudEvents:
     def shortcut(self, keys: tuple[str, ...]) -> Road:
         shortcut = Shortcut(self._mapper, keys, self._wanted)
         document = self._document_reader(specversion=Required[Any], data=Required[shortcut.event_type])
-        wanted = [(shortcut.attributes[name], attribute) for name, attribute in self._wanted.items()]
+
+        def supply(event: object, attributes: Event) -> None:
+            for name, attribute in self._wanted.items():
+                if type(text := attributes.get(attribute)) is not str or not 0 < len(text) <= SAFE_LENGTH:
+                    raise Miss
+                setattr(event, shortcut.attributes[name], text)
 
         def road(record: Record, value: bytes, stamp: int) -> Change:
             if len(value) > SHALLOW:
                 check_json(value)
-            if record.headers and (attributes := self._in_headers(record)) is not None:
-                event = shortcut.decode(value)
-            else:
+            if not _is_binary(headers := dict(record.headers)):
                 event = (attributes := document(value))["data"]
-            for name, attribute in wanted:
-                if type(text := attributes.get(attribute)) is not str or not 0 < len(text) <= SAFE_LENGTH:
-                    raise Miss
-                setattr(event, name, text)
-            return shortcut.change(record, value, stamp, event, attributes.get("time"), _identity(attributes))
+                if self._wanted:
+                    supply(event, attributes)
+                return shortcut.change(record, value, stamp, event, attributes.get("time"), _identity(attributes))
+            event = shortcut.decode(value)
+            if self._wanted:
+                supply(event, _attributes_in(headers, self._wanted))
+            source, id, time = headers.get("ce_source"), headers.get("ce_id"), headers.get("ce_time")
+            if not (source and id) or len(identity := (source + b" " + id).decode()) > SAFE_LENGTH:
+                raise Miss
+            return shortcut.change(record, value, stamp, event, time.decode() if time else None, identity)
 
         return road
 
     def _document_reader(self, **types: Any) -> Callable[[bytes], Event]:
         """For JSON that has passed `check_json`. Attributes that we have no use for are skipped undecoded."""
-        types = dict.fromkeys(["data_base64", *(name for _, name in self._read)], Any) | types
+        types = dict.fromkeys(["data_base64", *self._read.values()], Any) | types
         return msgspec.json.Decoder(TypedDict("Document", types, total=False)).decode  # type: ignore[operator]
-
-    def _in_headers(self, record: Record) -> Event | None:
-        """The attributes, in binary mode."""
-        headers = dict(record.headers)
-        # A structured event may repeat its attributes in headers, so the content type has the last word.
-        if "ce_specversion" not in headers or _is_structured(headers.get("content-type")):
-            return None
-        attributes = {}
-        try:
-            for header, name in self._read:
-                if value := headers.get(header):
-                    attributes[name] = value.decode()
-        except UnicodeDecodeError:
-            raise Invalid("malformed", "a ce_ header is not UTF-8") from None
-        return attributes
 
     def _change(self, attributes: Event, event: Event, offset: int, stamp: int) -> Change | None:
         for name, attribute in self._wanted.items():
@@ -91,9 +87,21 @@ class CloudEvents:
         return self._avro.record(value) if self._avro and value[0] == 0 else json_object(value)
 
 
+def _is_binary(headers: Headers) -> bool:
+    """A structured event may repeat its attributes in headers, so the content type has the last word."""
+    return "ce_specversion" in headers and not _is_structured(headers.get("content-type"))
+
+
 @lru_cache(maxsize=16)
 def _is_structured(content_type: bytes | None) -> bool:
     return (content_type or b"").lower().startswith(b"application/cloudevents")
+
+
+def _attributes_in(headers: Headers, names: dict[str, str]) -> Event:
+    try:
+        return {name: value.decode() for header, name in names.items() if (value := headers.get(header))}
+    except UnicodeDecodeError:
+        raise Invalid("malformed", "a ce_ header is not UTF-8") from None
 
 
 def _identity(attributes: Event) -> str:

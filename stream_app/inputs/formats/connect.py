@@ -43,26 +43,24 @@ class Payloads(Generic[T]):
 
     def __init__(self, read: Callable[[bytes], T]) -> None:
         self._read = read
-        self.schema = self._opening = b""  # of the latest wrapper; the opening runs up to its payload
-
-    def cut(self, data: bytes) -> bytes:
-        """The payload, if the schema is the latest one and what this returns is JSON. Otherwise all the data."""
-        rest = data.removeprefix(self._opening)
-        payload = rest.removesuffix(b"}")
-        return payload if len(payload) < len(rest) < len(data) <= RECORD_BYTES else data
+        # Of the latest key or value: its schema, the bytes before and after its payload, and how many those are
+        self.schema = self.opening = self.closing = b""
+        self.wrapping = 0
 
     def read(self, data: bytes) -> tuple[T, bytes]:
         """The payload, and the schema if there is one."""
-        if self.schema and (payload := self.cut(data)) is not data:
+        payload = data.removeprefix(self.opening).removesuffix(self.closing)
+        if 0 < self.wrapping == len(data) - len(payload) and len(data) <= RECORD_BYTES:
             with suppress(Invalid):  # perhaps more follows the payload
                 return self._read(payload), self.schema
         if not (wrapper := _wrapper_of(data)):
+            self.schema, self.opening, self.closing, self.wrapping = b"", b"", b"", 0
             return self._read(data), b""
         schema, payload = bytes(wrapper.schema), bytes(wrapper.payload)
         check_json(schema)
         opening = data.removesuffix(payload + b"}")
         if opening.rstrip().endswith(b'"payload":'):
-            self.schema, self._opening = schema, opening
+            self.schema, self.opening, self.closing, self.wrapping = schema, opening, b"}", len(opening) + 1
         return self._read(payload), schema
 
 

@@ -92,35 +92,42 @@ class Debezium:
         change.ts, change.row, change.inserted = ts, key, op == "c"
         return change
 
-    def shortcut(self, keys: tuple[str, ...]) -> Road:
-        if "op" in keys and "source" in keys:  # flattened, such a row could pass for an envelope
+    def shortcut(self, names: tuple[str, ...]) -> Road:
+        """All in one function, as its calls would add a fifth to the time."""
+        if "op" in names and "source" in names:  # flattened, such a row could pass for an envelope
             raise Miss
-        shortcut, values, key_of = Shortcut(self._mapper, keys), self._values, self._key
+        shortcut, mapper, values, keys = Shortcut(self._mapper, names), self._mapper, self._values, self._keys
         parts = [("op", Literal["c", "u", "r"]), ("source", TimedSource), ("after", shortcut.event_type)]
         envelope = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
-        deleted, flat_op = shortcut.getter("__deleted"), shortcut.getter("__op")
+        deleted, flat_op, level_of = shortcut.getter("__deleted"), shortcut.getter("__op"), shortcut.level_of
 
         def road(record: Record, value: bytes, stamp: int) -> Change:
-            payload = values.cut(value) if values.schema else value
-            if len(payload) > SHALLOW:
-                check_json(payload)
+            key = record.key or b""
+            payload = value.removeprefix(values.opening).removesuffix(values.closing)
+            columns = key.removeprefix(keys.opening).removesuffix(keys.closing)
+            size = len(value) + len(key)
+            if size > RECORD_BYTES or size - len(payload) - len(columns) != values.wrapping + keys.wrapping:
+                raise Miss
+            check_json(payload)
             if self._flattened:
                 row = shortcut.decode(payload)
-                op, source_ms = flat_op(row) or "u", None
+                op, ts = flat_op(row) or "u", UNTIMED
                 if deleted(row) in ("true", True) or op not in ("c", "u", "r"):
                     raise Miss
             else:
                 message = envelope(payload)
-                row, op, source_ms = message.after, message.op, message.source.ts_ms
-            if payload is not value and (columns := special_columns(values.schema)):
-                _explain(row, columns, shortcut)
-            change = shortcut.change(record, value, stamp, row, source_ms)
-            change.row, change.inserted = key_of(record.key), op == "c"
-            if source_ms is None:
-                change.ts = UNTIMED
-            elif op == "r":
-                change.ts |= OUT_OF_TURN
-            return change
+                row, op, ts = message.after, message.op, message.source.ts_ms * 1000
+            if ts > stamp or stamp > mapper.now:
+                event_time(None, max(ts, stamp), min(stamp or mapper.now, mapper.now))
+            if values.wrapping and (special := special_columns(values.schema)):
+                _explain(row, special, shortcut)
+            if shortcut.checks:
+                shortcut.check(row)
+            ts, user = ts | OUT_OF_TURN if op == "r" else ts, row.user if row.user is None else f"{row.user}"
+            name = _canonical(_simple_key(columns))
+            return Change(
+                record.offset, "rate", f"{row.item}", user, None, ts, level_of(row.rating), (), name, op == "c"
+            )
 
         return road
 
@@ -139,11 +146,6 @@ class Debezium:
         """The primary key, the same text with or without a schema."""
         if not key:
             raise Invalid("missing_field", "the record has no key; under Debezium the table needs a primary key")
-        try:
-            if len(key) <= RECORD_BYTES:
-                return _canonical(_simple_key(self._keys.cut(key) if self._keys.schema else key))
-        except UNREADABLE:
-            pass
         if self._avro and key[0] == 0:
             return _canonical(self._avro.datum(key))
         try:
