@@ -50,6 +50,7 @@ def _nothing() -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # ids and JSON need it, whatever the locale
     try:
         build(next(iter(sys.argv[1:]), None))(prog_name="pundit")
     except PunditError as error:

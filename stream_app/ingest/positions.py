@@ -68,9 +68,9 @@ class Positions:
     async def compare_with_redis(self) -> None:
         """Notice lost writes, or another worker's, on partitions that bring no batch to reveal them."""
         applied = [(claim, claim.applied) for claim in self.claims.values()]
-        shards = await asyncio.to_thread(self.writer.offsets)
+        slices = await asyncio.to_thread(self.writer.offsets)
         for claim, offset in applied:
-            stored = min(shard.get(str(claim.partition), -1) for shard in shards)
+            stored = min(offsets.get(str(claim.partition), -1) for offsets in slices)
             claim.valid &= offset <= stored <= claim.fetched
 
     async def measure_lag(self) -> None:
@@ -116,11 +116,11 @@ class Positions:
         await asyncio.to_thread(ensure_layout, self.writer.redis)
         # Commits first and the log's end last: each can only have grown since the one before was read.
         committed = await log.committed(wanted)
-        shards = await asyncio.to_thread(self.writer.offsets)
+        slices = await asyncio.to_thread(self.writer.offsets)
         in_use = await asyncio.to_thread(self.writer.holds_records)
         beginnings, ends = await log.beginnings(wanted), await log.ends(wanted)
         for partition in wanted:
-            stored = [shard.get(str(partition)) for shard in shards]
+            stored = [offsets.get(str(partition)) for offsets in slices]
             earlier = self.claims.get(partition)
             commits = [c for c in (committed.get(partition), earlier.commit if earlier else None) if c]
             kept = range(beginnings[partition], ends[partition])

@@ -24,7 +24,7 @@ from stream_app.kafka import ensure_topics
 from stream_app.ranking.ranker import Ranker
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
-from stream_app.store.layout import check_server, ensure_layout, stored_layout
+from stream_app.store.layout import check_server, ensure_layout, mend_unused_layout, stored_layout
 from stream_app.store.status import WorkerStatus
 from stream_app.store.writer import Writer
 from stream_app.web.server import serve_in_thread, url_of
@@ -41,7 +41,8 @@ def run_worker(settings: Settings, *, accept_loss: bool = False, accept_rejects:
         )
     redis = Connection(settings)
     check_server(redis)
-    if stored_layout(redis):  # refuse wrong settings before any topic is made, yet store none that Kafka refuses
+    if stored := stored_layout(redis):  # refuse wrong settings before any topic is made; store none that Kafka refuses
+        mend_unused_layout(redis, stored)
         ensure_layout(redis)
     ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])
     ensure_layout(redis)

@@ -175,7 +175,7 @@ def _report(found: Findings, settings: Settings) -> Report:
         ],
         rejects=found.rejects,
         warnings=[*doubts(events, settings), *_warnings(ratings, len(boards), settings)],
-        redis_bytes=_redis_bytes(ratings, placed, found.total / max(found.read, 1), boards.total()),
+        redis_bytes=_redis_bytes(ratings, placed, found.total / max(found.read, 1), boards.total(), settings),
     )
 
 
@@ -196,11 +196,12 @@ def _warnings(ratings: pl.DataFrame, boards: int, settings: Settings) -> list[st
     return warnings
 
 
-def _redis_bytes(ratings: pl.DataFrame, placed: pl.DataFrame, factor: float, placings: int) -> int:
+def _redis_bytes(ratings: pl.DataFrame, placed: pl.DataFrame, factor: float, placings: int, settings: Settings) -> int:
     """Takes every rating to be new. Items seen only once in a sample tell how many more there are."""
     seen = placed["item"].unique_counts()
     once, twice = int((seen == 1).sum()), int((seen == 2).sum())
     items = min(len(seen) + once * (once - 1) / (2 * (twice + 1)), len(seen) * factor)
     id_bytes = placed["item"].str.len_bytes().cast(pl.Int64).sum() / max(placed.height, 1)
     histograms = items * placings / max(placed.height, 1)
-    return estimate_bytes(ratings=round(ratings.height * factor), items=round(histograms), id_bytes=float(id_bytes))
+    total, rows = round(ratings.height * factor), settings.input.format == "debezium"
+    return estimate_bytes(ratings=total, items=round(histograms), id_bytes=float(id_bytes), rows=rows)

@@ -1,7 +1,7 @@
 """A topic's records, a batch at a time, to changes and rejects."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -35,6 +35,14 @@ class Bare:
         return Shortcut(self._mapper, keys).change
 
 
+FORMATS: dict[str, Callable[[Mapper, Avro | None], Format]] = {
+    "json": Bare,
+    "avro": Bare,
+    "debezium": Debezium,
+    "cloudevents": CloudEvents,
+}
+
+
 class Decoder:
     """Understands one topic. A bad record becomes a reject; only an outage of the schema registry raises."""
 
@@ -42,8 +50,7 @@ class Decoder:
         source = settings.input.as_own_json() if topic == settings.kafka.commands_topic else settings.input
         self.mapper = Mapper(for_rows(source) if source.format == "debezium" else source, settings.scale)
         self._avro = Avro(source.registry) if source.registry.url and source.format != "json" else None
-        kind = {"debezium": Debezium, "cloudevents": CloudEvents}.get(source.format, Bare)
-        self._format: Format = kind(self.mapper, self._avro)
+        self._format = FORMATS[source.format](self.mapper, self._avro)
         self._shortcut: Road | None = None
         self._keys: tuple[str, ...] = ()  # that the shortcut knows
 

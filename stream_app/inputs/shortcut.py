@@ -55,7 +55,7 @@ class Shortcut:
         self.attributes = {key: roles.get(key, f"other{place}") for place, key in enumerate(keys)}
         required = {key for key in layout.chosen if key is not None and not _may_be_absent(key, layout, mapper)}
         self.event_type = _event_type(self.attributes, required.difference(supplied))
-        self.decode = msgspec.json.Decoder(self.event_type).decode  # of JSON that has passed `check_json`
+        self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(self.event_type).decode  # after `check_json`
         self._mapper, self.level_of = mapper, lru_cache(maxsize=1024)(self._level)
         self._blend, self._date_order = mapper.source.repeats == "blend", mapper.source.date_order
 
@@ -65,7 +65,7 @@ class Shortcut:
 
     def getter(self, key: str | None) -> Callable[[Any], Any]:
         """What gives a decoded event's value for that key."""
-        return attrgetter(self.attributes[key] if key in self.attributes else "absent")
+        return attrgetter("absent" if key is None else self.attributes.get(key, "absent"))
 
     def check(self, event: Any) -> None:
         """That it passes the filter, and its action is to rate."""

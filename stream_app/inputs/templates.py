@@ -12,6 +12,7 @@ from stream_app.inputs.times import as_datetime, to_time
 from stream_app.settings.source import Input, template_parts
 
 DAY, SECOND = 86_400 * 10**6, 10**6
+DATES_BELOW = 100_000  # without its schema, Debezium's date is a number of days, which would pass for seconds
 Values = tuple[str | int | None, ...]
 
 
@@ -36,6 +37,8 @@ class Templates:
         if not is_time:
             return _text(field, value)
         ts = value if field == "ts" and isinstance(value, int) else to_time(value, self._source.date_order)
+        if 0 < ts < DATES_BELOW * SECOND and self._source.format == "debezium":
+            ts = ts // SECOND * DAY
         return ts - ts % self.grain
 
     def _fill(self, values: Values) -> tuple[tuple[str, ...], int]:

@@ -29,6 +29,8 @@ def quoted(value: object) -> str:
 
 def to_id(value: object, field: str) -> str | None:
     """An id as text, or None if it is empty. The number 7, or 7.0, is the id "7"."""
+    if isinstance(value, dict) and (number := to_number(value)) is not None:
+        value = number
     if value is None or isinstance(value, str):
         text = value
     elif type(value) is int or isinstance(value, UUID):

@@ -1,11 +1,14 @@
-"""Walks everything that ingest has stored in a shard, in short steps."""
+"""Walks what ingest has stored, in short steps."""
 
 from collections.abc import Iterator
 from itertools import islice
 
+import msgspec
+
 from stream_app.store.connection import SCAN_STEP, Connection
 from stream_app.store.encoding import ELSEWHERE, STAMP_BYTES
 from stream_app.store.keys import ShardKeys
+from stream_app.store.status import WorkerStatus
 
 BUCKETS_A_STEP = 200
 
@@ -36,3 +39,7 @@ def whole_set(redis: Connection, key: str) -> set[bytes]:
 
 def board_names(redis: Connection, shard: ShardKeys) -> list[str]:
     return sorted(name.decode() for name in whole_set(redis, shard.boards))
+
+
+def heartbeats(redis: Connection) -> list[WorkerStatus]:
+    return [msgspec.json.decode(beat, type=WorkerStatus) for beat in whole_hash(redis, redis.control.workers).values()]

@@ -8,6 +8,7 @@ from redis import exceptions
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
+from stream_app.store.contents import heartbeats
 
 FORMAT = 1
 REBUILD = "or rebuild in a new namespace (see docs/operations.md)"
@@ -73,6 +74,17 @@ def ensure_layout(redis: Connection) -> None:
     if layout.importing:
         raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
     require_same(layout, wanted, holder)
+
+
+def mend_unused_layout(redis: Connection, stored: Layout) -> None:
+    """Let new settings replace those of workers that stopped before they stored any record."""
+    wanted = Layout.of(redis.settings)
+    if stored == wanted or stored.importing or stored.shards != wanted.shards:
+        return
+    with redis() as client:
+        used = any(client.exists(shard.tallies, shard.boards, shard.marks, shard.ahead) for shard in redis.shards)
+        if not used and not any(worker.alive for worker in heartbeats(redis)):
+            client.set(redis.control.layout, msgspec.json.encode(wanted))
 
 
 def demand_restatement(redis: Connection) -> None:

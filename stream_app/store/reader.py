@@ -1,6 +1,5 @@
 """Reads for commands, dashboards and the API. Nothing here writes."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,11 +8,11 @@ import msgspec
 from stream_app.events import Snapshot
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
+from stream_app.store.contents import heartbeats
 from stream_app.store.keys import ShardKeys, shard_of
 from stream_app.store.layout import Layout, stored_layout
-from stream_app.store.status import ItemStatus, Need, RankerStatus, Status, WorkerStatus
+from stream_app.store.status import ItemStatus, Need, RankerStatus, Status
 
-ALIVE_SECONDS = 6  # a worker beats every second
 HIDDEN = b"\x01"  # the last byte of a visibility
 
 
@@ -38,13 +37,14 @@ class Reader:
         return msgspec.json.decode(stored, type=Snapshot) if stored else None
 
     def item(self, board: str, item: str) -> ItemStatus | None:
-        layout, shards = self.layout(), self._shards()
-        shard = shards[shard_of(item.encode(), len(shards))]
+        if not (layout := self.layout()):
+            return None
+        shard = ShardKeys(self.redis.settings.namespace, shard_of(item.encode(), layout.shards))
         with self.redis() as client:
             stored = client.hget(shard.counts + board, item)
             visibility = client.hget(shard.visibility, item) or b""
             missing = client.zscore(self.keys.needs + board, item)
-        if not layout or not stored:
+        if not stored:
             return None
         counts, snapshot = msgspec.json.decode(stored), self.snapshot(board)
         ratings = round(sum(counts))
@@ -103,12 +103,10 @@ class Reader:
 
     def status(self) -> Status:
         with self.redis() as client:
-            beats = client.hvals(self.keys.workers)
             ranker = client.hget(self.keys.lease, "status")
             outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
             boards = client.scard(self.keys.boards)
-        workers = [msgspec.json.decode(beat, type=WorkerStatus) for beat in beats]
-        workers = sorted((w for w in workers if w.at > time.time() - ALIVE_SECONDS), key=lambda w: w.name)
+        workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
         return Status(
             namespace=self.redis.settings.namespace,

@@ -1,11 +1,13 @@
 """What operators are told about the service and about one item."""
 
+import time
 from typing import Literal
 
 from msgspec import Struct
 
 from stream_app.events import Row
 
+ALIVE_SECONDS = 6  # a worker beats every second
 RankerState = Literal["catching up", "loading", "live"]
 
 
@@ -18,6 +20,10 @@ class WorkerStatus(Struct):
     lag: int  # records of those partitions that Redis does not hold yet
     rate: float  # records a second
     problem: str | None  # why it is not ready
+
+    @property
+    def alive(self) -> bool:
+        return self.at > time.time() - ALIVE_SECONDS
 
 
 class RankerStatus(Struct):

@@ -9,7 +9,7 @@ import msgspec
 from stream_app import limits
 from stream_app.store.batch import Call
 from stream_app.store.connection import Connection
-from stream_app.store.contents import whole_set
+from stream_app.store.contents import heartbeats, whole_set
 from stream_app.store.keys import slices_a_shard
 from stream_app.store.status import WorkerStatus
 
@@ -94,7 +94,6 @@ class Writer:
 
     def forget_workers(self, leaving: str) -> None:
         """Drop that worker's heartbeat, and those of workers long dead."""
+        dead = [beat.name for beat in heartbeats(self.redis) if beat.at < time.time() - FORGET_WORKERS_AFTER]
         with self.redis() as client:
-            beats = [msgspec.json.decode(beat, type=WorkerStatus) for beat in client.hvals(self.redis.control.workers)]
-            dead = [beat.name for beat in beats if beat.at < time.time() - FORGET_WORKERS_AFTER]
             client.hdel(self.redis.control.workers, leaving, *dead)

@@ -103,7 +103,6 @@ def test_half_stars_under_a_composite_key(follow):
     follow(snapshot, changes, levels, input={"format": "debezium"}, scale={"min": 0.5, "max": 5, "step": 0.5})
 
 
-@pytest.mark.xfail(strict=True, reason="the snapshot's time is taken to be that of the rows it read")
 def test_changes_made_as_the_snapshot_begins(postgres, connect, make_service):
     """The snapshot shows the table as the slot found it, but is stamped later: after changes that it does not show."""
     database = postgres.another()

@@ -30,12 +30,14 @@ class Store:
         if claim:
             ensure_layout(self.redis)
 
-    def calls(self, events, partition=0, keys=None, starts=None):
+    def calls(self, events, partition=0, keys=None, starts=None, headers=()):
         """The calls for the partition's next batch."""
         start, slices = self.offsets[partition], len(self.redis.shards) * slices_a_shard(len(self.redis.shards))
         self.offsets[partition] += len(events)
         pairs = enumerate(zip(keys or [None] * len(events), events, strict=True), start)
-        records = [Copy(offset, RECORD_TIME_MS, as_bytes(key), as_bytes(event), []) for offset, (key, event) in pairs]
+        records = [
+            Copy(offset, RECORD_TIME_MS, as_bytes(key), as_bytes(event), headers) for offset, (key, event) in pairs
+        ]
         self.writer.place(f"ratings:{partition}", [None] * slices, [start] * slices)
         packing = packing_for(self.settings, "ratings", partition, starts or [start] * slices, start + len(events))
         while span := records[: span_records(self.settings)]:
@@ -44,8 +46,9 @@ class Store:
             packing.add(decoded, span[-1].offset + 1)
         return list(packing.calls())
 
-    def apply(self, *events, partition=0, keys=None):
-        assert {self.writer.apply(call) for call in self.calls(events, partition, keys)} == {Outcome.APPLIED}
+    def apply(self, *events, partition=0, keys=None, headers=()):
+        calls = self.calls(events, partition, keys, headers=headers)
+        assert {self.writer.apply(call) for call in calls} == {Outcome.APPLIED}
         return self
 
     def apply_shuffled(self, chance, events, keys=None):

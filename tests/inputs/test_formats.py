@@ -82,6 +82,11 @@ def test_a_time_template_takes_the_rows_own_time():
     assert (old.boards, old.ts) == (("2001-02",), TS + OUT_OF_TURN)
     assert debezium(envelope("r", ROW), boards=boards).boards == ("2023-11",)
     assert debezium(wrapped(ROW | {"date": 365}, day), boards=boards).boards == ("1971-01",)
+    assert debezium(ROW | {"date": 19787}, boards=boards).boards == ("2024-03",)  # days, with no schema to say so
+
+
+def test_an_id_from_a_numeric_column():
+    assert debezium(ROW | {"item": {"scale": 0, "value": "Bw=="}}).item == "7"
 
 
 @pytest.mark.parametrize(

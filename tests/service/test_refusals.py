@@ -3,7 +3,7 @@
 import pytest
 
 from stream_app.embedded.processes import free_port
-from stream_app.store.layout import ensure_layout
+from tests.harness.store import Store
 
 
 def refusal(service, *arguments, status):
@@ -28,8 +28,25 @@ def refusal(service, *arguments, status):
 )
 def test_settings_that_differ_from_the_stored_ones(make_service, tables, message):
     service = make_service()
-    ensure_layout(service.reader.redis)
+    Store(service.settings.redis.url, namespace=service.settings.namespace).apply({"item": "A", "rating": 5})
     assert message in refusal(service.configure(**tables), "worker", status=2)
+
+
+def test_settings_that_differ_from_a_running_workers(make_service):
+    service = make_service().start()
+    assert "scale 1:5:1" in refusal(service.configure(scale={"max": 10}), "worker", status=2)
+
+
+def test_a_format_and_scale_that_fit_no_record_can_be_mended_in_place(make_service):
+    service = make_service().start()
+    row = {"op": "c", "source": {"ts_ms": 1_700_000_000_000}, "after": {"item": "A", "rating": 9}}
+    service.stop()
+    service.send(*[row] * 1000, keys=[{"id": n} for n in range(1000)])
+    stopped = service.pundit("worker")
+    assert (stopped.returncode, "input.format" in stopped.stderr) == (2, True)
+    service.configure(input={"format": "debezium"}, scale={"max": 10}).start()
+    assert service.settle().counts() == {"A": [0] * 8 + [1000, 0]}
+    assert service.snapshot()["top"][0]["mean"] == 9
 
 
 def test_a_newer_format(make_service):

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from stream_app.ingest.decoding import RESENT
 from stream_app.store.audit import audit
 from stream_app.store.backup import export_to, import_from
 from stream_app.store.contents import rating_pages
@@ -102,6 +103,34 @@ def test_the_log_orders_tombstones_and_flattened_rows(redis_url, shards):
     for key, events in enumerate(histories):
         store.apply(*events, keys=[{"id": key}] * len(events))
     assert store.counts() == {"inserted again": [0, 0, 0, 0, 1], "flattened": [0, 0, 0, 0, 1]}
+
+
+def timed(op, ms, stars):
+    return {"op": op, "source": {"ts_ms": 1_700_000_000_000 + ms}, "after": {"item": "A", "rating": stars}}
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+@pytest.mark.parametrize(
+    ("first", "second", "partition", "stars"),
+    [
+        (("r", 9), ("u", 5), 0, 2),  # made as the snapshot began, so the snapshot does not show it
+        (("r", 9), ("u", 5), 1, 1),
+        (("r", 9), ("r", 5), 0, 1),
+        (("u", 9), ("r", 5), 0, 1),
+        (("u", 9), ("r", 9), 0, 2),
+        (("u", 9), ("u", 5), 0, 1),
+    ],
+)
+def test_only_a_snapshots_read_yields_to_an_earlier_time(redis_url, shards, first, second, partition, stars):
+    store = Store(redis_url, input=ROWS, redis={"shards": shards}).apply(timed(*first, 1), keys=[{"id": 1}])
+    store.apply(timed(*second, 2), partition=partition, keys=[{"id": 1}])
+    assert store.counts() == counts_of([{"item": "A", "rating": stars}])
+
+
+def test_a_resent_change_does_not_undo_a_later_snapshot(redis_url):
+    store = Store(redis_url, input=ROWS).apply(timed("r", 9, 1), keys=[{"id": 1}])
+    store.apply(timed("u", 5, 2), keys=[{"id": 1}], headers=[(RESENT, b'["ratings",0,0,1700000000005]')])
+    assert store.counts() == {"A": [1, 0, 0, 0, 0]}
 
 
 def log_ordered_history(chance, size):

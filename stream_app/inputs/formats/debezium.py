@@ -98,7 +98,7 @@ class Debezium:
             raise Miss
         shortcut, mapper, values, keys = Shortcut(self._mapper, names), self._mapper, self._values, self._keys
         parts = [("op", Literal["c", "u", "r"]), ("source", TimedSource), ("after", shortcut.event_type)]
-        envelope = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
+        envelope: Any = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
         deleted, flat_op, level_of = shortcut.getter("__deleted"), shortcut.getter("__op"), shortcut.level_of
 
         def road(record: Record, value: bytes, stamp: int) -> Change:
