@@ -1,6 +1,6 @@
 """From an event's fields to a change: the one mapping and validation, for every format and for files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 from stream_app.inputs.changes import Action, Change, Invalid
@@ -134,11 +134,13 @@ class Mapper:
         return self._with_boards(change, event) if change.action == "announce" else change
 
     def _with_boards(self, change: Change, event: Event) -> Change:
-        templates, others = self.templates, self.layout.others
-        values = [
-            templates.value_of(field, is_time, event[others[field]] if field not in _OWN else getattr(change, field))
-            for field, is_time in templates.slots
-        ]
+        return self.place(change, [event[self.layout.others.get(field)] for field, _ in self.templates.slots])
+
+    def place(self, change: Change, found: Sequence[object]) -> Change:
+        """Give the change its boards. `found` is what its event holds for each of the templates' slots."""
+        templates, values = self.templates, []
+        for place, (field, is_time) in enumerate(templates.slots):
+            values.append(templates.value_of(field, is_time, getattr(change, field) if field in _OWN else found[place]))
         self.values = tuple(values)
         change.boards, skipped = templates.fill(self.values)
         if skipped:

@@ -45,7 +45,7 @@ class Shortcut:
     """For events with no other keys than these. `supplied` are those that a format sets on the event, as `Text`."""
 
     def __init__(self, mapper: Mapper, keys: tuple[str, ...], supplied: Collection[str] = ()) -> None:
-        if mapper.paths or mapper.templates.slots or len(keys) > MOST_KEYS:
+        if mapper.paths or len(keys) > MOST_KEYS:
             raise Miss
         layout = mapper.layouts[keys]
         roles = {key: field for field, key in layout.fields.items() if key is not None}
@@ -58,6 +58,7 @@ class Shortcut:
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(self.event_type).decode  # after `check_json`
         self._mapper, self.level_of = mapper, lru_cache(maxsize=1024)(self._level)
         self._blend, self._date_order = mapper.source.repeats == "blend", mapper.source.date_order
+        self._slots = [self.getter(layout.others.get(field)) for field, _ in mapper.templates.slots]
 
         self.checks = [(self.getter(layout.others[name]), holds) for name, holds in mapper.conditions.items()]
         if layout.fields["action"] is not None:
@@ -86,7 +87,7 @@ class Shortcut:
         user, own_id, ts = event.user, event.id, time if event.ts is None else event.ts
         if ts is None and self._blend:
             raise Miss
-        return Change(
+        change = Change(
             record.offset,
             "rate",
             f"{event.item}",
@@ -95,6 +96,7 @@ class Shortcut:
             event_time(ts, stamp, self._mapper.now, self._date_order),
             self.level_of(event.rating),
         )
+        return self._mapper.place(change, [slot(event) for slot in self._slots]) if self._slots else change
 
     def _level(self, rating: float | str) -> int:
         if (level := self._mapper.scores.level(rating)) == UNRATED:

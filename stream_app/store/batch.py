@@ -13,7 +13,7 @@ from xxhash import xxh3_128_digest
 
 from stream_app.inputs.changes import Change, Decoded
 from stream_app.settings import Settings
-from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, PLAIN_BYTES, PLAIN_ENTRY_PACKERS
+from stream_app.store.encoding import BUCKET_NAMES, DIGEST_BYTES, PLAIN_BYTES, PLAIN_ENTRY_PACKERS, boards_detail
 from stream_app.store.keys import SLICES, slices_a_shard
 from stream_app.store.writes import LEVEL_MARKS, Writes
 
@@ -105,7 +105,7 @@ class Packing:
         shards, slices = self._shards, self._slices
         for change in changes:
             user, level = change.user, change.score
-            plain = change.action == "rate" and not (change.boards or change.row or (blend and change.id))
+            plain = change.action == "rate" and not (change.row or (blend and change.id))
             if not plain or user is None or type(level) is not int:
                 self._add_change(change)
                 continue
@@ -116,10 +116,17 @@ class Packing:
             if change.offset >= route.start:
                 writes, rater = route.writes, xxh3_128_digest(user.encode())
                 bucket, pack = rater.translate(BUCKET_NAMES), PLAIN_ENTRY_PACKERS[size]
+                mark, value_bytes = item + LEVEL_MARKS[level], PLAIN_BYTES
+                if change.boards:
+                    value_bytes += len(details := boards_detail(change.boards))
                 writes.entries += pack(
-                    bucket, DIGEST_BYTES + size, rater, item, PLAIN_BYTES, change.ts, precedence, level
+                    bucket, DIGEST_BYTES + size, rater, item, value_bytes, change.ts, precedence, level
                 )
-                writes.fixed += item + LEVEL_MARKS[level]
+                if change.boards:
+                    writes.entries += details
+                    for board in change.boards:
+                        writes.wholes[board] += mark
+                writes.fixed += mark
                 writes.changes += 1
 
     def _add_change(self, change: Change) -> None:

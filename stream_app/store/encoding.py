@@ -18,6 +18,7 @@ searches the one string and zeroes what it finds. A second write for each row wo
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import msgpack
 from msgspec import Struct
@@ -45,6 +46,13 @@ def pack_entry(field: bytes, value: bytes) -> bytes:
 
 # The same bytes for a plain rating, from their parts in one call; by the size of the item
 PLAIN_ENTRY_PACKERS = [struct.Struct(f">3sH{DIGEST_BYTES}s{size}sHdHB").pack for size in range(limits.ID_BYTES + 1)]
+
+
+@lru_cache(maxsize=2 * limits.BOARDS)
+def boards_detail(boards: tuple[str, ...]) -> bytes:
+    """What follows those bytes, for a plain rating with filled templates."""
+    details: bytes = _pack_details({"b": boards})
+    return details
 
 
 def pack_row(field: bytes, value: bytes, owner: bytes) -> bytes:

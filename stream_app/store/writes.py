@@ -27,8 +27,8 @@ class Writes:
         self.changes = 0  # a measure of how long it will hold Redis
         # By filled template, or None for the fixed boards. Whole ratings are only listed, and counted at the end:
         # while a batch is packed, a table of all its items would not stay in the processor's cache.
-        self._wholes = defaultdict[str | None, bytearray](bytearray)  # item and LEVEL_MARKS, again and again
-        self.fixed = self._wholes[None]
+        self.wholes = defaultdict[str | None, bytearray](bytearray)  # item and LEVEL_MARKS, again and again
+        self.fixed = self.wholes[None]
         self._shares = defaultdict[str | None, Counter[bytes]](Counter)  # item and level to thousandths
         self._levels, self._shards = settings.scale.levels, settings.redis.shards
         self._blend = settings.input.repeats == "blend"
@@ -78,7 +78,7 @@ class Writes:
         self._shares[board][item + b"\0"] += 0
 
     def payload(self) -> tuple[bytes, bytes, bytes]:
-        counts = [self._deltas(board) for board in self._wholes.keys() | self._shares.keys()]
+        counts = [self._deltas(board) for board in self.wholes.keys() | self._shares.keys()]
         layout = [self._levels, self.settings.input.fixed_boards, limits.BLEND_TRIALS if self._blend else 0]
         rest = [self.anonymous, self.erasures, self.visibility, self.announced, +self.tallies]
         return bytes(self.entries), bytes(self.rows), encoding.pack([*layout, counts, *rest])
@@ -86,7 +86,7 @@ class Writes:
     def _count(self, item: bytes, vote: Vote, times: int) -> None:
         for board in (None, *vote.boards):
             if times == 1 and type(vote.score) is int:
-                self._wholes[board] += item + LEVEL_MARKS[vote.score]
+                self.wholes[board] += item + LEVEL_MARKS[vote.score]
             else:
                 counts = self._shares[board]
                 for level, share in vote.shares():
@@ -94,7 +94,7 @@ class Writes:
 
     def _deltas(self, board: str | None) -> list[object]:
         """The board, its items, and for each delta its item's place from 1, its level and its thousandths."""
-        wholes, shares = Counter(bytes(self._wholes[board]).split(b"\xff")[:-1]), self._shares[board]
+        wholes, shares = Counter(bytes(self.wholes[board]).split(b"\xff")[:-1]), self._shares[board]
         keys, places = [*wholes, *shares], dict[bytes, int]()
         owners = [places.setdefault(key[:-1], len(places) + 1) for key in keys]
         thousandths = [*(count * WHOLE for count in wholes.values()), *shares.values()]

@@ -13,6 +13,7 @@ USUAL = {"asin": "A", "reviewerID": 7, "overall": 4.0, "ts": STAMP, "date": "202
 BUSY = PLAIN | {"action": "Rate", "confidence": None, "status": "ok", "gone": None, "tags": [{"a": 1.5}]}
 ROW = {"id": 7, "product_id": "A", "user_id": "u", "stars": 4, "status": "ok", "gone": None}
 FILTER = {"filter": {"status": ["ok", 1], "gone": {"is_null": True}}, "unrated": [0, "x"]}
+BOARDS = {"boards": ["s:{Status}:{item}", "{ts:%Y-%m-%d %H}", "{at:%Y}", "{gone}"]}
 TYPED = {"fields": {"item": "ce_subject", "action": "ce_type"}, "actions": {"rated": "rate"}}
 CLOUD, ROWS = {"format": "cloudevents"}, {"format": "debezium"}
 SUBJECT, DATA = ATTRIBUTES | {"subject": "A"}, {"user": "u", "stars": 3, "id": 1, "ts": STAMP}
@@ -23,6 +24,9 @@ CASES = {  # the value, its CloudEvents headers, and the settings
     "usual names": (USUAL, {}, {}),
     "mapped": (USUAL, {}, {"fields": {"item": "TEXT", "user": "", "ts": "date"}}),
     "filter": (BUSY, {}, FILTER),
+    "boards": (BUSY | {"at": "2020-01-02"}, {}, BOARDS),
+    "boards of rows": (envelope("r", ROW | {"date": 19787}), {}, ROWS | BOARDS),
+    "boards of flattened rows": (ROW, {}, ROWS | BOARDS),
     "structured": (ATTRIBUTES | {"data": PLAIN, "trace": {"a": 1}}, {}, CLOUD),
     "structured subject": (SUBJECT | {"data": DATA}, {}, CLOUD | TYPED),
     "binary": (PLAIN, ATTRIBUTES, CLOUD),
@@ -35,7 +39,7 @@ CASES = {  # the value, its CloudEvents headers, and the settings
 
 
 def outcome(decoded):
-    return decoded.changes, [(reject.reason, reject.message) for reject in decoded.rejects]
+    return decoded.changes, decoded.boards_skipped, [(reject.reason, reject.message) for reject in decoded.rejects]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -46,7 +50,7 @@ def test_either_road_gives_one_result(case):
     long_road = taught.mapper.change
     taught.mapper.change = lambda *arguments: mapped.append(1) or long_road(*arguments)
     first = taught.decode([usual], 0)
-    assert outcome(taught.decode([usual] * 3, 0)) == (first.changes * 3, [])
+    assert outcome(taught.decode([usual] * 3, 0)) == (first.changes * 3, first.boards_skipped * 3, [])
     assert len(mapped) == 1
 
     for _ in range(RECORDS // 4):

@@ -100,6 +100,7 @@ class Debezium:
         parts = [("op", Literal["c", "u", "r"]), ("source", TimedSource), ("after", shortcut.event_type)]
         envelope: Any = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
         deleted, flat_op, level_of = shortcut.getter("__deleted"), shortcut.getter("__op"), shortcut.level_of
+        templated = bool(mapper.templates.slots)
 
         def road(record: Record, value: bytes, stamp: int) -> Change:
             key = record.key or b""
@@ -121,12 +122,16 @@ class Debezium:
                 event_time(None, max(ts, stamp), min(stamp or mapper.now, mapper.now))
             if values.wrapping and (special := special_columns(values.schema)):
                 _explain(row, special, shortcut)
+            name, logged = _canonical(_simple_key(columns)), ts | OUT_OF_TURN if op == "r" else ts
+            if templated:
+                change = shortcut.change(record, value, stamp, row, None if ts == UNTIMED else ts // 1000)
+                change.ts, change.row, change.inserted = logged, name, op == "c"
+                return change
             if shortcut.checks:
                 shortcut.check(row)
-            ts, user = ts | OUT_OF_TURN if op == "r" else ts, row.user if row.user is None else f"{row.user}"
-            name = _canonical(_simple_key(columns))
+            user = row.user if row.user is None else f"{row.user}"
             return Change(
-                record.offset, "rate", f"{row.item}", user, None, ts, level_of(row.rating), (), name, op == "c"
+                record.offset, "rate", f"{row.item}", user, None, logged, level_of(row.rating), (), name, op == "c"
             )
 
         return road
