@@ -18,6 +18,7 @@ from stream_app.inputs.changes import Decoded, Reject
 from stream_app.settings import Settings
 from stream_app.store.batch import Packing, batch_records, span_records
 from stream_app.store.connection import Connection
+from stream_app.store.layout import ensure_layout
 from stream_app.store.row_batch import packing_for
 from stream_app.store.writer import Writer
 
@@ -96,6 +97,8 @@ class Agent:
         return await asyncio.to_thread(self.health.persist, "probation", self._writer.holds_records)
 
     async def _end_probation(self) -> None:
+        if self.probation:  # until the first write, a worker that took us for dead may have stored other settings
+            await asyncio.to_thread(self.health.persist, "probation", partial(ensure_layout, self._writer.redis))
         held, self.probation = self.probation.held if self.probation else [], None
         for claim, span, decoded in held:
             await self._dead_letter(claim, decoded.rejects)

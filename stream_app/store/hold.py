@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from stream_app.errors import PunditError
 from stream_app.store.connection import Connection
+from stream_app.store.contents import whole_hash
 from stream_app.store.writer import Writer
 
 HOLD_SECONDS = 30  # so that ingest goes on by itself if the holder dies
@@ -39,8 +40,11 @@ def ingest_held(redis: Connection) -> Iterator[tuple[dict[str, int], Callable[[]
 
 
 def _furthest(redis: Connection) -> dict[str, int]:
-    slices = Writer(redis).offsets()
-    return {partition: max(part.get(partition, 0) for part in slices) for partition in set().union(*slices)}
+    """Where each partition stands once the batches under way are finished."""
+    marks = [whole_hash(redis, shard.marks) for shard in redis.shards]
+    ends = [{name.decode(): int(mark.split(b":")[0]) for name, mark in shard.items()} for shard in marks]
+    parts = Writer(redis).offsets() + ends
+    return {partition: max(part.get(partition, 0) for part in parts) for partition in set().union(*parts)}
 
 
 def _all_at(redis: Connection, offsets: dict[str, int]) -> bool:

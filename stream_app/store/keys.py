@@ -45,7 +45,7 @@ class ShardKeys:
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.ahead = prefix + "ahead"  # hash: the same for each slice, separated by commas, while they differ
-        self.marks = prefix + "marks"  # hash: "topic:partition" to the mark of its latest call; see row_batch.py
+        self.marks = prefix + "marks"  # hash: "topic:partition" to the latest mark of an open chain; see row_batch.py
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry

@@ -8,7 +8,7 @@ from redis import exceptions
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
-from stream_app.store.contents import heartbeats
+from stream_app.store.contents import heartbeats, whole_set
 
 FORMAT = 1
 REBUILD = "or rebuild in a new namespace (see docs/operations.md)"
@@ -84,7 +84,10 @@ def mend_unused_layout(redis: Connection, stored: Layout) -> None:
     with redis() as client:
         used = any(client.exists(shard.tallies, shard.boards, shard.marks, shard.ahead) for shard in redis.shards)
         if not used and not any(worker.alive for worker in heartbeats(redis)):
-            client.set(redis.control.layout, msgspec.json.encode(wanted))
+            keys = redis.control  # a ranker has published the old boards, empty
+            tops = [keys.top + board.decode() for board in whole_set(redis, keys.boards)]
+            client.delete(keys.boards, keys.versions, keys.announced, *tops)
+            client.set(keys.layout, msgspec.json.encode(wanted))
 
 
 def demand_restatement(redis: Connection) -> None:

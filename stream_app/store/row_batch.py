@@ -38,7 +38,8 @@ class RowPacking(Packing):
         self._tallier = self._closing[0]
 
     def calls(self) -> Iterator[Call]:
-        chain, latest = secrets.token_hex(8), [""] * self._shards
+        """A mark starts with where its chain will end, which a hold must let it reach."""
+        chain, latest = f"{self._end}:{secrets.token_hex(8)}", [""] * self._shards
         for number, call in enumerate(super().calls()):
             closing, marks = self._closing[call.shard], (latest[call.shard], f"{chain}:{number}")
             yield replace(call, slices=closing.slices, start=closing.start, end=closing.start, marks=marks)

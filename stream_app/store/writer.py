@@ -61,6 +61,7 @@ class Writer:
                 elif stored[own] != starts[own]:
                     client.hset(shard.ahead, partition, ",".join(map(str, starts[own])))
                     client.hset(shard.offsets, partition, min(starts[own]))
+                    client.hdel(shard.marks, partition)
 
     def admit(self, boards: Collection[str]) -> set[str]:
         """Count these boards towards the limit, and return those past it."""

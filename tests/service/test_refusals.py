@@ -44,9 +44,20 @@ def test_a_format_and_scale_that_fit_no_record_can_be_mended_in_place(make_servi
     service.send(*[row] * 1000, keys=[{"id": n} for n in range(1000)])
     stopped = service.pundit("worker")
     assert (stopped.returncode, "input.format" in stopped.stderr) == (2, True)
-    service.configure(input={"format": "debezium"}, scale={"max": 10}).start()
-    assert service.settle().counts() == {"A": [0] * 8 + [1000, 0]}
-    assert service.snapshot()["top"][0]["mean"] == 9
+    service.configure(input={"format": "debezium", "boards": ["books"]}, scale={"max": 10}).start()
+    assert service.settle().counts("books") == {"A": [0] * 8 + [1000, 0]}
+    assert service.snapshot("books")["top"][0]["mean"] == 9
+    assert (service.reader.boards(), service.reader.snapshot("all")) == (["books"], None)
+
+
+def test_a_worker_whose_settings_were_replaced_stops_before_its_first_write(make_service):
+    service = make_service().start()
+    with service.reader.redis() as client:
+        stored = client.get(service.reader.keys.layout)
+        client.set(service.reader.keys.layout, stored.replace(b"latest", b"blend"))
+    service.send({"item": "A", "rating": 5})
+    assert service.workers[0].process.wait(30) == 2
+    assert service.counts() == {}
 
 
 def test_a_newer_format(make_service):

@@ -191,6 +191,15 @@ def test_a_hold_stops_calls_that_move_no_offset(redis_url):
         assert store.writer.apply(later[0]) is Outcome.HELD
 
 
+def test_a_hold_waits_for_an_open_chain(redis_url, monkeypatch):
+    store = Store(redis_url, input=ROWS, redis={"shards": 2})
+    first, *rest = store.calls([{"item": "A", "rating": 1}], keys=[{"id": 1}])
+    store.writer.apply(first)
+    monkeypatch.setattr("stream_app.store.hold.time.sleep", lambda _: store.writer.apply(rest.pop(0)))
+    with ingest_held(store.redis) as (offsets, _):
+        assert (offsets, rest) == ({"ratings:0": 1}, [])
+
+
 def test_erasing_a_user_with_many_rows_leaves_no_trace_of_them(redis_url):
     rows = [{"item": f"i{n % 50}", "user": "prolific-rater", "rating": 5} for n in range(9000)]
     rows[5000] = {"item": "i0", "user": "other", "rating": 2}

@@ -358,7 +358,11 @@ if whole then
   apply_rows()
   apply_rest()
   move_offsets()
-  if mark ~= '' then call('HSET', prefix .. 'marks', partition, mark) end
+  if mark ~= '' then
+    call('HSET', prefix .. 'marks', partition, mark)
+  elseif follows ~= '' then
+    call('HDEL', prefix .. 'marks', partition)
+  end
 end
 flush()
 collectgarbage('restart')
