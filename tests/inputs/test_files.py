@@ -83,6 +83,7 @@ FORMS = {
     "JSON Lines with comments": "# by user, item, rating\n" + LINES.replace("\n", "\n  // next\n") + "\n/* end */",
     "JSON Lines in a fence": f"\n```jsonl\n{LINES}\n```\n".replace("\n", "\r\n"),
     "JSON array in a fence": "~~~json\n// all\n[" + LINES.replace("\n", ",\n") + "]\n~~~",
+    "JSON array with a comment first": "[\n// first\n" + LINES.replace("\n", ",\n") + "\n]",
     "usual names": CLEAN.replace("user,item,rating,ts", "User ID,productId,STARS,date"),
     "a TSV with bare quotes": CLEAN.replace(",", "\t").replace("\n", '\t5" disk\n'),
     **{form: dated(form) for form in ("%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%FT%T%z", "%FT%TZ")},
@@ -107,9 +108,37 @@ def test_spaces_around_quoted_values(write, separator, before, after):
     rng = random.Random(0)
     pieces = ["a", " ", '"', separator, "\n", f'{separator} "']
     items = [f"{n}{''.join(rng.choices(pieces, k=6))}." for n in range(100)]
+    items = [item for item in items if "\n" not in item or item.count(separator) < 2]  # others may be rows
     rows = [("text", "item", "rating"), *((f"a{separator} b", item, "1") for item in items)]
     padded = ([before + '"' + cell.replace('"', '""') + '"' + after for cell in row] for row in rows)
     assert held(write("\n".join(map(separator.join, padded)))) == {item: {1: 1} for item in items}
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("count", [2, 100])
+def test_an_open_quote_in_the_header_swallows_no_rows(write, separator, count):
+    text = 'item,rating,"comment\n' + "".join(f"i{n},1,ok\n" for n in range(count))
+    assert len(held(write(text.replace(",", separator)))) == count
+
+
+@pytest.mark.parametrize(
+    ("content", "items"),
+    [
+        ('item\trating\t"text\nA\t1\tok\nB\t1\tsize 5"\nC\t1\tok\n', "ABC"),
+        ('item,rating,"text\nA,1,"ok"\nB,1,ok\n', "AB"),
+        ("product_id,stars,entity,aspect\nA,1,item,overall\nB,1,item,overall\n", "AB"),
+        ("user,product_id,stars,entity,genre\nu,A,1,item,Drama\nu,B,1,item,Action\n", "AB"),
+        ('item,rating,text\nA,1,ok\nB,1,"Nice; item; overall; good"\n', "AB"),
+        ('item,rating,text\nA,1,"Nice,\nitem,overall\ngood"\nB,1,ok\n', "AB"),
+        ('item\trating\ttext\nA\t1\t "great\nB\t1\nC\t1\tso so"\nD\t1\tx\n', "ABCD"),
+        ('item\trating\n"A" \t1\n"A"\t1\n "A"\t1\n', "AAA"),
+        ('item,rating,text\nA,1,"one\ntwo, three, four"\n', "A"),
+        ('rating\titem\n1\t"A"\n1\t"A"\u00a0\n', "AA"),
+        ('item\trating\ttext\n"A" \t1\t"great\n"A"\t1\tok\nA\t1\tok\n', "AAA"),
+    ],
+)
+def test_odd_text_costs_no_rows(write, content, items):
+    assert held(write(content)) == {item: {1: items.count(item)} for item in items}
 
 
 def test_a_row_that_says_item_is_no_header(write):
@@ -119,6 +148,7 @@ def test_a_row_that_says_item_is_no_header(write):
 
 
 def test_a_file_with_no_header(write):
+    assert held(write("```csv\nA,1\n```\n"), columns="item,rating") == {"A": {1: 1}}
     path = write(CLEAN.partition("\n")[2].replace(",", "::"))
     assert held(path, columns="user,item,rating,ts") == RIGHT
     with pytest.raises(BadInput, match="--columns user,item,rating,ts"):
@@ -162,6 +192,18 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ('{"item":"A","rating":1}\n\n{"item":"A"', {}, "line 3: the value is not JSON"),
         ('# note\n```\n{"item":"A","rating":9}\n```', {}, "line 3: the rating 9"),
         (f"{LINES}\n/* late */ {LINES}", {}, "line 5: the value is not JSON"),
+        (f'{LINES}\n/* 5 */ {{"item":"B","rating":1}} /* checked */', {}, "line 5: the value is not JSON"),
+        ('[{"item":"A","rating":1},\n/* 2 */ {"item":"B","rating":1}, /* ok */\n{}]', {}, r"character \(line 2\)"),
+        ('item,rating,text\nA,1,"great\nB,1,ok', {}, "line 2: a quote is out of place"),
+        ('item,rating,text\nA,1,"great\nB,1,"good\n', {}, "line 2: a quote is out of place"),
+        ('item,"rating,text\n\nA,1,Nice; item; overall; good\n', {}, "no column for the rating"),
+        ('item,rating,text\nA,1,"a\nb"\nB,1,"great\nC,1,"good\n', {}, "line 4: a quote is out of place"),
+        ('/* 1 */ {"item":"A","rating":1,"text":"Nice; item; overall; good"} /* ok */', {}, "line 1: .* not JSON"),
+        ("item,rating\nA,1\n~~~Sale~~~,\n", {}, "line 3: "),
+        ("```\nitem,rating\nA,1\n~~~,\n```", {}, "line 4: "),
+        ("product_id,stars,entity,aspect\nA,good,item,overall\n", {}, "line 2: the rating"),
+        ("product,stars,entity,aspect\nA,1,item,overall\n", {}, "no column for the item; it has: product"),
+        ('item,rating,text\nA,1, "great\nB,1,ok\nC,1,so so"\n', {}, "line 2: a quote opens a value that takes in"),
         (f"```json {LINES}", {}, "line 1: the value is not JSON"),
         ('// all\n[{"item":"A",\n"rating":NaN}]', {}, r"invalid character \(line 3\)"),
         ("Here are the ratings:\n" + LINES, {}, "line 1: the value is not JSON.*--skip-bad"),
@@ -223,6 +265,7 @@ def test_a_column_that_only_looks_like_the_id_or_the_action_can_be_left_out(writ
     ("row", "options", "doubt"),
     [
         ("A,NULL,1", {}, "The user NULL counts as one person"),
+        ("Total,,1", {}, "Total, is ranked as an item"),
         ("9.78044E+12,u1,1", {}, "rounded items"),
         ("A,u1,1", {"where": ["user=U1"]}, "Nothing counts as a rating"),
     ],
@@ -249,12 +292,20 @@ def test_histograms(write):
 
 
 @pytest.mark.parametrize(
-    ("last", "kept", "noted"), [("Total,1002,4", False, False), ("Total,1002,5", True, False), ("C,1002,4", True, True)]
+    ("rest", "items", "said"),
+    [
+        ("B,2,3.000E+00\nTotal,1002,4", "A B", "Total, is left out"),
+        ("B,2,3\n,0,2\nSum,1002,6", "A B", "Sum, is left out"),
+        ("B,2,3\n,0,2\nSum,1,6", "A B Sum", "Sum, is ranked as an item"),
+        ("B,2,3\nTotal,1002,5", "A B Total", "Total, is ranked as an item"),
+        ("Total,1000,1", "A Total", "Total, is ranked as an item"),
+        ("B,2,3\nC,1002,4", "A B C", "C, is the sum of the others"),
+    ],
 )
-def test_a_total_below_histograms_is_no_item(write, capsys, last, kept, noted):
-    found = held(write(f"item,a,b\nA,1e+03,1\nB,2,3.000E+00\n{last}\n"), settings(scale={"max": 2}), counts="a,b")
-    assert (found.pop("A"), found.pop("B"), len(found)) == ({0: 1000, 1: 1}, {0: 2, 1: 3}, kept)
-    assert ("is the sum of the others" in capsys.readouterr().err) == noted
+def test_a_total_below_histograms_gets_a_note(write, capsys, rest, items, said):
+    found = held(write(f"item,a,b\nA,1e+03,1\n{rest}\n"), settings(scale={"max": 2}), counts="a,b", skip_bad=True)
+    assert (list(found), found["A"]) == (items.split(), {0: 1000, 1: 1})
+    assert said in capsys.readouterr().err
 
 
 def test_trials_keep_repeats_in_time_order(write):

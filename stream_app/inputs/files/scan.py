@@ -97,15 +97,24 @@ def doubts(events: pl.DataFrame, settings: Settings) -> Iterator[str]:
             yield f"A spreadsheet seems to have rounded {name}s, as in 9.78E+12, so different ones may be equal."
     if "user" in first and len(nobody := first["user"].filter(first["user"].is_in(NOBODY))):
         yield f"The user {nobody[0]} counts as one person, with one rating an item. If it means nobody, leave it empty."
-    if _ends_in_sum(events) and events.height > 2:
+    if _ends_in_total(events):
+        yield f"The last row, {events['item'][-1]}, is ranked as an item. If it is a total, remove it."
+    elif _ends_in_sum(events):
         yield f"The last row, {events['item'][-1]}, is the sum of the others. If it is no item, remove it."
 
 
-def _ends_in_sum(events: pl.DataFrame) -> bool:
-    """Whether the last histogram adds up those above it, as a spreadsheet's total does."""
-    if "counts" not in events or events.is_empty() or (last := events["counts"][-1]) is None or not last.sum():
+def _ends_in_total(events: pl.DataFrame) -> bool:
+    """Whether the last row counts, and is named as a total."""
+    last = events.tail(1)
+    return any(TOTAL.fullmatch(item or "") for item in last.filter(is_action(last, "rate", "announce"))["item"])
+
+
+def _ends_in_sum(events: pl.DataFrame, *, skipped: bool = False) -> bool:
+    """Whether the last histogram adds up two or more above it. If rows were `skipped`, it may hold theirs too."""
+    if "counts" not in events or events.height < 3 or (last := events["counts"][-1]) is None or not last.sum():
         return False
-    return all(events["counts"].list.get(level).sum() == 2 * count for level, count in enumerate(last))
+    beyond = [2 * count - events["counts"].list.get(level).sum() for level, count in enumerate(last)]
+    return min(beyond) >= 0 if skipped else not any(beyond)
 
 
 class Scanner:
@@ -126,7 +135,10 @@ class Scanner:
             parts = list(self._documents(source) if isinstance(source, Documents) else self._table(source))
         empty = pl.DataFrame(schema={name: SCHEMA[name] for name in ("item", "level")})
         events = pl.concat([empty, *parts], how="diagonal", rechunk=False)
-        self._found.events = events[:-1] if _ends_in_sum(events) and TOTAL.fullmatch(events["item"][-1]) else events
+        if _ends_in_total(events) and _ends_in_sum(events, skipped=bool(self._found.bad)):
+            note(f"Note: The last row, {events['item'][-1]}, is left out as the sum of the others.")
+            events = events[:-1]
+        self._found.events = events
         return self._found
 
     def _use_date_order(self, date_order: Any) -> None:
@@ -240,9 +252,7 @@ class Scanner:
 def from_table(row: Event) -> Event | None:
     if row.pop(OVERFLOW, None) is not None:
         raise Invalid("malformed", "the row has more values than there are columns; quote any that hold the separator")
-    values = [value for value in row.values() if value is not None]
-    is_fence = len(values) == 1 and str(values[0]).startswith(("```", "~~~"))
-    return row if values and not is_fence else None
+    return row if any(value is not None for value in row.values()) else None
 
 
 def for_files(message: str) -> str:

@@ -26,10 +26,10 @@ HEAD_BYTES = 256 * 1024
 BLOCK_ROWS = 200_000
 PYTHON_DAYS = (-719_162, 2_932_896)  # the first and last that a `date` can hold, from 1970
 # A whole line that is a comment or a Markdown fence. No line of JSON starts so.
-REMARK = rb"[ \t]*+(?:#.*|//.*|/\*.*?\*/|[`~]{3,}+[ \w-]*+)[ \t\r]*+(?![^\n])"
+REMARK = rb"[ \t]*+(?:#.*|//.*|/\*(?>.*?\*/)|[`~]{3,}+[ \w-]*+)[ \t\r]*+(?![^\n])"
 REMARKS = re.compile(rb"(?:\s|%s)*+" % REMARK)
-JSON_START = re.compile(REMARKS.pattern + rb'(?:\{\s*["}]|(?P<array>\[)\s*[{\]])')
-JSON_LINE = re.compile(rb'(?m)^[ \t]*+\{ *"')
+JSON_START = re.compile(REMARKS.pattern + rb'(?:\{\s*["}]|(?P<array>\[)%s[{\]])' % REMARKS.pattern)
+JSON_LINE = re.compile(rb'(?m)^[ \t]*+(?:/\*(?>.*?\*/)[ \t]*+)?\{ *"')
 CR_ROWS = re.compile(rb'(?:"[^"]*+"|[^\r\n])*+\r++[^\n]')  # as a Mac's spreadsheet ends rows, with LF inside cells
 
 
@@ -139,6 +139,6 @@ def _source(name: str, stream: IO[bytes], head: bytes, names: Names, columns: Se
     if not columns and (json := JSON_START.match(head)):
         return Documents(name, stream, head, "entry" if json["array"] else "line")
     table = Delimited(name, stream, head, names, columns)
-    if not table.has_names and JSON_LINE.search(head):  # under other text, which will be named as a bad line
+    if JSON_LINE.search(head, 0, table.data_start):  # under other text, which will be named as a bad line
         return Documents(name, stream, head, "line")
     return table
