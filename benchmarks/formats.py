@@ -7,7 +7,7 @@ from benchmarks import debezium_shapes as debezium
 from benchmarks.rig import OWN_JSON, Run, histograms_of, made_up_ratings, rig
 from benchmarks.timing import report
 
-EVENTS, RUNS = 1_000_000, 3
+EVENTS, RUNS = 1_000_000, 7
 MAPPED = '{"review":{"sku":"<item>","stars":<rating>,"at":<ts>},"author":{"id":"<user>"},"status":"live"}'
 PATHS = {"item": "review.sku", "rating": "review.stars", "ts": "review.at", "user": "author.id"}
 DATA = '{"item":"<item>","rating":<rating>,"user":"<user>"}'
