@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -50,7 +51,8 @@ def _nothing() -> None:
 
 
 def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # ids and JSON need it, whatever the locale
+    if isinstance(sys.stdout, TextIOWrapper):  # a daemon may have none
+        sys.stdout.reconfigure(encoding="utf-8")  # ids and JSON need it, whatever the locale
     try:
         build(next(iter(sys.argv[1:]), None))(prog_name="pundit")
     except PunditError as error:
