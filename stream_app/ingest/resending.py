@@ -39,7 +39,8 @@ class Resending(msgspec.Struct):
 def pending_letters(settings: Settings) -> Iterator[Letter]:
     """This service's dead letters that have not counted since, each once though a replay wrote it twice."""
     reader, topic = Reader(settings), settings.kafka.dead_letter_topic
-    seen, provisional, offsets = Writer(reader.redis).resent(), Writer(reader.redis).provisional(), reader.offsets()
+    writer = Writer(reader.redis)
+    seen, provisional, offsets = writer.resent(), writer.provisional(), reader.offsets()
     kafka.Sender(settings.kafka).reach()
     with closing(_consumer(settings)) as consumer:
         for letter in map(_letter, kafka.read_ranges(consumer, topic, kafka.offset_ranges(consumer, topic))):

@@ -15,7 +15,7 @@ _USUAL = {field: {folded(name) for name in names} for field, names in USUAL_NAME
 class Layout:
     """The keys that hold our fields, and the `others` that filters and templates name. None stands for absent."""
 
-    __slots__ = ("chosen", "fields", "keys", "others", "pick")
+    __slots__ = ("fields", "keys", "others", "pick")
 
     def __init__(self, keys: tuple[str, ...], mapped: Mapping[str, str], others: Sequence[str]) -> None:
         self.keys = keys
@@ -24,7 +24,10 @@ class Layout:
         self.fields = {field: chosen[field] if field in chosen else _usual(field, free) for field in USUAL_NAMES}
         self.others = {name: named(name, keys) for name in others}
         self.pick = itemgetter(*self.fields.values())
-        self.chosen = (*self.fields.values(), *self.others.values())
+
+    @property
+    def chosen(self) -> tuple[str | None, ...]:
+        return (*self.fields.values(), *self.others.values())
 
 
 class Layouts(dict[tuple[str, ...], Layout]):

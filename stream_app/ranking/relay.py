@@ -38,7 +38,7 @@ class Relay:
 
     def _deliver(self) -> bool:
         # After a failure, one at a time: an entry that Kafka keeps refusing must not have its neighbours repeated.
-        entries = outbox.oldest_entries(self.lease.redis, 1 if self.problem else 500)
+        entries = outbox.oldest_entries(self.lease.redis, 1 if self.problem else outbox.ENTRIES_A_READ)
         for entry in entries:
             self._sender.send_all(self._topics[entry.destination], entry.events)
         if entries:

@@ -7,6 +7,8 @@ import msgspec
 
 from stream_app.store.connection import Connection
 
+ENTRIES_A_READ = 500
+
 
 class Entry(NamedTuple):
     id: bytes
@@ -14,7 +16,7 @@ class Entry(NamedTuple):
     events: list[tuple[bytes, bytes]]
 
 
-def oldest_entries(redis: Connection, most: int = 500) -> list[Entry]:
+def oldest_entries(redis: Connection, most: int = ENTRIES_A_READ) -> list[Entry]:
     with redis() as client:
         entries = client.xrange(redis.control.outbox, count=most)
     return [

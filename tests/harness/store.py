@@ -20,6 +20,10 @@ from tests.harness.service import as_bytes, merged
 RECORD_TIME_MS = 1_750_000_000_000
 
 
+def quietly(_):
+    """In place of a progress bar."""
+
+
 class Store:
     def __init__(self, redis_url, *, claim=True, **tables):
         base = {"namespace": f"t{secrets.token_hex(4)}", "redis": {"url": redis_url}}

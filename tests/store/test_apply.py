@@ -11,13 +11,9 @@ from stream_app.store.backup import export_to, import_from
 from stream_app.store.encoding import USER, digest
 from stream_app.store.writer import Outcome
 from tests.harness.history import BOARDS, random_history, recount
-from tests.harness.store import Store
+from tests.harness.store import Store, quietly
 
 NAMES = ("all", "genre:a", "genre:b", "genre:c")
-
-
-def quietly(_):
-    pass
 
 
 def boards_in(store):

@@ -10,11 +10,7 @@ from stream_app.store.hold import ingest_held
 from stream_app.store.layout import ensure_layout
 from stream_app.store.writer import Outcome
 from tests.harness.history import BOARDS, random_history, recount
-from tests.harness.store import Store
-
-
-def quietly(_):
-    pass
+from tests.harness.store import Store, quietly
 
 
 @pytest.fixture

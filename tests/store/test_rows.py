@@ -11,13 +11,9 @@ from stream_app.store.contents import rating_pages
 from stream_app.store.encoding import USER, digest
 from stream_app.store.hold import ingest_held
 from stream_app.store.writer import Outcome
-from tests.harness.store import Store
+from tests.harness.store import Store, quietly
 
 ROWS = {"format": "debezium"}
-
-
-def quietly(_):
-    pass
 
 
 def row_history(chance, size):

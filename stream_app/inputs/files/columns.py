@@ -16,7 +16,7 @@ from stream_app.inputs.files.delimited import OVERFLOW
 from stream_app.inputs.layout import Layout
 from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.templates import Templates, Values
-from stream_app.inputs.times import EARLIEST, FUTURE, MILLISECONDS_BELOW, SECONDS_BELOW, as_datetime, to_time
+from stream_app.inputs.times import EARLIEST, FUTURE, LATEST, MILLISECONDS_BELOW, SECONDS_BELOW, as_datetime, to_time
 from stream_app.inputs.values import UNRATED, quoted, to_id, to_number
 
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
@@ -141,7 +141,7 @@ class PlainRows:
             if is_time:
                 ts = given.cast(pl.Int64) if field == "ts" else times(given, self._mapper.source.date_order)
                 ts = ts.fill_null(self._mapper.now) if field == "ts" else ts
-                value = (ts - ts % templates.grain).set(ts.abs().fill_null(0) > -EARLIEST, None)
+                value = (ts - ts % templates.grain).set(ts.abs().fill_null(0) > LATEST, None)
             else:
                 value = judged(given, lambda each, field=field: templates.value_of(field, False, each), pl.String)  # type: ignore[misc]
             plain.append(value.is_not_null() | given.is_null())

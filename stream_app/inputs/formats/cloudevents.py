@@ -32,8 +32,7 @@ class CloudEvents:
         if _is_binary(headers := dict(record.headers)):
             attributes = _attributes_in(headers, self._read)
             return self._change(attributes, self._binary_data(record.value), record.offset, stamp)
-        if len(value := record.value or b"") > SHALLOW:
-            check_json(value)
+        check_json(value := record.value or b"")
         try:
             document = self._document(value)
         except UNREADABLE:

@@ -43,9 +43,7 @@ class Payloads(Generic[T]):
 
     def __init__(self, read: Callable[[bytes], T]) -> None:
         self._read = read
-        # Of the latest key or value: its schema, the bytes before and after its payload, and how many those are
-        self.schema = self.opening = self.closing = b""
-        self.wrapping = 0
+        self._remember(b"", b"")
 
     def read(self, data: bytes) -> tuple[T, bytes]:
         """The payload, and the schema if there is one."""
@@ -54,14 +52,19 @@ class Payloads(Generic[T]):
             with suppress(Invalid):  # perhaps more follows the payload
                 return self._read(payload), self.schema
         if not (wrapper := _wrapper_of(data)):
-            self.schema, self.opening, self.closing, self.wrapping = b"", b"", b"", 0
+            self._remember(b"", b"")
             return self._read(data), b""
         schema, payload = bytes(wrapper.schema), bytes(wrapper.payload)
         check_json(schema)
         opening = data.removesuffix(payload + b"}")
         if opening.rstrip().endswith(b'"payload":'):
-            self.schema, self.opening, self.closing, self.wrapping = schema, opening, b"}", len(opening) + 1
+            self._remember(schema, opening)
         return self._read(payload), schema
+
+    def _remember(self, schema: bytes, opening: bytes) -> None:
+        """Of the latest key or value: its schema, the bytes before and after its payload, and how many those are."""
+        self.schema, self.opening, self.closing = schema, opening, b"}" if opening else b""
+        self.wrapping = len(opening) + len(self.closing)
 
 
 def _wrapper_of(data: bytes) -> Wrapper | None:

@@ -7,7 +7,7 @@ import msgspec
 from stream_app.inputs.changes import OUT_OF_TURN, UNTIMED, Change, Invalid, Record
 from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.formats.connect import Payloads, explained, special_columns
-from stream_app.inputs.formats.documents import SHALLOW, UNREADABLE, check_json, json_object, parse
+from stream_app.inputs.formats.documents import UNREADABLE, check_json, json_object, parse
 from stream_app.inputs.layout import Event
 from stream_app.inputs.mapping import Mapper
 from stream_app.inputs.shortcut import Miss, Road, Shortcut
@@ -118,7 +118,7 @@ class Debezium:
             else:
                 message = envelope(payload)
                 row, op, ts = message.after, message.op, message.source.ts_ms * 1000
-            if ts > stamp or stamp > mapper.now:
+            if ts > stamp or stamp > mapper.now:  # only then can it be too far ahead, which this raises for
                 event_time(None, max(ts, stamp), min(stamp or mapper.now, mapper.now))
             if values.wrapping and (special := special_columns(values.schema)):
                 _explain(row, special, shortcut)
@@ -162,8 +162,7 @@ class Debezium:
 
 
 def _json_message(data: bytes) -> Envelope | Event | None:
-    if len(data) > SHALLOW:
-        check_json(data)
+    check_json(data)
     try:
         message: Envelope | None = _envelope(data)
         if message is None or (message.source and message.op is not msgspec.UNSET):
