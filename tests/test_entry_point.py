@@ -7,3 +7,10 @@ PUNDIT = [sys.executable, "-m", "stream_app"]
 
 def test_a_command_runs_with_no_standard_output():
     assert subprocess.run([*PUNDIT, "--help"], preexec_fn=lambda: os.close(1)).returncode == 0
+
+
+def test_the_demo_ends_with_no_standard_output(tmp_path):
+    """It asks whether the output is a terminal."""
+    (tmp_path / "ratings.csv").write_text("item,rating\nA,5\n")
+    demo = subprocess.run([*PUNDIT, "demo", "ratings.csv"], cwd=tmp_path, preexec_fn=lambda: os.close(1))
+    assert demo.returncode == 0

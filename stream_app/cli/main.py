@@ -1,8 +1,8 @@
 """The entry point. Commands import their machinery when they run, so that each starts quickly."""
 
+import os
 import sys
 from importlib import import_module
-from io import TextIOWrapper
 
 import typer
 
@@ -51,8 +51,8 @@ def _nothing() -> None:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, TextIOWrapper):  # a daemon may have none
-        sys.stdout.reconfigure(encoding="utf-8")  # ids and JSON need it, whatever the locale
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  # a daemon may have none
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # ids and JSON need it, whatever the locale
     try:
         build(next(iter(sys.argv[1:]), None))(prog_name="pundit")
     except PunditError as error:
