@@ -14,7 +14,8 @@ import polars as pl
 
 from benchmarks.timing import duration, race, report
 from deploy.kafka.launcher import ApacheKafka
-from stream_app import kafka
+from stream_app.kafka.reading import offset_ranges, open_consumer
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Kafka
 
 PANDAS = """
@@ -90,8 +91,8 @@ def time_send(folder: Path, brokers: str, rows: int) -> float:
     path = write_ratings(folder / "ratings.csv", rows)
     ours = partial(run, "-m", "stream_app", "send", path, PUNDIT_KAFKA__BROKERS=brokers)
     seconds, peer = race(ours, partial(run, "-c", LOOP, path, brokers), runs=3)
-    with closing(kafka.open_consumer(Kafka(brokers), "bench")) as consumer:
-        sent = [sum(end for _, end in kafka.offset_ranges(consumer, topic).values()) for topic in ("ratings", "loop")]
+    with closing(open_consumer(Kafka(brokers), "bench")) as consumer:
+        sent = [sum(end for _, end in offset_ranges(consumer, topic).values()) for topic in ("ratings", "loop")]
     assert sent[0] == sent[1] >= 3 * rows
     report(
         f"`pundit send`, {rows:,} rows", duration(seconds), f"producer loop {duration(peer)}", f"{peer / seconds:.1f}x"
@@ -108,7 +109,7 @@ def main() -> None:
         growth = f"{large / small:.1f}x the time", f"{large_memory / small_memory:.1f}x the memory ({large_memory} MiB)"
         report("`pundit rank`, ten times the rows", *growth)
         with ApacheKafka(folder) as broker:
-            kafka.ensure_topics(Kafka(broker.brokers), ["ratings", "loop"])
+            ensure_topics(Kafka(broker.brokers), ["ratings", "loop"])
             _, small, large = (time_send(folder, broker.brokers, rows) for rows in (10_000, 100_000, 1_000_000))
             report("`pundit send`, ten times the rows", f"{large / small:.1f}x the time")
 

@@ -21,7 +21,7 @@ import msgspec
 from benchmarks.timing import duration, race, report
 from stream_app.embedded.demo import Demo, running_demo
 from stream_app.embedded.processes import Child, free_port, listening
-from stream_app.kafka import Sender
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings, environment_for
 
 ITEMS = {"small": 1000, "large": 1_000_000, "wide": 1000}

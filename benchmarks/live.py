@@ -15,8 +15,9 @@ from confluent_kafka import TopicPartition
 
 from benchmarks.rig import made_up_ratings, records_of, resident_bytes, rig
 from benchmarks.timing import report
-from stream_app import kafka
 from stream_app.embedded.worker import published_by_now
+from stream_app.kafka.reading import open_consumer, partitions_of
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.store.reader import Reader
 
@@ -28,7 +29,7 @@ UNTIMED = '{"item":"<item>","rating":<rating>,"user":"<user>"}'  # so that each 
 class Probes:
     """Items with nothing but five stars. The rating that makes one rankable also puts it in the announced list."""
 
-    def __init__(self, settings: Settings, sender: kafka.Sender) -> None:
+    def __init__(self, settings: Settings, sender: Sender) -> None:
         self.settings, self.sender = settings, sender
         self.sent: dict[str, float] = {}
         self.seen: dict[str, float] = {}
@@ -42,8 +43,8 @@ class Probes:
 
     def _listen(self) -> None:
         topic = self.settings.kafka.changes_topic
-        with closing(kafka.open_consumer(self.settings.kafka, "probes")) as consumer:
-            consumer.assign([TopicPartition(topic, number, 0) for number in kafka.partitions_of(consumer, topic)])
+        with closing(open_consumer(self.settings.kafka, "probes")) as consumer:
+            consumer.assign([TopicPartition(topic, number, 0) for number in partitions_of(consumer, topic)])
             for message in iter(lambda: consumer.poll(60), None):
                 for row in [] if message.error() else msgspec.json.decode(message.value())["top"]:
                     self.seen.setdefault(row["item"], time.perf_counter())
@@ -77,7 +78,7 @@ def main() -> None:
         rate, reader = servers.ingest(settings, EVENTS, None).rate / 2, Reader(settings)
         with servers.running(settings) as worker:
             worker.wait_until(published_by_now(reader), 120)
-            probes = Probes(settings, kafka.Sender(settings.kafka))
+            probes = Probes(settings, Sender(settings.kafka))
 
             def phase(name: str, traffic: Iterator[tuple[bytes, bytes]], seconds: float) -> None:
                 sent = stream(traffic, probes, rate, seconds)

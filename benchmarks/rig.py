@@ -19,7 +19,8 @@ from deploy.kafka.launcher import ApacheKafka
 from stream_app.embedded.processes import Child
 from stream_app.embedded.redis_server import RedisServer
 from stream_app.embedded.worker import published_by_now, start_worker
-from stream_app.kafka import Sender, ensure_topics
+from stream_app.kafka.sending import Sender
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
 from stream_app.store.writer import Writer

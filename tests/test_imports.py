@@ -26,7 +26,8 @@ def test_core_imports_only_numpy_and_scipy():
 
 def test_one_module_knows_faust():
     modules = imported_by("stream_app")
-    assert modules["faust"] | modules["aiokafka"] == {"stream_app/ingest/consumer.py"}
+    assert modules["faust"] == {"stream_app/ingest/consumer.py"}
+    assert {Path(file).parent.name for file in modules["aiokafka"]} <= {"ingest", "kafka"}
 
 
 def test_only_the_store_knows_redis():

@@ -10,7 +10,7 @@ from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, g
 from stream_app.output import print_json, print_table, progress, say
 
 if TYPE_CHECKING:
-    from stream_app.inputs.check import Report
+    from stream_app.cli.checking import Report
 
 
 @grouped
@@ -28,7 +28,7 @@ def rank(file: File, reading: FileOptions, ranking: RankingOptions, board: Board
 @grouped
 def send(file: File, reading: FileOptions, scale: Scale = None, config: Config = None, json: Json = False) -> None:
     """Send a file's ratings to Kafka, keyed by item. Nothing is sent unless the whole file is good."""
-    from stream_app.inputs.commands import open_topic, topic_for_own_events
+    from stream_app.cli.producing import open_topic, topic_for_own_events
     from stream_app.inputs.files import read_events
 
     settings = RankingOptions(config, scale).settings()
@@ -56,7 +56,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Show how the topic or a file would be understood, and why any record would be rejected. Changes nothing."""
-    from stream_app.inputs.check import check_file, check_topic
+    from stream_app.cli.checking import check_file, check_topic
 
     settings = RankingOptions(config, scale).settings()
     report = check_file(file, settings, reading) if file else check_topic(reading.applied_to(settings), sample)

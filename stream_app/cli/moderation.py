@@ -32,7 +32,7 @@ def erase_user(users: Users, config: Config = None, json: Json = False) -> None:
 
 
 def _send(action: str, field: str, ids: list[str], config: Config, json: bool) -> None:
-    from stream_app.inputs.commands import open_topic, topic_for_own_events
+    from stream_app.cli.producing import open_topic, topic_for_own_events
     from stream_app.limits import ID_BYTES
 
     settings = load_settings(config)

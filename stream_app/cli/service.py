@@ -29,8 +29,8 @@ def worker(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the worker has something to finish
     settings = ranking.settings()
 
-    from stream_app.ingest.worker import run_worker
     from stream_app.logs import configure_logging
+    from stream_app.service.worker import run_worker
 
     configure_logging()
     run_worker(settings, accept_loss=accept_loss, accept_rejects=accept_rejects)

@@ -49,7 +49,7 @@ def tail(
     as_json: Annotated[bool, Option("--json", help="Print each event as one line of JSON.")] = False,
 ) -> None:
     """Follow the events that the service publishes."""
-    from stream_app.web.tail import describe, read_events
+    from stream_app.cli.tailing import describe, read_events
 
     settings = load_settings(config)
     chosen = {settings.kafka.changes_topic: changes, settings.kafka.requests_topic: requests}

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from confluent_kafka import Producer
 
-from stream_app.kafka import client_log
+from stream_app.kafka.connection import client_log
 
 
 @contextmanager

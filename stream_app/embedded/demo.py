@@ -11,7 +11,7 @@ from stream_app.embedded.broker import embedded_broker
 from stream_app.embedded.processes import Child, free_port
 from stream_app.embedded.redis_server import RedisServer
 from stream_app.embedded.worker import published_by_now, start_worker
-from stream_app.kafka import Sender
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Http, Kafka, Redis, Settings
 from stream_app.store.reader import Reader
 

@@ -18,13 +18,13 @@ from aiokafka.errors import (
     KafkaError,
     TopicAuthorizationFailedError,
 )
-from aiokafka.helpers import create_ssl_context
 from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 from stream_app.errors import Outage, PunditError
 from stream_app.ingest.fetched import Fetched, Partition
+from stream_app.kafka.connection import aiokafka_options
 from stream_app.settings import Settings
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ class Log:
         try:
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(bounded, self._thread.thread_loop))
         except REFUSALS as error:
-            raise PunditError(f"Kafka refused this worker: {error}. See the ACLs in docs/operations.md.") from None
+            raise PunditError(f"Kafka refused this worker: {error}. See the ACLs in docs/kafka.md.") from None
         except (KafkaError, TimeoutError) as error:
             raise Outage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.") from None
 
@@ -147,16 +147,8 @@ class BatchThread(driver.AIOKafkaConsumerThread):
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         settings: Settings = transport.app.settings
-        kafka = settings.kafka
-        certificates = {
-            "certfile": kafka.ssl_cert_file,
-            "keyfile": kafka.ssl_key_file,
-            "password": kafka.ssl_key_password,
-        }
-        encrypted = kafka.security_protocol.endswith("SSL")
         return AIOKafkaConsumer(
-            bootstrap_servers=[broker.strip() for broker in kafka.brokers.split(",")],
-            client_id="pundit",
+            **aiokafka_options(settings.kafka),
             group_id=settings.group_id,
             isolation_level="read_committed",
             enable_auto_commit=False,
@@ -167,14 +159,8 @@ class BatchThread(driver.AIOKafkaConsumerThread):
             session_timeout_ms=6000,  # the least that a broker allows by default
             heartbeat_interval_ms=500,
             rebalance_timeout_ms=10_000,
-            request_timeout_ms=15_000,
             max_poll_interval_ms=2**31 - 1,  # an outage is waited out in place; the watchdog deals with hangs
             metadata_max_age_ms=5000,  # how soon new partitions are noticed
-            security_protocol=kafka.security_protocol,
-            ssl_context=create_ssl_context(cafile=kafka.ssl_ca_file, **certificates) if encrypted else None,
-            sasl_mechanism=kafka.sasl_mechanism,
-            sasl_plain_username=kafka.sasl_username,
-            sasl_plain_password=kafka.sasl_password,
         )
 
 

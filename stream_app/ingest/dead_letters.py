@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stream_app import limits
 from stream_app.ingest.fetched import Partition
 from stream_app.inputs.changes import Reject
-from stream_app.kafka import Sender, TooLarge
+from stream_app.kafka.sending import Sender, TooLarge
 from stream_app.settings import Kafka
 
 ERROR, TOPIC, PARTITION, OFFSET = "pundit-error", "pundit-topic", "pundit-partition", "pundit-offset"

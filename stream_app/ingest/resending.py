@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import msgspec
 from confluent_kafka import Message
 
-from stream_app import kafka
 from stream_app.ingest import dead_letters as header
 from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin
 from stream_app.inputs.changes import UNTIMED
+from stream_app.kafka.reading import offset_ranges, open_consumer, read_ranges
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.reader import Reader
@@ -41,9 +42,9 @@ def pending_letters(settings: Settings) -> Iterator[Letter]:
     reader, topic = Reader(settings), settings.kafka.dead_letter_topic
     writer = Writer(reader.redis)
     seen, provisional, offsets = writer.resent(), writer.provisional(), reader.offsets()
-    kafka.Sender(settings.kafka).reach()
+    Sender(settings.kafka).reach()
     with closing(_consumer(settings)) as consumer:
-        for letter in map(_letter, kafka.read_ranges(consumer, topic, kafka.offset_ranges(consumer, topic))):
+        for letter in map(_letter, read_ranges(consumer, topic, offset_ranges(consumer, topic))):
             if letter and (origin := letter.origin).topic in settings.kafka.input_topics and str(origin) not in seen:
                 seen.add(str(origin))
                 partition = f"{origin.topic}:{origin.partition}"
@@ -55,7 +56,7 @@ def pending_letters(settings: Settings) -> Iterator[Letter]:
 
 def resend(settings: Settings) -> Resending:
     """Send again, with their original time, the letters that today's settings accept."""
-    decoding, sender, writer = Decoding(settings), kafka.Sender(settings.kafka), Writer(Connection(settings))
+    decoding, sender, writer = Decoding(settings), Sender(settings.kafka), Writer(Connection(settings))
     topic = settings.kafka.commands_topic or settings.kafka.ratings_topic
     letters, result = _with_contents(settings), Resending()
     while step := list(islice(letters, LETTERS_A_STEP)):
@@ -89,7 +90,7 @@ def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:
             pointers[origin.topic, origin.partition][origin.offset] = origin
     for (topic, partition), wanted in pointers.items():
         with closing(_consumer(settings)) as consumer:
-            for message in kafka.read_ranges(consumer, topic, {partition: (min(wanted), max(wanted) + 1)}):
+            for message in read_ranges(consumer, topic, {partition: (min(wanted), max(wanted) + 1)}):
                 record = _copy(message)
                 if record.offset in wanted and max(message.timestamp()[1], 0) == max(
                     wanted[record.offset].timestamp, 0
@@ -100,7 +101,7 @@ def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:
 
 def _consumer(settings: Settings) -> Any:
     options = {"enable_partition_eof": True, "auto_offset_reset": "earliest", "fetch_wait_max_ms": 50}
-    return kafka.open_consumer(settings.kafka, settings.group_id, **options)
+    return open_consumer(settings.kafka, settings.group_id, **options)
 
 
 def _copy(message: Message) -> Copy:

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from stream_app import kafka
 from stream_app.errors import Outage
+from stream_app.kafka.reading import offset_ranges, open_consumer
 from stream_app.ranking.lease import Lease
 from stream_app.ranking.relay import Relay
 from stream_app.ranking.term import Term
@@ -91,11 +91,11 @@ class Ranker:
 
     def _catch_up(self, token: str, done: threading.Event) -> bool:
         """Wait until Redis holds all that Kafka holds now, so that history is not published as news."""
-        with closing(kafka.open_consumer(self.settings.kafka, self.settings.group_id)) as consumer:
+        with closing(open_consumer(self.settings.kafka, self.settings.group_id)) as consumer:
             ends = {
                 f"{topic}:{partition}": end
                 for topic in self.settings.kafka.input_topics
-                for partition, (_, end) in kafka.offset_ranges(consumer, topic).items()
+                for partition, (_, end) in offset_ranges(consumer, topic).items()
             }
         while self.lease.token == token:
             offsets = self.reader.offsets()

@@ -4,7 +4,7 @@ import logging
 import threading
 
 from stream_app.errors import Outage
-from stream_app.kafka import Sender
+from stream_app.kafka.sending import Sender
 from stream_app.ranking.lease import Lease
 from stream_app.store import outbox
 

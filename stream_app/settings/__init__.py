@@ -1,7 +1,9 @@
 """Typed, immutable settings, read once at start."""
 
+from stream_app.settings.kafka import Kafka
 from stream_app.settings.load import environment_for, load_settings
-from stream_app.settings.sections import Http, Kafka, Ranking, Redis, Settings
+from stream_app.settings.redis import Redis
+from stream_app.settings.sections import Http, Ranking, Settings
 from stream_app.settings.source import Input, Scale
 
 __all__ = ["Http", "Input", "Kafka", "Ranking", "Redis", "Scale", "Settings", "environment_for", "load_settings"]

@@ -10,10 +10,12 @@ from contextlib import closing
 import msgspec
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 
-from stream_app import kafka
 from stream_app.embedded.processes import free_port
 from stream_app.embedded.worker import published_by_now, start_worker
 from stream_app.errors import Outage
+from stream_app.kafka.connection import client_log
+from stream_app.kafka.reading import offset_ranges, partitions_of
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Kafka, Settings, environment_for
 from stream_app.store.reader import Reader
 
@@ -48,11 +50,11 @@ class Service:
         self.configure(**tables)
         self.url = f"http://127.0.0.1:{self.settings.http.port}"
         # The tests' own clients always use the plain listener.
-        self.client = {"bootstrap.servers": brokers, "logger": kafka.client_log}
+        self.client = {"bootstrap.servers": brokers, "logger": client_log}
         plain = Kafka(brokers, create_topics=not embedded, partitions=self.settings.kafka.partitions)
         self.producer = Producer(self.client | {"enable.idempotence": True, "linger.ms": 2})
         self._consumer = Consumer(self.client | {"group.id": "tests"})
-        kafka.ensure_topics(plain, self.settings.kafka.input_topics)
+        ensure_topics(plain, self.settings.kafka.input_topics)
 
     def __enter__(self):
         return self
@@ -99,7 +101,7 @@ class Service:
 
     def ends(self, *topics):
         topics = topics or self.settings.kafka.input_topics
-        return {f"{t}:{p}": end for t in topics for p, (_, end) in kafka.offset_ranges(self._consumer, t).items()}
+        return {f"{t}:{p}": end for t in topics for p, (_, end) in offset_ranges(self._consumer, t).items()}
 
     def settle(self, seconds=60):
         """Wait until all that was sent is counted and ranked, and its events are delivered."""
@@ -129,7 +131,7 @@ class Service:
             "fetch.wait.max.ms": 10,
         }
         with closing(Consumer(self.client | options)) as consumer:
-            unread, records = set(kafka.partitions_of(consumer, topic)), []
+            unread, records = set(partitions_of(consumer, topic)), []
             consumer.assign([TopicPartition(topic, partition, -2) for partition in unread])
             deadline = time.monotonic() + 120
             while unread:

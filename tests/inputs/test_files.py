@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from stream_app.cli.checking import check_file
 from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
-from stream_app.inputs.check import check_file
 from stream_app.inputs.files import delimited, read_events, read_histograms, read_predictions, read_trials
 from tests.inputs.records import settings
 

@@ -1,4 +1,4 @@
-"""TLS, SASL and ACLs on real servers, with exactly the rights that docs/operations.md lists."""
+"""TLS, SASL and ACLs on real servers, with exactly the rights that the docs list."""
 
 import re
 import urllib.request
@@ -20,12 +20,12 @@ from cryptography.hazmat.primitives import serialization
 from deploy.kafka.launcher import ApacheKafka
 from stream_app.embedded.processes import free_port
 from stream_app.embedded.redis_server import RedisServer
-from stream_app.kafka import ensure_topics
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Kafka
 from tests.harness.service import Service
 
 SECRET = "correct-horse-battery"
-OPERATIONS = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+OPERATIONS = "".join((Path(__file__).parents[2] / "docs" / page).read_text() for page in ("kafka.md", "redis.md"))
 
 
 @pytest.fixture(scope="module")

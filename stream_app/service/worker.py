@@ -19,9 +19,9 @@ from stream_app import limits
 from stream_app.errors import BadInput, Outage, PunditError
 from stream_app.ingest.agent import Agent
 from stream_app.ingest.consumer import BatchApp
-from stream_app.ingest.watchdog import PATIENCE, Watchdog
-from stream_app.kafka import ensure_topics
+from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.ranker import Ranker
+from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.layout import check_server, ensure_layout, mend_unused_layout, stored_layout

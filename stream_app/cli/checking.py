@@ -16,7 +16,8 @@ from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, doubts, is_action
 from stream_app.inputs.times import as_datetime
-from stream_app.kafka import Sender, offset_ranges, open_consumer
+from stream_app.kafka.reading import offset_ranges, open_consumer
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
 

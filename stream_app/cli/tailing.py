@@ -9,7 +9,8 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from stream_app.errors import Outage
 from stream_app.events import ItemNeedsMoreRatings, Move, RankingChanged, RatingRequestClosed
-from stream_app.kafka import Sender, offset_ranges, open_consumer
+from stream_app.kafka.reading import offset_ranges, open_consumer
+from stream_app.kafka.sending import Sender
 from stream_app.output import note
 from stream_app.settings import Settings
 

@@ -1,7 +1,8 @@
 """Where our own events go: those of `pundit send`, `hide`, `show` and `erase-user`."""
 
 from stream_app.errors import BadInput
-from stream_app.kafka import Sender, ensure_topics
+from stream_app.kafka.sending import Sender
+from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Settings
 
 

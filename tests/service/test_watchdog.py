@@ -1,6 +1,6 @@
 import pytest
 
-from stream_app.ingest.watchdog import PATIENCE, Watchdog
+from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.store.status import WorkerStatus
 
 

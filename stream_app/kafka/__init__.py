@@ -1,0 +1,1 @@
+"""Kafka's clients: how they connect, and sending, reading and creating topics."""

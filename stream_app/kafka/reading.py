@@ -1,0 +1,66 @@
+"""Reading offsets and records outside the consumer group."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka.cimpl import Consumer
+
+from stream_app.errors import Outage, PunditError
+from stream_app.kafka.connection import TIMEOUT, client_config
+from stream_app.settings import Kafka
+
+# What a partition answers for a moment after it is made, or when its leader moves
+BETWEEN_LEADERS = KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE, KafkaError.UNKNOWN_TOPIC_OR_PART
+
+
+def open_consumer(kafka: Kafka, group_id: str, **options: Any) -> Consumer:
+    """A consumer of committed records that commits nothing by itself. Assign it partitions; close it after."""
+    fixed = {"group.id": group_id, "enable.auto.commit": False, "isolation.level": "read_committed"}
+    return Consumer(client_config(kafka) | fixed | {key.replace("_", "."): value for key, value in options.items()})
+
+
+def partitions_of(consumer: Consumer, topic: str) -> list[int]:
+    try:
+        found = consumer.list_topics(topic, timeout=TIMEOUT).topics[topic]
+        if found.error:
+            raise KafkaException(found.error)
+    except KafkaException as error:
+        raise Outage(f"Cannot look up the Kafka topic {topic}: {error.args[0].str()}") from None
+    return sorted(found.partitions)
+
+
+def offset_ranges(consumer: Consumer, topic: str) -> dict[int, tuple[int, int]]:
+    """Each partition's first offset, and the offset after its last committed record."""
+    return {partition: _offset_range(consumer, topic, partition) for partition in partitions_of(consumer, topic)}
+
+
+def _offset_range(consumer: Consumer, topic: str, partition: int) -> tuple[int, int]:
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        try:
+            return consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=TIMEOUT)
+        except KafkaException as error:
+            if error.args[0].code() not in BETWEEN_LEADERS or time.monotonic() > deadline:
+                raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
+            time.sleep(0.05)
+
+
+def read_ranges(consumer: Consumer, topic: str, ranges: Mapping[int, tuple[int, int]]) -> Iterator[Message]:
+    """The records that each partition still holds from its first offset up to its second.
+
+    The consumer must have `enable_partition_eof` and `auto_offset_reset="earliest"`.
+    """
+    unread = {partition: end for partition, (start, end) in ranges.items() if start < end}
+    consumer.assign([TopicPartition(topic, partition, ranges[partition][0]) for partition in unread])
+    while unread:
+        if (message := consumer.poll(4 * TIMEOUT)) is None:
+            raise Outage(f"Kafka stopped sending the topic {topic}. Check that kafka.brokers is up.")
+        error, partition, offset = message.error(), message.partition() or 0, message.offset() or 0
+        if error and error.code() != KafkaError._PARTITION_EOF:
+            raise PunditError(f"Cannot read the Kafka topic {topic}: {error.str()}")
+        if not error and offset < unread.get(partition, 0):
+            yield message
+        if error or offset + 1 >= unread.get(partition, 0):
+            unread.pop(partition, None)
