@@ -1,0 +1,65 @@
+"""The table of changes: what records, files and frames mean, in the one shape that the store and the file query take.
+
+It has a row for each record, in the order read. A column that would hold only nulls may be left out, so that a large
+file takes no more memory than it needs; `column` reads either kind.
+"""
+
+from collections import Counter
+from typing import Any, Literal, get_args
+
+import polars as pl
+
+from stream_app.outcomes import RATED_BY_USER, RETRACTED_BY_ID, Outcome, Reason
+
+Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user"]
+
+WHOLE = 1000  # one rating, in the units of a share
+
+SCHEMA: dict[str, Any] = {
+    # What became of the record. These two are always present.
+    "outcome": pl.Enum(get_args(Outcome)),
+    "action": pl.Enum(get_args(Action)),  # null if it changes nothing; a filtered or unrated record may retract
+    "reason": pl.Enum(get_args(Reason)),  # of a rejected record
+    "message": pl.String,
+    # Whom it concerns. An id that the action has no use for is null, and so is a user in input.nobody.
+    "item": pl.String,  # null for an erasure, a row's retraction, and a retraction by review id alone
+    "user": pl.String,
+    "review_id": pl.String,
+    "id": pl.String,  # under blend it names the trial
+    "ts": pl.Int64,  # microseconds since 1970; null in a file that tells none, and for a row with no time
+    # The rating
+    "level": pl.Int8,  # from 0; null for a rating that is spread over several levels
+    "shares": pl.String,  # of such a rating: a JSON array with a whole number for each level, which sum to WHOLE
+    "boards": pl.String,  # the distinct filled templates, joined by NUL; the fixed boards go without saying
+    "boards_skipped": pl.UInt8,  # templates that the record had no field for
+    # Where a rating is a database row
+    "row": pl.Binary,  # its primary key
+    "inserted": pl.Boolean,  # the row is new, so no other item has it
+    # Of a Kafka record
+    "offset": pl.Int64,
+    "timestamp": pl.Int64,  # milliseconds since 1970, or 0 if unknown
+}
+
+
+def column(changes: pl.DataFrame, name: str) -> pl.Expr:
+    if name in changes.columns:
+        return pl.col(name)
+    return pl.repeat(None, pl.len(), dtype=SCHEMA[name]).alias(name)
+
+
+def tally(changes: pl.DataFrame) -> Counter[str]:
+    """How many records there are of each outcome, and of each reason as `rejected:<reason>`."""
+    tallies = Counter({"records": changes.height})
+    tallies.update(dict(changes["outcome"].value_counts().rows()))
+    if "reason" in changes:
+        tallies.update(
+            {f"rejected:{why}": count for why, count in changes["reason"].drop_nulls().value_counts().rows()}
+        )
+    if "boards_skipped" in changes:
+        tallies["boards_skipped"] = int(changes["boards_skipped"].cast(pl.Int64).sum())
+    if "id" in changes:
+        with_id = changes.filter(pl.col("id").is_not_null() & column(changes, "review_id").is_null())
+        has_user = column(changes, "user").is_not_null()
+        tallies[RATED_BY_USER] = with_id.filter(pl.col("outcome") == "rated", has_user).height
+        tallies[RETRACTED_BY_ID] = with_id.filter(pl.col("outcome") == "retracted", ~has_user).height
+    return +tallies
