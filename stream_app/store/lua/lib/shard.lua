@@ -1,0 +1,76 @@
+-- What every script over a shard's ratings starts with: its settings, its fence, and commands on many fields at once.
+--
+-- KEYS[1]  the shard's fences
+-- ARGV[1]  the shard's key prefix
+-- ARGV[2]  the settings, as `ShardWriter` packs them
+-- ARGV[3]  the fence: the partitions, what each one's fence must be, and what it becomes
+
+local call = redis.call
+local byte, sub, find = string.byte, string.sub, string.find
+
+local prefix = ARGV[1]
+local settings = cmsgpack.unpack(ARGV[2])
+
+local DIGEST = 12 -- bytes
+local NOBODY = string.rep('\0', DIGEST)
+local WHOLE = 1000 -- one rating, in the units of a share
+
+-- Runs a command on any number of arguments, though unpack() stops at 8,000.
+local function in_runs(command, key, arguments)
+  local RUN = 4000
+  local replies = {}
+  for first = 1, #arguments, RUN do
+    local last = math.min(first + RUN - 1, #arguments)
+    local reply = call(command, key, unpack(arguments, first, last))
+    if #arguments <= RUN then return reply end
+    for i = 1, type(reply) == 'table' and #reply or 0 do replies[first + i - 1] = reply[i] end
+  end
+  return replies
+end
+
+-- Whether this call directly follows the writer's last one. It does not if another worker has claimed a partition,
+-- if Redis has lost a call, or if this one is a repeat. Then the script must write nothing and reply with nil.
+local function pass_fence()
+  local partitions, expected, following = unpack(cmsgpack.unpack(ARGV[3]))
+  local stored = in_runs('HMGET', KEYS[1], partitions)
+  local fences = {}
+  for i, partition in ipairs(partitions) do
+    if stored[i] ~= expected[i] then return false end
+    fences[2 * i - 1] = partition
+    fences[2 * i] = following
+  end
+  in_runs('HSET', KEYS[1], fences)
+  return true
+end
+
+-- A hash that is read with one command and written with one, since a command costs more than its fields.
+local function cached_hash(name)
+  local key = prefix .. name
+  local is_empty = call('EXISTS', key) == 0
+  local values, changed = {}, {}
+  local hash = { is_empty = is_empty }
+
+  function hash.prefetch(fields)
+    if is_empty then return end
+    for i, value in ipairs(in_runs('HMGET', key, fields)) do values[fields[i]] = value end
+  end
+
+  function hash.get(field)
+    local value = values[field]
+    if value == nil and not is_empty then
+      value = call('HGET', key, field)
+      values[field] = value
+    end
+    return value
+  end
+
+  function hash.set(field, value)
+    values[field] = value
+    changed[#changed + 1] = field
+    changed[#changed + 1] = value
+  end
+
+  function hash.flush() in_runs('HSET', key, changed) end
+
+  return hash
+end

@@ -1,0 +1,47 @@
+#!lua flags=no-writes
+-- Recounts pages for an audit, and reads their items' histograms at the same instant. It stops after a few thousand
+-- ratings, so a large item takes several calls.
+--
+-- ARGV[3]  the work: for each item its name, the paths of the pages to recount, and the boards known to have it
+-- Reply    for each item that it got to: its name, how many ratings count, the paths still to do, and for each board
+--          the recount in thousandths, the stored histogram and whether the item is announced (MessagePack)
+
+local MOST_GROUPS = 3000
+local work_done = 0
+
+local function recount(item, paths)
+  local ratings = 0
+  while #paths > 0 and work_done < MOST_GROUPS do
+    local path = table.remove(paths)
+    local page = pages.read(item, path)
+    for child = 0, page and -1 or 3 do paths[#paths + 1] = path .. child end
+    for _, group in ipairs(page or {}) do
+      local vote = versions.vote_of(groups.decode(group))
+      histograms.count(item, vote, 1)
+      if vote then ratings = ratings + (type(vote) == 'number' and 1 or unpack_vote(vote)[3] / WHOLE) end
+    end
+    work_done = work_done + 5 + #(page or {})
+  end
+  return ratings
+end
+
+local results, boards_of = {}, {}
+for _, work in ipairs(cmsgpack.unpack(ARGV[3])) do
+  local item, paths, boards = unpack(work)
+  if work_done >= MOST_GROUPS / 2 then break end
+  boards_of[item] = {}
+  for _, name in ipairs(boards) do boards_of[item][name] = {} end
+  results[#results + 1] = { item, recount(item, paths), paths, {} }
+end
+for name, board in pairs(histograms.sums()) do
+  for item, sums in pairs(board) do boards_of[item][name] = sums end
+end
+for _, result in ipairs(results) do
+  local item = result[1]
+  for name, sums in pairs(boards_of[item]) do
+    local stored = call('HGET', prefix .. 'counts:' .. name, item)
+    local is_announced = call('SISMEMBER', prefix .. 'announced:' .. name, item) == 1
+    table.insert(result[4], { name, sums, stored, is_announced })
+  end
+end
+return cmsgpack.pack(results)
