@@ -1,6 +1,7 @@
 """Stated limits, set above real use. Input past one is refused at once."""
 
 RECORD_BYTES = 512 * 1024
+WHOLE_RECORD_BYTES = 2**20  # with its key and headers, once decompressed
 NESTING = 64
 ID_BYTES = 512  # of an item, user, event id or board name, as UTF-8
 BOARDS = 10_000

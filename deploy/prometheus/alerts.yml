@@ -80,6 +80,14 @@ groups:
           summary: More than 1% of records are rejected
           description: "`pundit dead-letters` shows them and why."
 
+      - alert: PunditBoardLimit
+        expr: max by (pundit_namespace) (pundit_boards_refused) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: New boards are left out, as the limit is reached
+          description: Their ratings count on their other boards. Rebuild with a coarser template in input.boards.
+
       - alert: PunditSlowRefresh
         expr: max by (pundit_namespace) (min_over_time(pundit_ranker_refresh_seconds[5m])) > 5
           and max by (pundit_namespace) (increase(pundit_ranker_refreshes_total[5m])) > 1

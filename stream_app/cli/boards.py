@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 from typer import Argument, Option
 
+from stream_app import limits
 from stream_app.cli.options import Board, Config, Json
 from stream_app.errors import BadInput, PunditError
 from stream_app.events import Snapshot
@@ -100,6 +101,8 @@ def status(board: Board = None, config: Config = None, json: Json = False) -> No
         lines["Board"] = f"{name}: {_totals(snapshot)}, as of {snapshot.at}"
     for label, text in lines.items():
         say(f"{label:<10} {text}")
+    for warning in _warnings(state):
+        say(f"{'Note':<10} {warning}")
     if state.workers:
         say()
         rows = [
@@ -184,3 +187,13 @@ def _status_lines(state: "Status", address: str) -> dict[str, str]:
         "Boards": f"{state.boards:,}; skipped {state.boards_skipped:,} times for a missing field",
         "Outbox": f"{state.outbox:,} events",
     }
+
+
+def _warnings(state: "Status") -> list[str]:
+    warnings = []
+    if state.boards_refused:
+        warnings.append(
+            f"The limit of {limits.BOARDS:,} boards is reached, and at least {state.boards_refused:,} more were left "
+            "out. Their ratings count on their other boards. Use a coarser template in input.boards."
+        )
+    return warnings

@@ -1,28 +1,23 @@
 """A dry run: how a topic or a file would be understood."""
 
-import time
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 import polars as pl
-from confluent_kafka import KafkaError, Message, TopicPartition
 from msgspec import Struct
 
 from stream_app import limits
-from stream_app.errors import Outage
+from stream_app.ingest.decoding import explained
 from stream_app.inputs.changes import UNTIMED, Change
 from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, doubts, is_action
 from stream_app.inputs.times import as_datetime
-from stream_app.kafka.reading import offset_ranges, open_consumer
-from stream_app.kafka.sending import Sender
+from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
 
 EXAMPLES = 5
-PATIENCE = 10  # seconds without a record, after which a sample is taken as it is
 
 
 class Example(Struct):
@@ -67,14 +62,6 @@ class Findings(Struct):
     rejects: list[Problem]
 
 
-class Sampled(Struct):
-    offset: int
-    timestamp: int | None
-    key: bytes | None
-    value: bytes | None
-    headers: list[tuple[str, bytes | None]]
-
-
 def check_file(path: Path, settings: Settings, options: FileOptions) -> Report:
     found = Scanner(settings, options, tolerant=True).scan(path)
     rows = found.events.height + found.bad.total() + found.ignored
@@ -85,23 +72,25 @@ def check_file(path: Path, settings: Settings, options: FileOptions) -> Report:
 
 def check_topic(settings: Settings, size: int) -> Report:
     topic = settings.kafka.ratings_topic
-    sample, total = _sample(settings, size)
+    ranges = held_ranges(settings, topic)
+    total = sum(high - low for low, high in ranges.values())
     decoder = Decoder(settings, topic)
     changes: list[Change] = []
     problems: list[Problem] = []
     fields: dict[str, str | None] = {}
-    for partition, records in sample.items():
-        for record in records:
-            decoder.mapper.layout = decoder.mapper.layouts["",]  # not our own keys, so the mapper sees the record
-            decoded = decoder.decode([record], partition)
-            changes += decoded.changes
-            place = f"partition {partition}, offset {record.offset}"
-            problems += [Problem(place, reject.reason, reject.message) for reject in decoded.rejects]
-            fields |= {field: key for field, key in decoder.mapper.layout.fields.items() if key}
+    read = 0
+    for partition, record in read_ranges(settings.kafka, topic, _newest(ranges, size)):
+        read += 1
+        decoder.mapper.layout = decoder.mapper.layouts["",]  # not our own keys, so the mapper sees the record
+        decoded = decoder.decode([record], partition)
+        changes += decoded.changes
+        place = f"partition {partition}, offset {record.offset}"
+        problems += [Problem(place, reject.reason, reject.message) for reject in map(explained, decoded.rejects)]
+        fields |= {field: key for field, key in decoder.mapper.layout.fields.items() if key}
     schema = {name: SCHEMA[name] for name in ("action", "item", "user", "id", "ts", "level", "boards")}
     events = pl.DataFrame(map(_row, changes), schema, orient="row")
     different = list({problem.message: problem for problem in problems}.values())[:SHOWN]
-    read, rejected = sum(map(len, sample.values())), Counter(problem.reason for problem in problems)
+    rejected = Counter(problem.reason for problem in problems)
     return _report(Findings(f"the topic {topic}", read, total, fields, events, rejected, different), settings)
 
 
@@ -112,38 +101,11 @@ def _row(change: Change) -> tuple[object, ...]:
     return change.action, *who, ts, level if change.action == "rate" else None, "\0".join(change.boards)
 
 
-def _sample(settings: Settings, size: int) -> tuple[dict[int, list[Sampled]], int]:
-    """Each partition's newest records, and how many the topic holds. Joins no group and commits nothing."""
-    kafka, topic = settings.kafka, settings.kafka.ratings_topic
-    Sender(kafka).reach()
-    with closing(
-        open_consumer(kafka, settings.group_id, enable_partition_eof=True, auto_offset_reset="earliest")
-    ) as consumer:
-        ranges = {each: (low, high) for each, (low, high) in offset_ranges(consumer, topic).items() if high > low}
-        share = -(-size // max(len(ranges), 1))
-        consumer.assign([TopicPartition(topic, each, max(low, high - share)) for each, (low, high) in ranges.items()])
-        sample: dict[int, list[Sampled]] = {each: [] for each in sorted(ranges)}
-        unfinished, deadline = set(ranges), time.monotonic() + PATIENCE
-        while unfinished and time.monotonic() < deadline:
-            if (message := consumer.poll(0.2)) is None:
-                continue
-            partition, error = message.partition() or 0, message.error()
-            if error and error.code() != KafkaError._PARTITION_EOF:
-                raise Outage(f"Cannot read the Kafka topic {topic}: {error.str()}. Check that it may be read.")
-            if error or (message.offset() or 0) >= ranges[partition][1]:
-                unfinished.discard(partition)
-            else:
-                sample[partition].append(_sampled(message))
-                deadline = time.monotonic() + PATIENCE
-    return sample, sum(high - low for low, high in ranges.values())
-
-
-def _sampled(message: Message) -> Sampled:
-    headers = [
-        (name, value.encode() if isinstance(value, str) else value)
-        for name, value in dict(message.headers() or ()).items()
-    ]
-    return Sampled(message.offset() or 0, message.timestamp()[1], message.key(), message.value(), headers)
+def _newest(ranges: dict[int, tuple[int, int]], size: int) -> dict[int, tuple[int, int]]:
+    """The last offsets of each partition that has any, about `size` in all."""
+    filled = {partition: (low, high) for partition, (low, high) in ranges.items() if high > low}
+    share = -(-size // max(len(filled), 1))
+    return {partition: (max(low, high - share), high) for partition, (low, high) in filled.items()}
 
 
 def _report(found: Findings, settings: Settings) -> Report:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, File, FileOptions
 from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, grouped
+from stream_app.errors import BadInput
 from stream_app.output import print_json, print_table, progress, say
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ def check(
         print_json(report)
     else:
         _print_report(report)
+    if report.read and sum(report.rejected.values()) == report.read:
+        raise BadInput(f"Every record read from {report.source} would be rejected. Mend the settings or the records.")
 
 
 def _print_report(report: "Report") -> None:

@@ -24,16 +24,19 @@ def worker(
     ranking: RankingOptions,
     accept_loss: Annotated[bool, Option("--accept-loss", help="Go on though records are gone from Kafka.")] = False,
     accept_rejects: Annotated[bool, Option("--accept-rejects", help="Go on though the first records are bad.")] = False,
+    skip_batch: Annotated[
+        list[str] | None, Option(metavar="TOPIC:PARTITION:OFFSET", help="Go past this batch if it is damaged.")
+    ] = None,
 ) -> None:
     """Run a worker: read ratings from Kafka, keep them in Redis, and rank."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the worker has something to finish
     settings = ranking.settings()
 
     from stream_app.logs import configure_logging
-    from stream_app.service.worker import run_worker
+    from stream_app.service.worker import Waivers, run_worker
 
     configure_logging()
-    run_worker(settings, accept_loss=accept_loss, accept_rejects=accept_rejects)
+    run_worker(settings, Waivers(accept_loss, accept_rejects, skip_batch or []))
 
 
 @grouped

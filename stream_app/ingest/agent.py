@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
-from stream_app import limits
 from stream_app.errors import Outage
+from stream_app.ingest.board_limit import leave_out, new_boards
 from stream_app.ingest.claims import Claim
-from stream_app.ingest.dead_letters import DeadLetters
+from stream_app.ingest.dead_letters import DeadLetters, worth_a_write
 from stream_app.ingest.decoding import Decoding
 from stream_app.ingest.fetched import Partition, Span
 from stream_app.ingest.health import Health
@@ -22,8 +22,6 @@ from stream_app.store.layout import ensure_layout
 from stream_app.store.row_batch import packing_for
 from stream_app.store.writer import Writer
 
-REJECTS_A_WRITE = 200
-
 
 class Agent:
     def __init__(
@@ -35,6 +33,7 @@ class Agent:
         self.lanes = Lanes(self._writer, self.health, on_bug)
         self.probation = None if accept_rejects else Probation()
         self._decoding, self._dead_letters = Decoding(settings), DeadLetters(settings.kafka)
+        self.reject_log = self._dead_letters.log
         self._templated, self._span_records = bool(settings.input.templates), span_records(settings)
         self._turn = asyncio.Lock()  # between the stream and `tick`
         self._lettered: dict[Partition, int] = {}  # how far each partition's rejects went out during probation
@@ -74,7 +73,7 @@ class Agent:
             packing.add(decoded, span.end)
             records += len(span.records)
             rejects += decoded.rejects
-            if len(rejects) >= REJECTS_A_WRITE:
+            if worth_a_write(rejects):
                 await self._dead_letter(claim, rejects)
                 rejects = []
         await self._dead_letter(claim, rejects)
@@ -113,20 +112,15 @@ class Agent:
             decoded = decode()
         except Outage:  # of the schema registry
             decoded = await asyncio.to_thread(self.health.persist, "decoding", decode)
-        return await self._within_board_limit(claim, span, decoded) if self._templated else decoded
+        return await self._within_board_limit(claim, decoded) if self._templated else decoded
 
-    async def _within_board_limit(self, claim: Claim, span: Span, decoded: Decoded) -> Decoded:
+    async def _within_board_limit(self, claim: Claim, decoded: Decoded) -> Decoded:
         """A claim's memory of admitted boards ends with it, as Redis's may have."""
-        named = dict.fromkeys(board for change in decoded.changes for board in change.boards)
-        if not (new := [board for board in named if board not in claim.admitted]):
-            return decoded
-        refused = await asyncio.to_thread(self.health.persist, "admitting", partial(self._writer.admit, new))
-        claim.admitted |= set(new) - refused
-        late = {change.offset for change in decoded.changes if refused.intersection(change.boards)}
-        message = f"it names a new board, past the limit of {limits.BOARDS:,}; use a coarser template in input.boards"
-        rejects = [Reject(record, "too_many_boards", message) for record in span.records if record.offset in late]
-        changes = [change for change in decoded.changes if change.offset not in late]
-        return Decoded(changes, decoded.rejects + rejects, decoded.boards_skipped)
+        if new := new_boards(decoded.changes, claim.admitted):
+            refused = await asyncio.to_thread(self.health.persist, "admitting", partial(self._writer.admit, new))
+            claim.admitted |= set(new) - refused
+            leave_out(decoded.changes, refused)
+        return decoded
 
     async def _dead_letter(self, claim: Claim, rejects: list[Reject], *, provisional: bool = False) -> None:
         def write() -> None:

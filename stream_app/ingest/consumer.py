@@ -6,12 +6,13 @@ Faust's acknowledgements, commits, seeks and table recovery are left out, and a 
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from typing import Any, TypeVar
 
+import aiokafka.consumer.fetcher
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
-from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
+from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import (
     AuthenticationFailedError,
     GroupAuthorizationFailedError,
@@ -25,6 +26,8 @@ from faust.types import TP, ConsumerMessage
 from stream_app.errors import Outage, PunditError
 from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.kafka.connection import aiokafka_options
+from stream_app.kafka.fetch_response import FetchResponse, committed_batches
+from stream_app.kafka.record_batch import split_batches
 from stream_app.settings import Settings
 
 T = TypeVar("T")
@@ -37,8 +40,9 @@ REFUSALS = (AuthenticationFailedError, GroupAuthorizationFailedError, TopicAutho
 class Log:
     """The input topics as this member of the group sees them. Its calls run on Faust's consumer thread."""
 
-    def __init__(self, thread: Any) -> None:
+    def __init__(self, thread: Any, skipped: Collection[str]) -> None:
         self._thread = thread
+        self._skipped = skipped
         self.generation = 0  # grows with every rebalance
         self.joined = False
         self.assigned: set[Partition] = set()
@@ -103,26 +107,35 @@ class Log:
             if not isinstance(result, FetchResult):
                 result.check_raise()
             if result.check_assignment(tp):
-                taken.append(_unwrap(Partition(*tp), result._partition_records))
+                taken.append(_unwrap(Partition(*tp), result, self._skipped))
                 result._update_position()
         return taken
 
 
-def _unwrap(partition: Partition, response: PartitionRecords) -> Fetched:
-    """Keep the parcels of records that no transaction took back."""
-    start, parcels = response.next_fetch_offset, []
-    while response._records.has_next():
-        parcel = response._records.next_batch()
-        if not parcel.validate_crc():
-            raise Outage(f"Kafka sent a damaged batch of {partition} near offset {response.next_fetch_offset}.")
-        if parcel.is_transactional:
-            response._consume_aborted_up_to(parcel.base_offset)
-        if parcel.is_control_batch:
-            response._aborted_producers.discard(parcel.producer_id)  # whichever way, its transaction is over
-        elif not (parcel.is_transactional and parcel.producer_id in response._aborted_producers):
-            parcels.append(parcel)
-        response.next_fetch_offset = parcel.next_offset
-    return Fetched(partition, start, response.next_fetch_offset, parcels)
+class Unparsed:
+    """Takes the place of aiokafka's `MemoryRecords`, whose batches hide their bytes and open without a limit."""
+
+    def __init__(self, data: bytes | None) -> None:
+        self.data = data or b""
+
+    def has_next(self) -> bool:
+        return next(split_batches(self.data), None) is not None
+
+    def size_in_bytes(self) -> int:
+        return len(self.data)
+
+
+aiokafka.consumer.fetcher.MemoryRecords = Unparsed
+
+
+def _unwrap(partition: Partition, result: FetchResult, skipped: Collection[str]) -> Fetched:
+    records = result._partition_records
+    start = records.next_fetch_offset
+    log_end = result._assignment.state_value(result._topic_partition).highwater
+    response = FetchResponse(str(partition), start, records._records.data, records._aborted_transactions, log_end)
+    committed = committed_batches(response, skipped)
+    records.next_fetch_offset = committed.end
+    return Fetched(partition, start, committed.end, list(committed.batches))
 
 
 class Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -170,7 +183,8 @@ class BatchConsumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> BatchThread:
         thread = BatchThread(self, loop=self.loop, beacon=self.beacon)
-        self.input = Log(thread)
+        app: Any = self.app
+        self.input = Log(thread, app.skipped)
         return thread
 
     async def _drain_messages(self, fetcher: object) -> None:
@@ -211,9 +225,12 @@ class BatchApp(faust.App):
         batches: Callable[[Log], AsyncIterator[tuple[Partition, T]]],
         agent: Callable[[AsyncIterator[T]], Awaitable[None]],
         on_error: Callable[[BaseException], None],
+        skipped: Collection[str],
     ) -> None:
+        """`skipped` has the topic:partition:offset of damaged batches to go past."""
         super().__init__("pundit", web_enabled=False, topic_allow_declare=False, topic_disable_leader=True)
         self.settings, self.batches, self.on_error = settings, batches, on_error
+        self.skipped = skipped
         self.transport = BatchTransport(self.conf.broker_consumer, self)
         topic = self.topic(*settings.kafka.input_topics, schema=Untouched(), acks=False)
 

@@ -4,17 +4,32 @@ from collections.abc import Sequence
 
 from stream_app import limits
 from stream_app.ingest.fetched import Partition
-from stream_app.inputs.changes import Reject
+from stream_app.ingest.reject_log import RejectLog
+from stream_app.inputs.changes import Record, Reject
+from stream_app.kafka.records import Unreadable
 from stream_app.kafka.sending import Sender, TooLarge
 from stream_app.settings import Kafka
 
 ERROR, TOPIC, PARTITION, OFFSET = "pundit-error", "pundit-topic", "pundit-partition", "pundit-offset"
 REASON, TIMESTAMP, POINTER = "pundit-reason", "pundit-timestamp", "pundit-pointer"
+REJECTS_A_WRITE = 200
+BYTES_A_WRITE = 16 * 2**20
+HEADER_OVERHEAD = 64  # about what Python spends on a header, however short
+
+
+def size_of(record: Record) -> int:
+    headers = sum(HEADER_OVERHEAD + len(name) + len(value or b"") for name, value in record.headers)
+    return len(record.key or b"") + len(record.value or b"") + headers
+
+
+def worth_a_write(rejects: Sequence[Reject]) -> bool:
+    return len(rejects) >= REJECTS_A_WRITE or sum(size_of(reject.record) for reject in rejects) >= BYTES_A_WRITE
 
 
 class DeadLetters:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka, self._sender = kafka, Sender(kafka)
+        self.log = RejectLog()
 
     def write(self, partition: Partition, rejects: Sequence[Reject]) -> None:
         """Returns once the broker has them all. A record that the topic finds too large leaves a pointer."""
@@ -39,9 +54,9 @@ class DeadLetters:
             ours |= {OFFSET: record.offset, TIMESTAMP: record.timestamp or 0}
             headers = [(name, str(value).encode()) for name, value in ours.items()]
             theirs = [(name, value) for name, value in record.headers if name not in ours]
-            parts = (record.key, record.value, *(value for _, value in theirs))
-            if sum(len(part or b"") for part in parts) <= most_bytes:
+            if size_of(record) <= most_bytes and not isinstance(record, Unreadable):
                 self._sender.send(self.kafka.dead_letter_topic, record.key, record.value, headers=theirs + headers)
             else:
                 self._sender.send(self.kafka.dead_letter_topic, None, None, headers=[*headers, (POINTER, b"1")])
         self._sender.flush()
+        self.log.add(partition, rejects)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from stream_app.ingest.fetched import Partition
-from stream_app.inputs.changes import OUT_OF_TURN, Decoded, Record
+from stream_app.inputs.changes import OUT_OF_TURN, Decoded, Record, Reject
 from stream_app.inputs.decoder import Decoder
+from stream_app.kafka.records import Unreadable
 from stream_app.settings import Settings
 
 RESENT = "pundit-resent"  # a resent record's last header, which holds its origin
@@ -41,6 +42,12 @@ def origin_of(headers: Sequence[tuple[str, bytes | None]]) -> Origin | None:
         return None
 
 
+def explained(reject: Reject) -> Reject:
+    """A record that could not be opened knows why better than the decoder does."""
+    record = reject.record
+    return Reject(record, record.reason, record.message) if isinstance(record, Unreadable) else reject
+
+
 class Decoding:
     def __init__(self, settings: Settings) -> None:
         self._decoders = {topic: Decoder(settings, topic) for topic in settings.kafka.input_topics}
@@ -50,6 +57,7 @@ class Decoding:
         origins = {record.offset: origin for record in marked if (origin := origin_of(record.headers))}
         ordinary = [record for record in records if record.offset not in origins] if origins else records
         decoded = self._decoders[source.topic].decode(ordinary, source.partition)
+        decoded.rejects = list(map(explained, decoded.rejects))
         for record in marked:
             if origin := origins.get(record.offset):
                 again = self.decode_as(origin, record, source.topic)

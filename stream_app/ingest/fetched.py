@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
 from typing import NamedTuple, Protocol
 
 from stream_app.inputs.changes import Record
+from stream_app.kafka.record_batch import Run
+
+SPAN_BYTES = 4 * 2**20  # once decompressed
 
 
 class Partition(NamedTuple):
@@ -21,7 +23,7 @@ class Parcel(Protocol):
 
     next_offset: int
 
-    def __iter__(self) -> Iterator[Record]: ...
+    def runs(self) -> Iterator[Run]: ...
 
 
 class Span(NamedTuple):
@@ -53,14 +55,25 @@ class Fetched:
             yield Fetched(self.partition, start, self.end, parcels)
 
     def spans(self, size: int) -> Iterator[Span]:
-        """Opens the parcels, `size` records at a time."""
+        """Opens the parcels, `size` records at a time, or fewer if they are large."""
         start = self.start
-        # A broker sends the whole parcel that holds the position.
-        records = dropwhile(lambda record: record.offset < self.start, chain.from_iterable(self._taken()))
-        while len(span := list(islice(records, size))) == size:
-            yield Span(start, start := span[-1].offset + 1, span)
+        waiting: list[Record] = []
+        opened = 0
+        for run in (run for parcel in self._taken() for run in parcel.runs()):
+            if run.records[0].offset < self.start:  # a broker sends the whole parcel that holds the position
+                waiting += (record for record in run.records if record.offset >= self.start)
+            else:
+                waiting += run.records
+            opened += run.size
+            ready = len(waiting) if opened >= SPAN_BYTES else len(waiting) // size * size
+            for first in range(0, ready, size):
+                records = waiting[first : first + size]
+                yield Span(start, start := records[-1].offset + 1, records)
+            if ready:
+                del waiting[:ready]
+                opened = run.size if waiting else 0
         if start < self.end:
-            yield Span(start, self.end, span)
+            yield Span(start, self.end, waiting)
 
     def _taken(self) -> Iterator[Parcel]:
         """Lets go of each in turn, as an opened parcel may be hundreds of times the size that was fetched."""

@@ -1,13 +1,12 @@
-"""Reading offsets and records outside the consumer group."""
+"""Reading offsets outside the consumer group."""
 
 import time
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from confluent_kafka.cimpl import Consumer
 
-from stream_app.errors import Outage, PunditError
+from stream_app.errors import Outage
 from stream_app.kafka.connection import TIMEOUT, client_config
 from stream_app.settings import Kafka
 
@@ -45,22 +44,3 @@ def _offset_range(consumer: Consumer, topic: str, partition: int) -> tuple[int, 
             if error.args[0].code() not in BETWEEN_LEADERS or time.monotonic() > deadline:
                 raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
             time.sleep(0.05)
-
-
-def read_ranges(consumer: Consumer, topic: str, ranges: Mapping[int, tuple[int, int]]) -> Iterator[Message]:
-    """The records that each partition still holds from its first offset up to its second.
-
-    The consumer must have `enable_partition_eof` and `auto_offset_reset="earliest"`.
-    """
-    unread = {partition: end for partition, (start, end) in ranges.items() if start < end}
-    consumer.assign([TopicPartition(topic, partition, ranges[partition][0]) for partition in unread])
-    while unread:
-        if (message := consumer.poll(4 * TIMEOUT)) is None:
-            raise Outage(f"Kafka stopped sending the topic {topic}. Check that kafka.brokers is up.")
-        error, partition, offset = message.error(), message.partition() or 0, message.offset() or 0
-        if error and error.code() != KafkaError._PARTITION_EOF:
-            raise PunditError(f"Cannot read the Kafka topic {topic}: {error.str()}")
-        if not error and offset < unread.get(partition, 0):
-            yield message
-        if error or offset + 1 >= unread.get(partition, 0):
-            unread.pop(partition, None)

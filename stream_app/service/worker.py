@@ -3,15 +3,16 @@
 import asyncio
 import gc
 import logging
+import math
 import os
 import signal
 import socket
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import ExitStack, suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import uvloop
 
@@ -21,6 +22,7 @@ from stream_app.ingest.agent import Agent
 from stream_app.ingest.consumer import BatchApp
 from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.ranker import Ranker
+from stream_app.service.rate import Rate
 from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
@@ -34,7 +36,15 @@ DRAIN_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-def run_worker(settings: Settings, *, accept_loss: bool = False, accept_rejects: bool = False) -> NoReturn:
+class Waivers(NamedTuple):
+    """What the operator lets a worker go on past."""
+
+    loss: bool
+    rejects: bool
+    damaged_batches: Collection[str]  # as topic:partition:offset
+
+
+def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
     if max(settings.ranking_of(board).n for board in ("", *settings.boards)) > limits.ANNOUNCED_ROWS:
         raise BadInput(
             f"A worker announces at most {limits.ANNOUNCED_ROWS:,} rows. Lower n, and raise depth for readers."
@@ -49,18 +59,19 @@ def run_worker(settings: Settings, *, accept_loss: bool = False, accept_rejects:
     sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call
     gc.freeze()
     gc.set_threshold(50_000)  # batches make many short-lived objects and no cycles
-    uvloop.run(_run(settings, accept_loss, accept_rejects))
+    uvloop.run(_run(settings, waivers))
     raise AssertionError("a worker ends its own process")
 
 
-async def _run(settings: Settings, accept_loss: bool, accept_rejects: bool) -> None:
-    await Worker(settings, accept_loss, accept_rejects).run()
+async def _run(settings: Settings, waivers: Waivers) -> None:
+    await Worker(settings, waivers).run()
 
 
 class Worker:
-    def __init__(self, settings: Settings, accept_loss: bool, accept_rejects: bool) -> None:
+    def __init__(self, settings: Settings, waivers: Waivers) -> None:
         self.settings, self.name = settings, f"{socket.gethostname()}:{os.getpid()}"
-        self.agent = Agent(settings, self.fail, accept_loss=accept_loss, accept_rejects=accept_rejects)
+        self.agent = Agent(settings, self.fail, accept_loss=waivers.loss, accept_rejects=waivers.rejects)
+        self._skipped = waivers.damaged_batches
         self.ranker = Ranker(settings, self.name, self.fail)
         self.status = WorkerStatus(self.name, time.time(), [], 0, 0, "Joining the consumer group.")
         self._writer = Writer(Connection(settings))
@@ -71,7 +82,7 @@ class Worker:
         for signum in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signum, lambda *_: self.stop())
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
-        app = BatchApp(self.settings, self.agent.positions.batches, self.agent.consume, self.fail)
+        app = BatchApp(self.settings, self.agent.positions.batches, self.agent.consume, self.fail, self._skipped)
         with ExitStack() as stack:
             self._serve_http(stack)
             self.ranker.start()
@@ -149,13 +160,14 @@ class Worker:
 
     async def _beat(self) -> None:
         agent, positions = self.agent, self.agent.positions
+        recent = Rate()
         while True:
-            records, began = agent.lanes.records, time.monotonic()
             await asyncio.sleep(0.5)
+            agent.reject_log.write_if_due(time.monotonic())
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
-            rate = (agent.lanes.records - records) / (time.monotonic() - began)
+            rate = recent.measure(time.monotonic(), agent.lanes.records)
             problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
-            self.status = WorkerStatus(self.name, time.time(), partitions, positions.lag, round(rate, 1), problem)
+            self.status = WorkerStatus(self.name, time.time(), partitions, positions.lag, round(rate, 2), problem)
 
     def _not_started(self) -> str | None:
         if self.agent.probation and self.agent.probation.held:
@@ -177,4 +189,5 @@ class Worker:
                 await self._commit()
         parting = [asyncio.to_thread(self.ranker.stop), asyncio.to_thread(self._writer.forget_workers, self.name)]
         await asyncio.gather(*parting, *([positions.log.leave()] if positions.log else []), return_exceptions=True)
+        self.agent.reject_log.write_if_due(math.inf)
         log.info("Stopped.")

@@ -24,6 +24,7 @@ class ControlKeys:
         self.lease = prefix + "lease"  # hash that expires: the ranker's token and heartbeat
         self.layout = prefix + "layout"  # string: the settings that the stored data depends on
         self.admitted = prefix + "admitted"  # set: boards counted towards the limit
+        self.refused = prefix + "refused"  # set: boards past the limit, up to as many again
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
         self.workers = prefix + "workers"  # hash: heartbeats

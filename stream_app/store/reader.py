@@ -106,6 +106,7 @@ class Reader:
             ranker = client.hget(self.keys.lease, "status")
             outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
             boards = client.scard(self.keys.boards)
+            refused = client.scard(self.keys.refused)
         workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
         return Status(
@@ -113,6 +114,7 @@ class Reader:
             records=tallies.get("records", 0),
             rejected={name[9:]: count for name, count in tallies.items() if name.startswith("rejected:")},
             boards_skipped=tallies.get("boards_skipped", 0),
+            boards_refused=refused,
             boards=boards,
             outbox=outbox,
             lag=sum(worker.lag for worker in workers),

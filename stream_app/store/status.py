@@ -42,6 +42,7 @@ class Status(Struct):
     records: int  # applied and rejected ones together
     rejected: dict[str, int]  # by reason
     boards_skipped: int
+    boards_refused: int  # different boards past the limit, counted up to as many again
     boards: int
     outbox: int  # events that the broker has not acknowledged yet
     lag: int

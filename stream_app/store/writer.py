@@ -66,7 +66,8 @@ class Writer:
     def admit(self, boards: Collection[str]) -> set[str]:
         """Count these boards towards the limit, and return those past it."""
         room = limits.BOARDS - len(self.redis.settings.input.fixed_boards)
-        refused = self.redis.run("admit", [self.redis.control.admitted], room, *boards)
+        keys = [self.redis.control.admitted, self.redis.control.refused]
+        refused = self.redis.run("admit", keys, room, limits.BOARDS, *boards)
         return {name.decode() for name in refused}
 
     def holds_records(self) -> bool:

@@ -63,13 +63,14 @@ SERVICE: list[Metric[Status]] = [
         "pundit_rejected_records_total",
         "Records sent to the dead-letter topic",
         # Zeros too, or `increase` would miss a reason's first record.
-        lambda s: {reason: s.rejected.get(reason, 0) for reason in get_args(Reason)},
+        lambda s: dict.fromkeys(get_args(Reason), 0) | s.rejected,
         label="reason",
     ),
     Metric("pundit_boards_skipped_total", "Times a record lacked a board template's field", lambda s: s.boards_skipped),
     Metric("pundit_lag_records", "Records that Redis does not hold yet, as live workers report", lambda s: s.lag),
     Metric("pundit_workers", "Workers with a recent heartbeat", lambda s: len(s.workers)),
     Metric("pundit_boards", "Boards", lambda s: s.boards),
+    Metric("pundit_boards_refused", "Boards left out because the limit was reached", lambda s: s.boards_refused),
     Metric("pundit_outbox_events", "Events that Kafka has not acknowledged yet", lambda s: s.outbox),
     Metric("pundit_ranker_up", "1 while a worker holds the ranker's lease", lambda s: s.ranker is not None),
 ]

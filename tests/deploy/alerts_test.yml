@@ -48,6 +48,7 @@ tests:
       - { series: 'pundit_outbox_events{pundit_namespace="p"}', values: 3x40 }
       - { series: 'pundit_ranker_refreshes_total{pundit_namespace="p"}', values: 0+8x40 }
       - { series: 'pundit_ranker_refresh_seconds{pundit_namespace="p"}', values: 7x40 }
+      - { series: 'pundit_boards_refused{pundit_namespace="p"}', values: 1x40 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -60,6 +61,7 @@ tests:
           - { labels: '{alertname="PunditFallingBehind"}', value: 1 }
           - { labels: '{alertname="PunditOutboxStuck"}', value: 1 }
           - { labels: '{alertname="PunditRejecting"}', value: 1 }
+          - { labels: '{alertname="PunditBoardLimit"}', value: 1 }
           - { labels: '{alertname="PunditSlowRefresh"}', value: 1 }
 
   - name: silence is an alert too

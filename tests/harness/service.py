@@ -194,8 +194,8 @@ class Service:
             command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=300, **options
         )
 
-    def json(self, *arguments):
-        result = self.pundit(*arguments, "--json")
+    def json(self, *arguments, **options):
+        result = self.pundit(*arguments, "--json", **options)
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 

@@ -1,11 +1,15 @@
 from stream_app.ingest.decoding import Copy
 from stream_app.ingest.fetched import Fetched, Partition
+from stream_app.kafka.record_batch import Run
 
 
 class Parcel(list):
     def __init__(self, offsets):
         super().__init__(Copy(offset, 0, None, b"{}", []) for offset in offsets)
         self.next_offset = offsets[-1] + 1
+
+    def runs(self):
+        yield Run(self, 2 * len(self))
 
 
 def fetched(start, end, *parcels):

@@ -1,5 +1,6 @@
 """Records that cannot be counted."""
 
+import re
 import time
 
 from stream_app import limits
@@ -36,13 +37,28 @@ def test_records_past_a_limit_are_refused_and_stop_nothing(service):
     assert (letters["1"].value(), headers(letters["1"])["pundit-pointer"]) == (None, "1")
 
 
-def test_boards_past_the_limit_are_refused(make_service):
-    service = make_service(input={"boards": ["all", "shop:{shop}"]}).start()
+def test_a_board_past_the_limit_is_skipped_and_its_rating_counts_on_the_others(make_service):
+    service = make_service(input={"boards": ["all", "shop:{shop}", "city:{city}"]}).start()
     with service.reader.redis() as client:
-        client.sadd(service.reader.keys.admitted, *range(limits.BOARDS - 2))
-    service.send(*(GOOD | {"shop": shop} for shop in ("last", "too many", "last"))).settle()
-    assert (service.counts(), service.reader.boards()) == ({"A": [0, 0, 0, 0, 2]}, ["all", "shop:last"])
-    assert [headers(letter)["pundit-reason"] for letter in service.dead_letters()] == ["too_many_boards"]
+        client.sadd(service.reader.keys.admitted, *range(limits.BOARDS - 3))
+    rating = GOOD | {"city": "Oslo"}
+    service.send(*(rating | {"shop": shop, "user": n} for n, shop in enumerate(["last", "too many", "last"]))).settle()
+    assert service.reader.boards() == ["all", "city:Oslo", "shop:last"]
+    assert service.counts() == service.counts("city:Oslo") == {"A": [0, 0, 0, 0, 3]}
+    service.send(rating | {"shop": "too many", "user": 0, "rating": 1}).settle()  # an edit that moves it off its shop
+    assert (service.counts(), service.counts("shop:last")) == ({"A": [1, 0, 0, 0, 2]}, {"A": [0, 0, 0, 0, 1]})
+    assert service.dead_letters() == []
+    assert "limit of 10,000 boards is reached, and at least 1 more" in service.pundit("status").stdout
+
+
+def test_rejects_are_logged_and_check_fails_only_when_all_are_rejected(make_service):
+    service = make_service().send(*["junk"] * 20)
+    assert service.pundit("check").returncode == 2
+    assert service.send(GOOD).pundit("check").returncode == 0
+    service.start().send(*["junk"] * 2000).settle().stop()
+    lines = [line for line in service.workers[0].log.read_text().splitlines() if "Rejected records" in line]
+    assert len(lines) <= 3
+    assert sum(int(re.search(r"malformed ([\d,]+)", line)[1].replace(",", "")) for line in lines) == 2020
 
 
 def test_after_a_fix_letters_are_sent_again_once_and_with_their_time(make_service):

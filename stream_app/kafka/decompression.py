@@ -1,0 +1,52 @@
+"""Kafka's codecs as streams, since a batch of a few kilobytes can open to gigabytes."""
+
+import gzip
+import zlib
+from io import BytesIO
+from typing import Protocol
+
+import cramjam
+import lz4.frame
+import zstandard
+
+NONE, GZIP, SNAPPY, LZ4, ZSTD = range(5)
+# What the libraries raise for bytes that are not in their format
+FAILURES = (OSError, EOFError, RuntimeError, ValueError, zlib.error, zstandard.ZstdError, cramjam.DecompressionError)
+
+JAVA_SNAPPY_MAGIC = b"\x82SNAPPY\0"
+JAVA_SNAPPY_HEADER_BYTES = 16
+SNAPPY_BEST_RATIO = 22  # its longest copy is 64 bytes, written in 3
+
+
+class Stream(Protocol):
+    def read(self, size: int, /) -> bytes:
+        """Fewer bytes than `size` only at the end."""
+
+
+def decompressing(codec: int, data: bytes) -> Stream:
+    if codec == NONE:
+        return BytesIO(data)
+    if codec == GZIP:
+        return gzip.GzipFile(fileobj=BytesIO(data))
+    if codec == SNAPPY:
+        return BytesIO(b"".join(map(_open_snappy, _snappy_blocks(data))))
+    if codec == LZ4:
+        stream: Stream = lz4.frame.LZ4FrameFile(BytesIO(data))
+        return stream
+    if codec == ZSTD:
+        return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+    raise ValueError(f"there is no codec {codec}")
+
+
+def _snappy_blocks(data: bytes) -> list[bytes]:
+    """Java's clients write a header and then blocks with their lengths. Other clients write one bare block."""
+    if not data.startswith(JAVA_SNAPPY_MAGIC):
+        return [data]
+    source = BytesIO(data[JAVA_SNAPPY_HEADER_BYTES:])
+    return [source.read(int.from_bytes(length)) for length in iter(lambda: source.read(4), b"")]
+
+
+def _open_snappy(block: bytes) -> bytes:
+    if cramjam.snappy.decompress_raw_len(block) > SNAPPY_BEST_RATIO * len(block):
+        raise ValueError("a block claims more bytes than snappy can pack into it")
+    return bytes(cramjam.snappy.decompress_raw(block))
