@@ -4,27 +4,31 @@ from collections.abc import Callable
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from stream_app.settings import Settings
 from stream_app.store.status import WorkerStatus
 from stream_app.web.api import Api
+from stream_app.web.connections import Connections
 from stream_app.web.guard import add_headers, guard
 from stream_app.web.routes import ROUTES
 from stream_app.web.schemas import openapi
 
 STATIC = Path(__file__).with_name("static")
+MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def make_app(settings: Settings, probe: Callable[[], WorkerStatus] | None) -> web.Application:
+def make_app(settings: Settings, probe: Callable[[], WorkerStatus] | None, connections: Connections) -> web.Application:
     api = Api(settings, probe)
-    app = web.Application(middlewares=[guard(settings.http)])
+    app = web.Application(middlewares=[connections.middleware, guard(settings.http)])
     app.on_response_prepare.append(add_headers)
     for route in ROUTES:
         path = route.path.replace("}", ":[^/]+}")  # aiohttp's own pattern for a name leaves out braces
         app.router.add_get(path, getattr(api, route.name), name=route.name, allow_head=route.name != "events")
     app.router.add_get("/openapi.json", _openapi)
-    app.router.add_get("/", _dashboard, name="dashboard")
-    app.router.add_static("/static", STATIC, name="static")
+    static = _static_files()
+    app.router.add_get("/", static, name="dashboard")
+    app.router.add_get("/static/{name}", static, name="static")
     return app
 
 
@@ -32,5 +36,14 @@ async def _openapi(_: web.Request) -> web.Response:
     return web.json_response(openapi())
 
 
-async def _dashboard(_: web.Request) -> web.FileResponse:
-    return web.FileResponse(STATIC / "index.html")
+def _static_files() -> Handler:
+    """They are served from memory, so that a slow reader holds no open file beside its socket."""
+    contents = {file.name: file.read_bytes() for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+
+    async def handler(request: web.Request) -> web.Response:
+        name = request.match_info.get("name", "index.html")
+        if name not in contents:
+            raise web.HTTPNotFound
+        return web.Response(body=contents[name], content_type=MEDIA_TYPES[Path(name).suffix], charset="utf-8")
+
+    return handler

@@ -13,9 +13,12 @@ from stream_app.errors import PunditError
 from stream_app.store.publisher import RECENT_CHANGES
 from stream_app.store.reader import Reader
 from stream_app.web.cache import in_thread
+from stream_app.web.connections import within_file_limit
 from stream_app.web.messages import RECENT_EVENTS, EventsQuery
 
 STREAMS = 500
+SHARE_OF_FILES = 0.5  # less than all connections may take, which leaves room for other requests
+STREAM_SECONDS = 3600.0  # then a stream ends, so that one that nobody reads gives up its place
 RING_EVENTS = 1000
 RING_BYTES = 8 * 2**20
 POLL_SECONDS = 0.1
@@ -43,6 +46,7 @@ class Feed:
 
     def __init__(self, reader: Reader, on_news: Callable[[], None]) -> None:
         self.streams = 0
+        self._most = within_file_limit(STREAMS, SHARE_OF_FILES)
         self._reader, self._on_news = reader, on_news
         self._ring: deque[Frame] = deque()
         self._ring_bytes = 0
@@ -52,8 +56,8 @@ class Feed:
         self._starting = asyncio.Lock()
 
     async def stream(self, request: web.Request, query: EventsQuery) -> web.StreamResponse:
-        if self.streams >= STREAMS:
-            raise web.HTTPTooManyRequests(text=f"{STREAMS} event streams are open.", headers={"Retry-After": "5"})
+        if self.streams >= self._most:
+            raise web.HTTPTooManyRequests(text=f"{self._most} event streams are open.", headers={"Retry-After": "5"})
         self.streams += 1
         response = web.StreamResponse(headers=HEADERS)
         try:
@@ -81,7 +85,8 @@ class Feed:
 
     async def _follow(self, response: web.StreamResponse, position: int, board: str | None) -> None:
         text, written = b"retry: 1000\n\n", 0.0
-        while True:
+        ends_at = time.monotonic() + STREAM_SECONDS
+        while time.monotonic() < ends_at:
             if text or time.monotonic() - written >= KEEPALIVE_SECONDS:
                 async with asyncio.timeout(STALL_SECONDS):
                     await response.write(text or b": alive\n\n")

@@ -13,6 +13,7 @@ from stream_app.errors import PunditError
 from stream_app.settings import Http, Settings
 from stream_app.store.status import WorkerStatus
 from stream_app.web.app import make_app
+from stream_app.web.connections import Connections, log_loop_error
 from stream_app.web.guard import is_loopback
 
 log = logging.getLogger(__name__)
@@ -25,16 +26,21 @@ def serve_in_thread(settings: Settings, probe: Callable[[], WorkerStatus] | None
         if not settings.http.token and not is_loopback(settings.http.host):
             log.warning("Anyone who reaches %s can read every board. Set http.token to stop that.", settings.http.host)
         loop = asyncio.new_event_loop()
+        loop.set_exception_handler(log_loop_error)
         thread = threading.Thread(target=loop.run_forever, name="web", daemon=True)
-        runner = web.AppRunner(
-            make_app(settings, probe), access_log=None, handler_cancellation=True, shutdown_timeout=0.1
-        )
+        connections = Connections()
+        runner = web.AppRunner(make_app(settings, probe, connections), handler_cancellation=True, shutdown_timeout=0.1)
         thread.start()
         try:
-            asyncio.run_coroutine_threadsafe(_start(runner, listener), loop).result()
-            yield listener.getsockname()[1]
+            asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
+            assert runner.server
+            accepting = asyncio.run_coroutine_threadsafe(connections.accept(listener, runner.server), loop)
+            try:
+                yield listener.getsockname()[1]
+            finally:
+                accepting.cancel()
         finally:
-            asyncio.run_coroutine_threadsafe(_stop(runner), loop).result()
+            asyncio.run_coroutine_threadsafe(_stop(runner, connections), loop).result()
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             loop.close()
@@ -55,13 +61,9 @@ def _listen(http: Http) -> socket.socket:
         ) from None
 
 
-async def _start(runner: web.AppRunner, listener: socket.socket) -> None:
-    await runner.setup()
-    await web.SockSite(runner, listener, backlog=1024).start()
-
-
-async def _stop(runner: web.AppRunner) -> None:
+async def _stop(runner: web.AppRunner, connections: Connections) -> None:
     await runner.cleanup()
+    connections.drop_all()
     reads = asyncio.all_tasks() - {asyncio.current_task()}
     for task in reads:
         task.cancel()
