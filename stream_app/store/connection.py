@@ -1,31 +1,26 @@
 """The connection to Redis, its scripts, and which failures count as an outage."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import redis
 from redis import exceptions
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from stream_app.errors import BadInput, Outage, PunditError
+from stream_app.errors import Outage, PunditError
 from stream_app.settings import Settings
+from stream_app.store.discovery import Discovery, run_id
+from stream_app.store.failover import Failover
 from stream_app.store.keys import ControlKeys, ShardKeys
 
-TIMEOUT = 3.0
 SCAN_STEP = 2000
 SCRIPTS = Path(__file__).with_name("lua")
-UNAVAILABLE = (
+SERVER_LOST = (  # after these, another server may have taken over
     exceptions.ConnectionError,
     exceptions.TimeoutError,
     exceptions.ClusterError,
     exceptions.RedisClusterException,
     exceptions.ReadOnlyError,
-    exceptions.OutOfMemoryError,
-    exceptions.TryAgainError,
 )
 UNAVAILABLE_REPLIES = ("BUSY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "OOM", "READONLY")
 
@@ -37,39 +32,32 @@ class Connection:
         self.settings = settings
         self.control = ControlKeys(settings.namespace)
         self.shards = [ShardKeys(settings.namespace, shard) for shard in range(settings.redis.shards)]
-        self._client: Any = None
+        self._where = f"Redis at {settings.redis.address}"
+        self._failover = Failover(Discovery(settings.redis, self.control.layout))
         self._scripts: dict[str, Any] = {}
 
     @contextmanager
     def __call__(self) -> Iterator[Any]:
-        """The client, with its failures turned into messages."""
-        where = f"Redis at {self.settings.redis.address}"
-        try:
-            self._client = self._client or self._connect()
-            yield self._client
-        except exceptions.AuthenticationError:
-            raise Outage(f"{where} refused the login. Check the user and password in redis.url.") from None
-        except exceptions.NoPermissionError as error:
-            raise PunditError(f"{where} refused a command: {error}. Grant it in the user's ACL.") from None
-        except exceptions.MovedError:
-            raise PunditError(f"{where} is a cluster. Set redis.cluster = true.") from None
-        except exceptions.OutOfMemoryError:
-            raise Outage(f"{where} is out of memory. Raise its maxmemory.") from None
-        except UNAVAILABLE as error:
-            raise Outage(f"Cannot use {where}: {str(error).rstrip('.')}. Start it, or check redis.url.") from None
-        except exceptions.ResponseError as error:
-            if str(error).startswith(UNAVAILABLE_REPLIES):
-                raise Outage(f"Cannot use {where}: {error}") from None
-            raise
+        """The client, with its failures turned into messages. It is for this block only: a failover replaces it."""
+        with self._failures_explained():
+            session = self._failover.session()
+            try:
+                yield session.client
+            except SERVER_LOST:
+                self._failover.discard(session)
+                raise
 
     def run(self, script: str, keys: Sequence[str], *arguments: object) -> Any:
         """Call lua/`script`.lua."""
         with self() as client:
-            if script not in self._scripts:
-                self._scripts[script] = client.register_script((SCRIPTS / f"{script}.lua").read_bytes())
             # Scripts also reach keys that they cannot declare. With one that never exists among those they do,
             # a cluster answers TRYAGAIN while the slot is moving, rather than fail halfway.
-            return self._scripts[script]([*keys, keys[0] + ":absent"], arguments)
+            return self._script(script, client)([*keys, keys[0] + ":absent"], arguments, client)
+
+    def _script(self, name: str, client: Any) -> Any:
+        if name not in self._scripts:
+            self._scripts[name] = client.register_script((SCRIPTS / f"{name}.lua").read_bytes())
+        return self._scripts[name]
 
     def scan_hash(self, key: str | bytes) -> Iterator[dict[bytes, bytes]]:
         """A hash in short steps. A field may come twice."""
@@ -82,28 +70,47 @@ class Connection:
         return self._scan("zscan", key)
 
     def _scan(self, command: str, key: str | bytes) -> Iterator[Any]:
-        cursor = None
-        while cursor != 0:
-            with self() as client:
-                cursor, page = getattr(client, command)(key, cursor or 0, count=SCAN_STEP)
+        with self() as client:
+            cursor, page = getattr(client, command)(key, 0, count=SCAN_STEP)
+        if not cursor:
             yield page
+            return
+        server = self._server_of(key)
+        yield page
+        while cursor:
+            with self() as client:
+                cursor, page = getattr(client, command)(key, cursor, count=SCAN_STEP)
+            yield page
+        if self._server_of(key) != server:  # a cursor means nothing to another server, which skips fields silently
+            raise Outage(f"{self._where} failed over in the middle of a read. Try again.")
 
-    def _connect(self) -> Any:
-        kind: Any = redis.RedisCluster if self.settings.redis.cluster else redis.Redis
+    def _server_of(self, key: str | bytes) -> object:
+        with self() as client:
+            if self.settings.redis.cluster:
+                return run_id(client.get_redis_connection(client.get_node_from_key(key)))
+            return run_id(client)
+
+    @contextmanager
+    def _failures_explained(self) -> Iterator[None]:
+        where = self._where
         try:
-            client = kind.from_url(
-                self.settings.redis.url,
-                protocol=2,
-                socket_timeout=TIMEOUT,
-                socket_connect_timeout=TIMEOUT,
-                retry=Retry(NoBackoff(), 0),  # only the caller knows whether a call may be repeated
-            )
-            client.ping()
-        except (ValueError, TypeError, exceptions.ResponseError) as error:  # its text may quote the password
-            if isinstance(error, exceptions.ResponseError) and not re.search("DB index|SELECT", str(error)):
-                raise
-            raise BadInput(
-                "Bad setting redis.url. Write it as redis://user:password@host:6379/0, with a database that exists, "
-                "only redis-py's options, and special characters in the password percent-encoded."
+            yield
+        except exceptions.AuthenticationError:
+            password = "redis.password_file" if self.settings.redis.password_file else "redis.url"
+            raise Outage(
+                f"{where} refused the login. Check the user in redis.url and the password in {password}."
             ) from None
-        return client
+        except exceptions.NoPermissionError as error:
+            raise PunditError(f"{where} refused a command: {error}. Grant it in the user's ACL.") from None
+        except exceptions.MovedError:
+            raise PunditError(f"{where} is a cluster. Set redis.cluster = true.") from None
+        except exceptions.OutOfMemoryError:
+            raise Outage(f"{where} is out of memory. Raise its maxmemory.") from None
+        except exceptions.ReadOnlyError:
+            raise Outage(f"{where} is a read-only replica. Check that redis.url leads to the primary.") from None
+        except (*SERVER_LOST, exceptions.TryAgainError) as error:
+            raise Outage(f"Cannot use {where}: {str(error).rstrip('.')}. Start it, or check redis.url.") from None
+        except exceptions.ResponseError as error:
+            if str(error).startswith(UNAVAILABLE_REPLIES):
+                raise Outage(f"Cannot use {where}: {error}") from None
+            raise

@@ -1,4 +1,4 @@
-"""A real Redis Cluster of three primaries."""
+"""Real Redis Clusters."""
 
 from contextlib import ExitStack, contextmanager
 
@@ -6,12 +6,14 @@ import redis
 
 from stream_app.embedded.processes import free_port
 from stream_app.embedded.redis_server import RedisServer
+from tests.harness.replication import ask, redis_in, wait_in_step
 
 SLOTS = 16384
 
 
 @contextmanager
 def redis_cluster(folder):
+    """Three primaries."""
     with ExitStack() as stack:
         nodes, clients = [], []
         for number in range(3):
@@ -23,6 +25,26 @@ def redis_cluster(folder):
             if number:
                 clients[0].execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[-1].port, bus)
         nodes[0].child.wait_until(lambda: all(c.cluster("INFO")["cluster_state"] == "ok" for c in clients))
+        yield nodes
+
+
+@contextmanager
+def one_shard_cluster(folder, replicas):
+    """A primary that has every slot, and then its replicas, in step with it."""
+    with ExitStack() as stack:
+        buses = [free_port() for _ in range(1 + replicas)]
+        options = "--cluster-enabled", "yes", "--cluster-port"
+        nodes = [stack.enter_context(redis_in(folder, *options, str(bus))) for bus in buses]
+        ask(nodes[0], "CLUSTER", "ADDSLOTSRANGE", 0, SLOTS - 1)
+        primary_id = ask(nodes[0], "CLUSTER", "MYID")
+        for node in nodes[1:]:
+            ask(node, "CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+            node.child.wait_until(lambda node=node: primary_id in ask(node, "CLUSTER", "NODES"))
+            ask(node, "CLUSTER", "REPLICATE", primary_id)
+            wait_in_step(node, nodes[0])
+        nodes[0].child.wait_until(lambda: all("cluster_state:ok" in ask(node, "CLUSTER", "INFO") for node in nodes))
+        ask(nodes[0], "SET", "first", "write")  # a replica is not listed until it has had one
+        nodes[0].child.wait_until(lambda: len(ask(nodes[0], "CLUSTER", "SLOTS")[0][2:]) == len(nodes))
         yield nodes
 
 
