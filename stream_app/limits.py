@@ -12,3 +12,4 @@ ANNOUNCED_ROWS = 1_000  # of a worker's n, so that an event fits a broker's defa
 SHARDS = 64
 FUTURE_SECONDS = 24 * 3600  # how far a `ts` may lie past its record's own timestamp
 BLEND_TRIALS = 16
+VERSIONS = 100  # that are kept of one user for one item: reviews, trials and their retractions

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from redis import exceptions
@@ -12,9 +11,9 @@ from stream_app.settings import Settings
 from stream_app.store.discovery import Discovery, run_id
 from stream_app.store.failover import Failover
 from stream_app.store.keys import ControlKeys, ShardKeys
+from stream_app.store.scripts import source_of
 
 SCAN_STEP = 2000
-SCRIPTS = Path(__file__).with_name("lua")
 SERVER_LOST = (  # after these, another server may have taken over
     exceptions.ConnectionError,
     exceptions.TimeoutError,
@@ -56,7 +55,7 @@ class Connection:
 
     def _script(self, name: str, client: Any) -> Any:
         if name not in self._scripts:
-            self._scripts[name] = client.register_script((SCRIPTS / f"{name}.lua").read_bytes())
+            self._scripts[name] = client.register_script(source_of(name))
         return self._scripts[name]
 
     def scan_hash(self, key: str | bytes) -> Iterator[dict[bytes, bytes]]:

@@ -2,8 +2,6 @@
 
 from zlib import crc32
 
-SLICES = 64  # of all shards together; see batch.py. Part of the stored format.
-
 
 class ControlKeys:
     """What the ranker writes, and what workers share. The first five are public."""
@@ -27,34 +25,32 @@ class ControlKeys:
         self.refused = prefix + "refused"  # set: boards past the limit, up to as many again
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
+        self.written = prefix + "written"  # string: changes whenever a worker has written a batch
         self.workers = prefix + "workers"  # hash: heartbeats
 
 
 class ShardKeys:
-    """What ingest writes, for the items of one shard. `counts` is public."""
+    """What ingest writes, for the items of one shard. `counts` is public; lua/lib/index.lua has two more."""
 
     def __init__(self, namespace: str, shard: int) -> None:
         self.prefix = prefix = f"{{{namespace}:{shard}}}:"
         self.counts = prefix + "counts:"
-        self.bucket = prefix + "r:"  # hashes: the ratings, as encoding.py lays them out
-        self.owners = prefix + "owners:"  # strings: which rows each user has had, as encoding.py lays them out
-        self.anonymous = prefix + "anonymous"  # hash: item and vote to how many had no user or id
-        self.erased = prefix + "erased"  # hash: a user's digest to "done", or to the cursor of an erasure under way
+        self.ratings = prefix + "ratings:"  # strings, by path and item: pages, as encoding.py lays them out
+        self.reviews = prefix + "reviews"  # hash: a review to its rater and item; see lua/lib/reviews.lua
+        self.retracted = prefix + "retracted"  # hash: a review to the stamp of its retraction by id alone
+        self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
+        self.erased = prefix + "erased"  # hash: the digests of erased users
+        self.format_1 = prefix + "format-1"  # string that exists if any rating came from format 1
         self.visibility = prefix + "visibility"  # hash: item to the newest hide or show
         self.announced = prefix + "announced:"  # set: items on the board without a rating
         self.gone = prefix + "gone:"  # set: items that may once have been on the board
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
-        self.ahead = prefix + "ahead"  # hash: the same for each slice, separated by commas, while they differ
-        self.marks = prefix + "marks"  # hash: "topic:partition" to the latest mark of an open chain; see row_batch.py
+        self.fences = prefix + "fences"  # hash: "topic:partition" to its writer's last call; see shard_writer.py
+        self.held = prefix + "held"  # hash, on shard 0: a partition to the tallies of rejects whose offsets wait
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry
-        self.hold = prefix + "hold"  # hash that expires: the offsets that ingest may not pass
-
-
-def slices_a_shard(shards: int) -> int:
-    return max(SLICES // shards, 1)
 
 
 def shard_of(item: bytes, shards: int) -> int:

@@ -2,18 +2,21 @@
 -- Stores ratings and retractions, and stops once its time is used up. Writing one again changes nothing.
 --
 -- ARGV[4]  how many there are
--- ARGV[5…] their columns, as `Versions.arguments` packs them
+-- ARGV[5…] their columns, as `Calls.arguments` packs them
 -- Reply    how many it stored, and the reviews that must be looked for in the index; nil if fenced
 
 if not pass_fence() then return end
 
-local RESENT_ROW, OF_USER = 4, 5 -- kinds that are stored as ROW and UNNAMED
+local RESENT_ROW, OF_USER, DEAD_REVIEW = 4, 5, 6 -- kinds that only say how to store a version
 local CLOCK_EVERY = 64
 
 local count = tonumber(ARGV[4])
 
 local function column(format, bytes)
-  return bytes ~= '' and { struct.unpack('>' .. string.rep(format, count), bytes) } or {}
+  if bytes == '' then return {} end
+  local values = { struct.unpack('>' .. string.rep(format, count), bytes) }
+  values[count + 1] = nil -- where it stopped reading
+  return values
 end
 
 local function microseconds()
@@ -22,18 +25,21 @@ local function microseconds()
 end
 
 local deadline = microseconds() + settings.microseconds
-collectgarbage('stop') -- little that is made here is garbage before the end
+
+-- Little that is made here is garbage before the end, and earlier calls' garbage slows every new string.
+if count > CLOCK_EVERY then
+  collectgarbage()
+  collectgarbage('stop')
+end
 
 local items, votes = cmsgpack.unpack(ARGV[5]), cmsgpack.unpack(ARGV[6])
-local item_numbers, vote_numbers, kinds = column('H', ARGV[7]), column('I', ARGV[8]), column('B', ARGV[9])
+local item_numbers, vote_numbers, kinds = column('H', ARGV[7]), column('H', ARGV[8]), column('B', ARGV[9])
 local raters, stamps = column('c12', ARGV[10]), column('c20', ARGV[11])
 local names, trials = column('c12', ARGV[12]), column('c12', ARGV[13])
-names[count + 1], trials[count + 1] = nil, nil -- struct.unpack adds where it stopped
-raters[count + 1] = nil
 
 local function given(digest) return digest ~= NOBODY and digest or '' end
 
-if find(ARGV[9], string.char(ROW), 1, true) then
+if find(ARGV[9], string.char(ROW), 1, true) then -- a row's name is its user
   rows.prefetch(raters)
   erased.prefetch(names)
 else
@@ -56,6 +62,8 @@ while stored < count and (stored % CLOCK_EVERY ~= 0 or stored == 0 or microsecon
   elseif kind == ROW or kind == RESENT_ROW then
     version[KIND] = ROW
     rows.apply(item, rater, version, kind == RESENT_ROW)
+  elseif kind == DEAD_REVIEW then
+    reviews.kill(item, version[NAME])
   elseif item ~= '' then
     reviews.apply(item, rater, version)
   elseif reviews.retract(version[NAME], version[STAMP]) then

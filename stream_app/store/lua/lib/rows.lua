@@ -21,37 +21,37 @@ do
     return partition >= stored_partition
   end
 
-  -- The row's stamp, item and user, as far as it has any.
+  -- The row's stored version, and its item if it counts here.
   local function look_up(row)
     local place = places.get(row)
     if not place then return end
-    if sub(place, 1, 1) == ABSENT then return sub(place, 2) end
-    local version = groups.read(place, row)[1]
-    return version[STAMP], place, version[NAME]
+    if sub(place, 1, 1) == ABSENT then return { sub(place, 2), false, ROW, '', '' } end
+    return groups.read(place, row)[1], place
   end
 
   rows.prefetch = places.prefetch
   rows.flush = places.flush
 
   function rows.apply(item, row, version, is_resent)
-    local stored_stamp, stored_item, stored_user = look_up(row)
-    local user = version[NAME]
-    local counts = version[VOTE] and not (user ~= '' and erased.get(user))
-    if stored_stamp then
-      histograms.count(item, version[VOTE], 0)
-      if not follows(version[STAMP], stored_stamp, is_resent) then return end
+    histograms.count(item, version[VOTE], 0)
+    local stored, stored_item = look_up(row)
+    if stored then
+      local older = stored
+      if not follows(version[STAMP], stored[STAMP], is_resent) then
+        older, version, item = version, stored, stored_item
+      end
       if sub(version[STAMP], 1, 7) == NO_TIME then -- the row keeps the time of its insert
-        version[STAMP] = sub(stored_stamp, 1, 7) .. sub(version[STAMP], 8)
+        version[STAMP] = sub(older[STAMP], 1, 7) .. sub(version[STAMP], 8)
       end
     end
     if stored_item then groups.replace(stored_item, row, {}) end
-    if not counts then
-      histograms.count(item, version[VOTE], 0)
-      return places.set(row, ABSENT .. version[STAMP])
-    end
+    local user = version[NAME]
+    if not version[VOTE] or (user ~= '' and erased.get(user)) then return places.set(row, ABSENT .. version[STAMP]) end
     groups.add(item, row, version)
     if item ~= stored_item then places.set(row, item) end
-    if user ~= '' and user ~= stored_user then index.add(user, NOTE .. string.format(HEX, byte(row, 1, DIGEST))) end
+    if user ~= '' and not (stored and stored[NAME] == user) then
+      index.add(user, NOTE .. string.format(HEX, byte(row, 1, DIGEST)))
+    end
   end
 
   -- The row that a note of the index leads to, or nil if it leads to an item.
@@ -62,11 +62,12 @@ do
 
   -- Removes the row if it is that user's. Returns whether the user's note of it may go.
   function rows.erase(row, user)
-    local stamp, item, owner = look_up(row)
+    local version, item = look_up(row)
+    local owner = version and version[NAME] or ''
     if owner == user then
       groups.replace(item, row, {})
-      places.set(row, ABSENT .. stamp)
+      places.set(row, ABSENT .. version[STAMP])
     end
-    return owner == user or not owner or sub(owner, 2, 5) ~= sub(user, 2, 5)
+    return owner == user or sub(owner, 2, 5) ~= sub(user, 2, 5)
   end
 end

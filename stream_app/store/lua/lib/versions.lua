@@ -18,19 +18,18 @@ local function is_older(stamp, other)
 end
 
 do
-  -- Versions with one slot are the same rating, or the same retraction, so only the newest is kept.
-  local function slot_of(version)
-    if not version[VOTE] or settings.trials == 0 then return version[NAME] end
+  local function trial_of(version)
+    if settings.trials == 0 then return '' end
     if version[TRIAL] ~= '' then return version[TRIAL] end
     if version[NAME] ~= '' then return version[NAME] end
     return sub(version[STAMP], 1, 7) -- a trial with no id is known by its time
   end
 
+  -- Whether the older version can never matter again. A review outlasts its user's retraction of everything,
+  -- because it alone records whose review that is.
   local function replaces(newer, older)
-    if (newer[KIND] == FORMER_REVIEW) ~= (older[KIND] == FORMER_REVIEW) then return false end
-    if newer[VOTE] then return older[VOTE] and slot_of(newer) == slot_of(older) end
-    -- A review outlasts its user's retraction of everything, as it alone records whose review that is.
-    return newer[NAME] == older[NAME]
+    if newer[NAME] ~= older[NAME] or newer[KIND] ~= older[KIND] then return false end
+    return not newer[VOTE] or (older[VOTE] and trial_of(newer) == trial_of(older))
   end
 
   -- The group with one more version.

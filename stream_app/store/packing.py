@@ -1,0 +1,126 @@
+"""The one packer: from a table of changes to what the store writes.
+
+The table needs three more columns, which say where each record was first written: `partition` (as in a stamp),
+`first_offset`, and `resent`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stream_app.changes import SCHEMA, column
+from stream_app.settings import Settings
+from stream_app.store import encoding
+from stream_app.store.encoding import Kind, Vote
+from stream_app.store.keys import shard_of
+from stream_app.store.versions import FIELDS, RETRACTION, Versions
+
+Announcement = tuple[str, Sequence[str]]  # an item, and the boards that it names
+Visibility = tuple[str, bytes]  # an item, and a stamp followed by whether it is hidden
+
+
+@dataclass(frozen=True)
+class Writes:
+    """Their order does not matter, and nor do repeats."""
+
+    versions: Versions = field(default_factory=lambda: Versions.of([]))
+    announcements: Sequence[Announcement] = ()
+    visibilities: Sequence[Visibility] = ()
+    erasures: Sequence[bytes] = ()  # digests of users
+
+    def by_shard(self, shards: int) -> list["Writes"]:
+        announcements: list[list[Announcement]] = [[] for _ in range(shards)]
+        visibilities: list[list[Visibility]] = [[] for _ in range(shards)]
+        for announcement in self.announcements:
+            announcements[shard_of(announcement[0].encode(), shards)].append(announcement)
+        for visibility in self.visibilities:
+            visibilities[shard_of(visibility[0].encode(), shards)].append(visibility)
+        parts = zip(self.versions.by_shard(shards), announcements, visibilities, strict=True)
+        return [Writes(*part, self.erasures) for part in parts]
+
+
+def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
+    def having(*actions: str) -> pl.DataFrame:
+        return changes.filter(pl.col("action").is_in(actions))
+
+    announced = having("announce").select(column(changes, "item"), column(changes, "boards")).unique()
+    toggled = having("hide", "show")
+    visibilities = zip(_column(toggled, "item"), _stamps(toggled).tolist(), toggled["action"], strict=True)
+    return Writes(
+        _versions(having("rate", "retract"), settings),
+        [(item, _boards(boards)) for item, boards in announced.rows()],
+        [(item, stamp + bytes([action == "hide"])) for item, stamp, action in visibilities],
+        [encoding.digest(user, encoding.USER) for user in _column(having("erase_user"), "user").unique()],
+    )
+
+
+def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
+    fields = np.zeros(ratings.height, FIELDS)
+    fields["stamp"] = _stamps(ratings)
+    fields["vote"], votes = _votes(ratings)
+    fields["is_new_row"] = _column(ratings, "inserted").fill_null(False).to_numpy()
+    _identify(ratings, fields, blend=settings.input.repeats == "blend")
+    return Versions(_column(ratings, "item").fill_null(""), fields, votes)
+
+
+def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -> None:
+    """Fill in each version's rater, kind, name and trial."""
+    rater, kind, name, trial = (fields[each] for each in ("rater", "kind", "name", "trial"))
+    has = {each: _column(ratings, each).is_not_null().to_numpy() for each in ("row", "user", "review_id", "id")}
+
+    def digests(source: str, seed: int, rows: NDArray[np.bool_]) -> NDArray[np.void]:
+        return encoding.digests(_column(ratings, source).filter(rows).cast(pl.Binary).to_list(), seed)
+
+    is_row = has["row"]
+    rater[is_row] = digests("row", encoding.ROW, is_row)
+    name[is_row & has["user"]] = digests("user", encoding.USER, is_row & has["user"])
+    kind[is_row] = Kind.ROW
+    kind[is_row & ratings["resent"].to_numpy()] = Kind.RESENT_ROW
+
+    by_user = has["user"] & ~is_row
+    rater[by_user] = digests("user", encoding.USER, by_user)
+    kind[by_user] = Kind.OF_USER
+
+    is_review = has["review_id"]
+    name[is_review] = digests("review_id", encoding.EVENT, is_review)
+    rater[is_review & ~by_user] = name[is_review & ~by_user]
+    kind[is_review] = Kind.REVIEW
+
+    unclaimed = ~(is_row | by_user | is_review)
+    rater[unclaimed & has["id"]] = digests("id", encoding.EVENT, unclaimed & has["id"])
+    # A rating that nothing else identifies is known by its record, so that it counts once however often it is read.
+    anonymous = unclaimed & ~has["id"]
+    places = ratings.filter(anonymous).select(pl.format("{} {} {}", "partition", "first_offset", "timestamp"))
+    rater[anonymous] = encoding.digests(places.to_series().cast(pl.Binary).to_list(), encoding.RECORD)
+
+    if blend:
+        trial[has["id"]] = digests("id", encoding.EVENT, has["id"])
+
+
+def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
+    time = _column(changes, "ts").fill_null(encoding.NO_TIME)
+    timestamp = changes["timestamp"].clip(0, 2**48 - 1)
+    return encoding.stamps(time, timestamp, changes["partition"], changes["first_offset"])
+
+
+def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[Vote]]:
+    """Each rating's place among the distinct votes, and those."""
+    parts = ratings.select(column(ratings, name) for name in ("level", "shares", "boards"))
+    distinct = parts.unique().with_row_index("place", RETRACTION + 1)
+    places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
+    votes: list[Vote] = [False]
+    for _, level, shares, boards in distinct.rows():
+        votes.append(encoding.vote(msgspec.json.decode(shares) if shares else level or 0, _boards(boards)))
+    return np.where(ratings["action"] == "rate", places.to_numpy(), RETRACTION), votes
+
+
+def _boards(joined: str | None) -> list[str]:
+    return joined.split("\0") if joined else []
+
+
+def _column(changes: pl.DataFrame, name: str) -> pl.Series:
+    return changes[name] if name in changes.columns else pl.Series(name, dtype=SCHEMA[name]).clear(changes.height)

@@ -1,0 +1,121 @@
+"""Carries writes to one shard in short calls, behind the fences of the partitions that they come from.
+
+A fence is a random word that each call checks and replaces, so a call takes effect only straight after the one before
+it. That one check shuts out a worker that has lost the partition, notices a Redis that went back in the middle of a
+batch, and keeps a batch's tallies from being added twice.
+"""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, TypeVar
+
+from stream_app import limits
+from stream_app.store.connection import Connection
+from stream_app.store.encoding import pack
+from stream_app.store.keys import ShardKeys
+from stream_app.store.packing import Writes
+from stream_app.store.versions import Calls, Versions
+
+T = TypeVar("T")
+Purpose = Literal["ingest", "import", "migration"]
+
+MOST_VERSIONS = 4000  # a call
+ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
+SEARCHED_DIGESTS = 100  # a call
+CALL_MICROSECONDS = 8000  # after which a script stops taking versions; writing them out takes about as long again
+INDEX_PARTS = 64  # as in lua/lib/index.lua
+
+
+class FenceMoved(Exception):
+    """Another worker has claimed a partition, or Redis has lost a call. Read again from the stored offsets."""
+
+
+def new_fence() -> str:
+    return secrets.token_hex(8)
+
+
+def script_settings(redis: Connection, purpose: Purpose = "ingest") -> bytes:
+    """What the scripts over a shard's ratings take as `settings`."""
+    source = redis.settings.input
+    return pack(
+        {
+            "levels": redis.settings.scale.levels,
+            "fixed_boards": source.fixed_boards,
+            "trials": limits.BLEND_TRIALS if source.repeats == "blend" else 0,
+            "most_versions": limits.VERSIONS,
+            "microseconds": CALL_MICROSECONDS * 2 // (1 + len(source.boards)),
+            "counting": purpose != "migration",  # which finds the histograms as they should be
+            "live": purpose == "ingest",  # else no ranker is there to be told
+        }
+    )
+
+
+class ShardWriter:
+    """`fences` has each partition's fence on this shard, and is kept up to date. `persist` may repeat a failed call."""
+
+    def __init__(
+        self,
+        redis: Connection,
+        shard: ShardKeys,
+        fences: dict[str, str],
+        purpose: Purpose = "ingest",
+        persist: Callable[[Callable[[], Any]], Any] = lambda attempt: attempt(),
+    ) -> None:
+        self.fences = fences
+        self._redis = redis
+        self._shard = shard
+        self._settings = script_settings(redis, purpose)
+        self._persist = persist
+
+    def write(self, writes: Writes) -> None:
+        self._search("erase_users", writes.erasures)
+        self._search("retract_reviews", self._write_versions(writes.versions))
+        size = ITEM_UPDATES // len(self._redis.settings.input.boards)
+        for announcements in _parts(writes.announcements, size):
+            self._call("write_items", pack(announcements), pack([]))
+        for visibilities in _parts(writes.visibilities, ITEM_UPDATES):
+            self._call("write_items", pack([]), pack(visibilities))
+
+    def finish(self, offsets: Mapping[str, int], tallies: Mapping[str, int]) -> None:
+        self._call("finish_batch", pack(offsets), pack(dict(tallies)))
+
+    def _write_versions(self, versions: Versions) -> set[bytes]:
+        """Returns the retracted reviews that only the index can find."""
+        to_search: set[bytes] = set()
+        if not versions:
+            return to_search
+        calls = Calls(versions)
+        done = 0
+        size = MOST_VERSIONS
+        while done < len(versions):
+            stored, reviews = self._call("write_ratings", *calls.arguments(done, size))
+            to_search.update(reviews)
+            done += stored
+            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script has no time for is sent in vain
+        return to_search
+
+    def _search(self, script: str, digests: Iterable[bytes]) -> None:
+        by_part = defaultdict(list)
+        for digest in digests:
+            by_part[digest[0] % INDEX_PARTS].append(digest)
+        for neighbours in by_part.values():
+            for together in _parts(neighbours, SEARCHED_DIGESTS):
+                cursor = self._call(script, 0, *together)
+                while cursor:
+                    cursor = self._call(script, cursor, *together)
+
+    def _call(self, script: str, *arguments: object) -> Any:
+        following = new_fence()
+        fence = pack([list(self.fences), list(self.fences.values()), following])
+        run = partial(self._redis.run, script, [self._shard.fences], self._shard.prefix, self._settings, fence)
+        reply = self._persist(partial(run, *arguments))
+        if reply is None:
+            raise FenceMoved
+        self.fences.update(dict.fromkeys(self.fences, following))
+        return reply
+
+
+def _parts(whole: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (whole[start : start + size] for start in range(0, len(whole), size))
