@@ -1,20 +1,27 @@
-"""CPU time a record, for each input format, on aiokafka's own record objects."""
+"""CPU time a record, for each input format, on aiokafka's own record objects. Run with POLARS_MAX_THREADS=1."""
 
+import gc
 import random
+import re
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 
 import msgspec
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from benchmarks.timing import race, report
+from benchmarks import debezium_shapes
+from benchmarks.timing import report
 from stream_app.inputs.decoder import Decoder
 from stream_app.settings import Settings
 
-RECORDS, BATCH = 50_000, 5_000
+BATCH = 5_000
+RUNS = 15
 START = 1_700_000_000
-encode = msgspec.json.encode
+
+
+def encoded(value: object) -> bytes:
+    return value if isinstance(value, bytes) else msgspec.json.encode(value)
 
 
 def iso(seconds: int) -> str:
@@ -29,6 +36,28 @@ def plain_iso(n, item, user, rating):
     return None, {"item": item, "user": user, "rating": rating, "ts": iso(START + n)}, []
 
 
+def reviewed(n, item, user, rating):
+    return None, plain(n, item, user, rating)[1] | {"review_id": f"r{n}"}, []
+
+
+def mixed(n, item, user, rating):
+    """Eight shapes, with numbers and text in one field."""
+    event = plain(n, item, user, rating if n % 2 else str(rating))[1]
+    return None, event | {key: "x" for bit, key in enumerate(("title", "text", "id")) if n >> bit & 1}, []
+
+
+def own_keys(n, item, user, rating):
+    return None, plain(n, item, user, rating)[1] | {f"key{n}": n}, []
+
+
+def not_json(n, item, user, rating):
+    return None, f"{item},{user},{rating}".encode(), []
+
+
+def off_scale(n, item, user, rating):
+    return plain(n, item, user, 10 + n)
+
+
 def sometimes_bad(n, item, user, rating):
     return plain(n, item, user, rating) if n % 100 else (None, {"item": item, "rating": "x"}, [])
 
@@ -38,11 +67,11 @@ def usual_names(n, item, user, rating):
 
 
 def nested(n, item, user, rating):
-    return None, {"product": {"sku": item}, "author": user, "review": {"stars": rating}, "at": START + n}, []
+    return None, {"product": {"sku": item}, "author": user, "review": {"stars": rating, "at": START + n}, "ok": 1}, []
 
 
 def confidence(n, item, user, rating):
-    weights = [3 * (stars == rating) for stars in range(1, 6)]
+    weights = [n % 4, n % 3, 1, rating, 2]
     return None, {"item": item, "user": user, "confidence": weights, "ts": START + n}, []
 
 
@@ -63,37 +92,38 @@ def binary(n, item, user, rating):
     return None, {"item": item, "user": user, "rating": rating}, headers
 
 
-def envelope(n, item, user, rating):
-    ms = (START + n) * 1000
-    source = {"version": "3.2.0.Final", "connector": "postgresql", "name": "shop", "ts_ms": ms, "snapshot": "false"}
-    source |= {"db": "shop", "schema": "public", "table": "reviews", "txId": n, "lsn": 64 * n, "xmin": None}
-    row = {"id": n, "item": item, "user": user, "rating": rating}
-    return {"id": n}, {"before": None, "after": row, "source": source, "op": "c", "ts_ms": ms}, []
+def filled(shape, n, item, user, rating):
+    columns = {"row": n, "item": item, "user": user, "rating": rating, "op": "c"}
+    columns |= {"ts": (START + n) * 1000, "lsn": 64 * n, "created": iso(START + n)}
+    return re.sub(r"<(\w+)>", lambda name: str(columns[name[1]]), shape).encode()
 
 
-def with_schema(n, item, user, rating):
-    def schema(value, **more):
-        if isinstance(value, dict):
-            return {"type": "struct", "fields": [schema(v, field=k) for k, v in value.items()], **more}
-        return {"type": "int64" if isinstance(value, int) else "string", "optional": True, **more}
+def envelope(*rating):
+    return filled(debezium_shapes.KEY, *rating), filled(debezium_shapes.ENVELOPE, *rating), []
 
-    key, value, _ = envelope(n, item, user, rating)
-    whole = value | {"before": value["after"]}
-    return {"schema": schema(key), "payload": key}, {"schema": schema(whole), "payload": value}, []
+
+def with_schema(*rating):
+    return filled(debezium_shapes.WRAPPED_KEY, *rating), filled(debezium_shapes.WRAPPED_ENVELOPE, *rating), []
 
 
 def flattened(n, item, user, rating):
     return {"id": n}, {"id": n, "item": item, "user": user, "rating": rating, "__deleted": "false"}, []
 
 
-PATHS = {"item": "product.sku", "user": "author", "rating": "review.stars", "ts": "at"}
+PATHS = {"item": "product.sku", "user": "author", "rating": "review.stars", "ts": "review.at"}
 CASES: list[tuple[str, Callable, dict]] = [
     ("Own JSON", plain, {}),
     ("Own JSON, ISO 8601 times", plain_iso, {}),
     ("Own JSON, one record in 100 bad", sometimes_bad, {}),
+    ("Own JSON, with review ids", reviewed, {}),
+    ("Own JSON, mixed shapes and types", mixed, {}),
+    ("Own JSON, a new key in each record", own_keys, {}),
+    ("No record is JSON", not_json, {}),
+    ("Each rating off the scale in its own way", off_scale, {}),
+    ("Blended re-ratings", plain, {"repeats": "blend"}),
     ("Confidence weights", confidence, {}),
     ("Usual names", usual_names, {}),
-    ("Mapped paths", nested, {"fields": PATHS}),
+    ("Mapped paths and a filter", nested, {"fields": PATHS, "filter": {"ok": True}}),
     ("A filter", categorised, {"filter": {"status": "approved"}}),
     ("A board template", categorised, {"boards": ["all", "genre:{category}"]}),
     ("CloudEvents, structured", structured, {"format": "cloudevents"}),
@@ -108,29 +138,40 @@ def batch_of(shape: Callable, ratings: list[tuple[str, str, int]]) -> list:
     builder = DefaultRecordBatchBuilder(2, 0, False, -1, -1, -1, 2**30)
     for n, rating in enumerate(ratings):
         key, value, headers = shape(n, *rating)
-        builder.append(n, (START + n) * 1000, key and encode(key), encode(value), headers)
+        builder.append(n, (START + n) * 1000, key and encoded(key), encoded(value), headers)
     return list(DefaultRecordBatch(bytes(builder.build())))
 
 
-def decode_all(decoder: Decoder, batch: list) -> None:
-    for _ in range(RECORDS // BATCH):
-        decoder.decode(batch, 0)
+def cpu_seconds(decoder: Decoder, batch: list) -> float:
+    """The least of several runs."""
+    taken = []
+    for _ in range(RUNS):
+        start = time.process_time()
+        decoder.decode(batch, 0, time.time_ns() // 1000)
+        taken.append(time.process_time() - start)
+    return min(taken)
 
 
 def main() -> None:
+    gc.freeze()
+    gc.set_threshold(50_000)  # as in the worker
     rng = random.Random(1)
     ratings = [(f"B{rng.randrange(10**5):07}", f"u{rng.randrange(10**7):07}", rng.randint(1, 5)) for _ in range(BATCH)]
-    contenders = []
+    bad = {sometimes_bad: BATCH // 100, not_json: BATCH, off_scale: BATCH}
+    report("Input", "µs a record", "ms for a batch of one")
     for name, shape, source in CASES:
-        decoder, batch = Decoder(msgspec.convert({"input": source}, Settings), "ratings"), batch_of(shape, ratings)
-        decoded = decoder.decode(batch, 0)
-        assert len(decoded.rejects) == (BATCH // 100 if shape is sometimes_bad else 0), name
-        assert len(decoded.changes) + len(decoded.rejects) == BATCH, name
-        assert all((c.item, c.user, c.score + 1) == ratings[c.offset] for c in decoded.changes), name
-        contenders.append(partial(decode_all, decoder, batch))
-    seconds = race(*contenders)
-    for (name, _, _), taken in zip(CASES, seconds, strict=True):
-        report(f"Decoding: {name}", f"{taken / RECORDS * 1e6:.2f} µs a record", f"{taken / seconds[0]:.1f}x own JSON")
+        decoder = Decoder(msgspec.convert({"input": source}, Settings), "ratings")
+        batch = batch_of(shape, ratings)
+        changes = decoder.decode(batch, 0, time.time_ns() // 1000)
+        rated = changes.filter(outcome="rated").rows(named=True)
+        assert len(rated) == BATCH - bad.get(shape, 0), name
+        for row in rated:
+            item, user, rating = ratings[row["offset"]]
+            assert (row["item"], row["user"]) == (item, user), name
+            assert shape is confidence or row["level"] == rating - 1, name
+        report(
+            name, f"{cpu_seconds(decoder, batch) / BATCH * 1e6:.2f}", f"{cpu_seconds(decoder, batch[1:2]) * 1e3:.2f}"
+        )
 
 
 if __name__ == "__main__":

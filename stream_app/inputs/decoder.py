@@ -1,92 +1,60 @@
-"""A topic's records, a batch at a time, to changes and rejects."""
+"""A topic's records, a batch at a time, to the table of changes."""
 
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Protocol
+from collections.abc import Sequence
 
-from stream_app.inputs.changes import Change, Decoded, Invalid, Record, Reject
+import numpy as np
+import polars as pl
+
+from stream_app.changes import column
+from stream_app.inputs.formats import Record, cloudevents, debezium, plain
 from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.cloudevents import CloudEvents
-from stream_app.inputs.formats.debezium import Debezium, for_rows
-from stream_app.inputs.formats.documents import json_object
-from stream_app.inputs.mapping import Mapper
-from stream_app.inputs.shortcut import MISSES, Road, Shortcut
+from stream_app.inputs.mapper import Mapper
+from stream_app.inputs.raw import RawEvents
+from stream_app.inputs.times import LATEST
 from stream_app.settings import Settings
 
-PATIENCE = 10  # a batch leaves the shortcut once it has missed this many records more than half
+__all__ = ["Decoder", "Record"]
 
-
-class Format(Protocol):
-    def change(self, record: Record, stamp: int) -> Change | None: ...
-    def shortcut(self, keys: tuple[str, ...]) -> Road: ...
-
-
-class Bare:
-    """A record's value is the event, in JSON or Avro."""
-
-    def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
-        self._mapper, self._read = mapper, avro.record if avro else json_object
-
-    def change(self, record: Record, stamp: int) -> Change | None:
-        return self._mapper.change(self._read(record.value), record.offset, stamp)
-
-    def shortcut(self, keys: tuple[str, ...]) -> Road:
-        return Shortcut(self._mapper, keys).change
-
-
-FORMATS: dict[str, Callable[[Mapper, Avro | None], Format]] = {
-    "json": Bare,
-    "avro": Bare,
-    "debezium": Debezium,
-    "cloudevents": CloudEvents,
-}
+FORMATS = {"json": plain.read, "avro": plain.read, "cloudevents": cloudevents.read, "debezium": debezium.read}
 
 
 class Decoder:
-    """Understands one topic. A bad record becomes a reject; only an outage of the schema registry raises."""
+    """Understands one topic. A bad record gets its reason in the table; only an outage of the registry raises."""
 
     def __init__(self, settings: Settings, topic: str) -> None:
         source = settings.input.as_own_json() if topic == settings.kafka.commands_topic else settings.input
-        self.mapper = Mapper(for_rows(source) if source.format == "debezium" else source, settings.scale)
+        self._source = source
         self._avro = Avro(source.registry) if source.registry.url and source.format != "json" else None
-        self._format = FORMATS[source.format](self.mapper, self._avro)
-        self._shortcut: Road | None = None
-        self._keys: tuple[str, ...] = ()  # that the shortcut knows
+        if source.format == "debezium":
+            # The log orders rows, so only a template can need a row's time.
+            needs_time = any("{ts:" in template for template in source.templates)
+            self._mapper = Mapper(debezium.for_rows(source), settings.scale, optional_time=not needs_time)
+        else:
+            self._mapper = Mapper(source, settings.scale)
 
-    def decode(self, records: Sequence[Record], partition: int) -> Decoded:
-        mapper, change_of, shortcut = self.mapper, self._format.change, self._shortcut
-        mapper.start(time.time_ns() // 1000, partition)
+    def decode(self, records: Sequence[Record], partition: int, now: int) -> pl.DataFrame:
+        """A row for each record, in order. `now` is in microseconds."""
+        timestamps = np.array([record.timestamp or 0 for record in records], np.int64).clip(0, LATEST // 1000)
+        offsets = pl.Series([record.offset for record in records], dtype=pl.Int64)
+        events = self.events(records)
+        changes = self._mapper.changes(events, timestamps * 1000, now)
+        changes = changes.hstack([offsets.rename("offset"), pl.Series("timestamp", timestamps)])
+        if isinstance(events, debezium.Rows):
+            return debezium.as_row_changes(changes, events)
+        if self._source.repeats == "blend":
+            changes = changes.with_columns(_trial_ids(changes, partition))
+        ts = column(changes, "ts").fill_null(pl.col("timestamp") * 1000)
+        return changes.with_columns(ts=pl.when(pl.col("action").is_not_null()).then(ts))
+
+    def events(self, records: Sequence[Record]) -> RawEvents:
+        """The records' fields, not yet judged."""
         if self._avro:
             self._avro.unusable.clear()
-        changes: list[Change] = []
-        rejects: list[Reject] = []
-        missed, rating_keys = 0, None
-        for record in records:
-            stamp = record.timestamp
-            stamp = stamp * 1000 if stamp and stamp > 0 else 0
-            if shortcut and (value := record.value):
-                try:
-                    changes.append(shortcut(record, value, stamp))
-                    continue
-                except MISSES:
-                    missed += 1
-                    if missed > PATIENCE + (len(changes) + len(rejects)) // 2:
-                        shortcut = None
-            try:
-                if change := change_of(record, stamp):
-                    changes.append(change)
-                    if change.action == "rate":
-                        rating_keys = mapper.layout.keys
-            except Invalid as error:
-                rejects.append(Reject(record, error.reason, str(error)))
-        if rating_keys and not self._avro:
-            self._learn(rating_keys, afresh=shortcut is None)
-        return Decoded(changes, rejects, mapper.boards_skipped)
+        return FORMATS[self._source.format](records, self._mapper.layouts, self._avro)
 
-    def _learn(self, keys: tuple[str, ...], afresh: bool) -> None:
-        """Widen the shortcut to these keys too, or start again from them if it has not served."""
-        keys = keys if afresh else tuple(dict.fromkeys(self._keys + keys))
-        if keys != self._keys:
-            with suppress(*MISSES):
-                self._shortcut, self._keys = self._format.shortcut(keys), keys
+
+def _trial_ids(changes: pl.DataFrame, partition: int) -> pl.Expr:
+    """A user's rating with nothing to name its trial is a trial of its own, and the same one in a replay."""
+    unnamed = pl.all_horizontal(column(changes, name).is_null() for name in ("review_id", "id", "ts"))
+    alone = (pl.col("action") == "rate") & column(changes, "user").is_not_null() & unnamed
+    return column(changes, "id").fill_null(pl.when(alone).then(f"\0{partition}:" + pl.col("offset").cast(pl.String)))

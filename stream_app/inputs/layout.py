@@ -1,73 +1,69 @@
-"""Which of an event's keys, or a file's columns, holds each field."""
+"""Which of an event's keys, or a table's columns, holds each field."""
 
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
-from typing import Any
+from dataclasses import dataclass
 
-from stream_app.inputs.changes import Invalid
+from stream_app.inputs.problems import Problem
 from stream_app.inputs.values import quoted
 from stream_app.settings.source import USUAL_NAMES, folded
 
-Event = dict[Any, Any]
 _USUAL = {field: {folded(name) for name in names} for field, names in USUAL_NAMES.items()}
+# Keys that give away a wrapped event, and its format
+WRAPPERS = {"after": "debezium", "payload": "debezium", "specversion": "cloudevents"}
 
 
+@dataclass(frozen=True)
 class Layout:
-    """The keys that hold our fields, and the `others` that filters and templates name. None stands for absent."""
+    """The keys that hold our fields, and the `others` that filters and templates name. Absent ones are left out."""
 
-    __slots__ = ("fields", "keys", "others", "pick")
-
-    def __init__(self, keys: tuple[str, ...], mapped: Mapping[str, str], others: Sequence[str]) -> None:
-        self.keys = keys
-        chosen = {field: named(path, keys) if path else None for field, path in mapped.items()}
-        free = [key for key in keys if key not in chosen.values()]
-        self.fields = {field: chosen[field] if field in chosen else _usual(field, free) for field in USUAL_NAMES}
-        self.others = {name: named(name, keys) for name in others}
-        self.pick = itemgetter(*self.fields.values())
-
-    @property
-    def chosen(self) -> tuple[str | None, ...]:
-        return (*self.fields.values(), *self.others.values())
+    fields: dict[str, str]
+    others: dict[str, str]
+    ambiguous: dict[str, Problem]  # by the field or name that two keys could be
+    wrapper: str | None  # the format that the keys suggest
 
 
-class Layouts(dict[tuple[str, ...], Layout]):
-    """Each set of keys is worked out once. A topic's events come in few shapes."""
+class Layouts:
+    """Finds the fields that settings have `mapped`, the rest under their usual names, and the `others`."""
 
     def __init__(self, mapped: Mapping[str, str], others: Sequence[str]) -> None:
-        self._mapped, self._others = mapped, others
-        self._held = 0
+        self._mapped = mapped
+        self._others = others
+        self.names = list(dict.fromkeys([*mapped.values(), *others]))  # all that the settings mention
+        self.paths = [name for name in self.names if "." in name]
+        self._sought = {folded(name) for name in [*self.names, *USUAL_NAMES, *WRAPPERS]}.union(*_USUAL.values())
 
-    def __missing__(self, keys: tuple[str, ...]) -> Layout:
-        layout = Layout(keys, self._mapped, self._others)
-        self._held += 1000 + sum(64 + len(key) for key in keys)  # roughly, in bytes
-        if self._held > 2**24:
-            self.clear()
-            self._held = 0
-        self[keys] = layout
-        return layout
+    def relevant(self, keys: Sequence[str]) -> tuple[str, ...]:
+        """The keys that have a bearing on the layout."""
+        return tuple(key for key in keys if folded(key) in self._sought)
 
-
-def named(name: str, keys: Sequence[str], field: str | None = None) -> str | None:
-    return name if name in keys else _only([key for key in keys if folded(key) == folded(name)], field)
-
-
-def _usual(field: str, keys: Sequence[str]) -> str | None:
-    return named(field, keys, field) or _only([key for key in keys if folded(key) in _USUAL[field]], field)
-
-
-def _only(candidates: Sequence[str], field: str | None) -> str | None:
-    if len(candidates) > 1:
-        both = f"both {quoted(candidates[0])} and {quoted(candidates[1])}"
-        fix = f"could be the {field}; set input.fields.{field}" if field else "match a setting; spell it exactly"
-        raise Invalid("ambiguous", f"{both} {fix}")
-    return candidates[0] if candidates else None
+    def of(self, keys: Sequence[str]) -> Layout:
+        folds = {key: folded(key) for key in keys}
+        mapped = {field: _named(path, folds) if path else [] for field, path in self._mapped.items()}
+        free = {key: fold for key, fold in folds.items() if [key] not in mapped.values()}
+        fields = {field: mapped[field] if field in mapped else _usual(field, free) for field in USUAL_NAMES}
+        others = {name: _named(name, folds) for name in self._others}
+        ambiguous = {
+            name: _ambiguity(found, name if name in fields and name not in mapped else None)
+            for name, found in [*fields.items(), *others.items()]
+            if len(found) > 1
+        }
+        wrapper = next((name for key, name in WRAPPERS.items() if key in folds), None)
+        return Layout(_settled(fields), _settled(others), ambiguous, wrapper)
 
 
-def dig(value: Any, path: Sequence[str]) -> Any:
-    """The value at a path into objects and lists, or None."""
-    try:
-        for step in path:
-            value = value[int(step)] if type(value) is list else value[step]
-    except (LookupError, TypeError, ValueError):
-        return None
-    return value
+def _named(name: str, folds: Mapping[str, str]) -> list[str]:
+    sought = folded(name)
+    return [name] if name in folds else [key for key, fold in folds.items() if fold == sought]
+
+
+def _usual(field: str, folds: Mapping[str, str]) -> list[str]:
+    return _named(field, folds) or [key for key, fold in folds.items() if fold in _USUAL[field]]
+
+
+def _settled(candidates: Mapping[str, list[str]]) -> dict[str, str]:
+    return {name: keys[0] for name, keys in candidates.items() if len(keys) == 1}
+
+
+def _ambiguity(keys: Sequence[str], field: str | None) -> Problem:
+    fix = f"could be the {field}; set input.fields.{field}" if field else "match a setting; spell it exactly"
+    return Problem("ambiguous", f"both {quoted(keys[0])} and {quoted(keys[1])} {fix}")

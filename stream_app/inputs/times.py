@@ -2,23 +2,35 @@
 
 import calendar
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from stream_app import limits
-from stream_app.inputs.changes import Invalid
+from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, present, typed
+from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.values import NUMBER, quoted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 MICROSECOND = timedelta(microseconds=1)
-SECONDS_BELOW, MILLISECONDS_BELOW = 10**11, 10**14  # a Unix time's size tells its unit
-EARLIEST, LATEST = 2 - 2**53, 2**53 - 2  # Lua's numbers are doubles
-FUTURE = limits.FUTURE_SECONDS * 10**6
+SECOND = 10**6
+DAY = 86_400 * SECOND
+DAYS_BELOW = 10**5
+SECONDS_BELOW = 10**11
+MILLISECONDS_BELOW = 10**14
+LATEST = 2**53 - 2  # Lua's numbers are doubles
+EARLIEST = -LATEST
+FUTURE = limits.FUTURE_SECONDS * SECOND
 
-_from_iso = datetime.fromisoformat
-
+ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
+ISO_FORMATS = ("%FT%T%.f%#z", "%FT%T%.f", "%F %T%.f%#z", "%F %T%.f", "%F")
 MONTHS = [name.lower() for name in calendar.month_name[1:]]
 SPELLED = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.{6,30}?)"
@@ -28,30 +40,62 @@ SPELLED = re.compile(
 )
 
 
-def event_time(value: object, stamp: int, now: int, date_order: str | None = None) -> int:
-    """An event's time: its own, else `stamp`, its record's (0 if unknown). One far ahead would beat all later edits."""
-    if type(value) is int and value >= 0:  # the commonest case of `to_time`; the bound on the future is the tighter
-        ts = value * (1_000_000 if value < SECONDS_BELOW else 1_000 if value < MILLISECONDS_BELOW else 1)
-    else:
-        ts = stamp if value is None or value == "" else to_time(value, date_order)
-    if (ts > stamp > 0 and ts - stamp > FUTURE) or (ts > now and ts - now > FUTURE):  # comparing is faster than adding
-        raise Invalid("bad_time", "the time lies over a day in the future; check input.fields.ts and the clocks")
-    return ts
+def times(column: Column, date_order: str | None) -> tuple[pl.Series, Problems]:
+    """Null where there is none. Times seldom repeat, so Polars reads the forms that it can."""
+    column = typed(column)
+    ts = nulls(len(column), pl.Int64)
+    if isinstance(column, pl.Series):
+        if column.null_count() < len(column):
+            ts = _read_by_polars(column)
+        if ts.null_count() == column.null_count():
+            return ts, {}
+    rest = judged(part(column, ~present(ts)), lambda value: None if value in (None, "") else _time(value, date_order))
+    return ts.fill_null(rest.series(pl.Int64)), rest.problems()
 
 
-def to_time(value: object, date_order: str | None = None) -> int:
+def too_late(ts: NDArray[np.int64], stamps: NDArray[np.int64] | int, now: int) -> Mask:
+    """Over a day past its record's time (0 if unknown) or the present. Such a time would beat all later edits."""
+    return ts > np.where(stamps > 0, np.minimum(stamps, now), now) + FUTURE
+
+
+def with_days(ts: pl.Series) -> pl.Series:
+    """Without its schema, Debezium's date is a number of days, which has passed for seconds."""
+    return (ts // SECOND * DAY).zip_with(ts.is_between(1, DAYS_BELOW * SECOND - 1), ts)
+
+
+def _read_by_polars(column: pl.Series) -> pl.Series:
+    """Timestamps, whole Unix times and strict ISO 8601, if in range. Null for anything else."""
+    ts = nulls(len(column), pl.Int64)
+    if isinstance(column.dtype, pl.Datetime):
+        ts = column.dt.epoch("us")
+    elif column.dtype == pl.String or column.dtype.is_integer():
+        whole = column.cast(pl.Int64, strict=False)
+        numbers = whole.fill_null(0).to_numpy().clip(EARLIEST - 1, LATEST + 1)
+        ts = only(pl.Series(numbers * _unit(numbers)), present(whole))
+    if column.dtype == pl.String and ts.null_count() > column.null_count():
+        strict = column.str.contains(ISO).fill_null(False).to_numpy()
+        for form in ISO_FORMATS:
+            if (left := strict & ~present(ts)).any():
+                read = only(column, left).str.to_datetime(form, time_unit="us", strict=False, cache=False)
+                ts = ts.fill_null(read.dt.epoch("us"))
+    return only(ts, ts.is_between(EARLIEST, LATEST).fill_null(True).to_numpy())
+
+
+def _unit(number: Any) -> Any:
+    """The microseconds in a Unix time's unit, which its size tells. Works on an array too."""
+    size = abs(number)
+    return 1 + 999 * (size < MILLISECONDS_BELOW) + 999_000 * (size < SECONDS_BELOW)
+
+
+def _time(value: object, date_order: str | None) -> int:
     """Microseconds, from a Unix time, ISO 8601 or another spelling of a date. No zone means UTC."""
     try:
-        if type(value) is str and (value[4:5] == "-" or not NUMBER.fullmatch(value.strip())):
-            try:
-                moment = _from_iso(value)
-            except ValueError:
-                moment = _spelled(value, date_order)
-        elif isinstance(value, date):
-            moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+        if isinstance(value, date):
+            ts = _microseconds(value)
+        elif type(value) is str and (value[4:5] == "-" or not NUMBER.fullmatch(value.strip())):
+            ts = _microseconds(_written(value, date_order))
         else:
-            moment = EPOCH + _unix_time(value) * MICROSECOND
-        ts = (moment - (EPOCH if moment.tzinfo else NAIVE_EPOCH)) // MICROSECOND
+            ts = _unix_time(value)
     except (ValueError, ArithmeticError):
         message = f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
         raise Invalid("bad_time", message) from None
@@ -64,14 +108,22 @@ def as_datetime(ts: int) -> datetime:
     return EPOCH + ts * MICROSECOND
 
 
+def _microseconds(day: date) -> int:
+    moment = day if isinstance(day, datetime) else datetime(day.year, day.month, day.day)
+    return (moment - (EPOCH if moment.tzinfo else NAIVE_EPOCH)) // MICROSECOND
+
+
 def _unix_time(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
         raise ValueError
     number = Decimal(str(value).replace(",", "."))
-    return round(number * (10**6 if abs(number) < SECONDS_BELOW else 10**3 if abs(number) < MILLISECONDS_BELOW else 1))
+    ts: int = round(number * _unit(number))
+    return ts
 
 
-def _spelled(text: str, date_order: str | None) -> datetime:
+def _written(text: str, date_order: str | None) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
     found = SPELLED.fullmatch(" ".join(text.lower().split())) if len(text) < 100 else None
     if not found:
         raise ValueError
@@ -104,10 +156,12 @@ def _day(text: str, date_order: str | None) -> date:
 
 def order_shown(first: int, second: int) -> str | None:
     """The order of day and month, if a number above 12 gives it away."""
-    return "dmy" if first > 12 else "mdy" if second > 12 else None
+    if first > 12:
+        return "dmy"
+    return "mdy" if second > 12 else None
 
 
 def _month(text: str) -> int:
-    return (
-        int(text) if text.isdigit() else [len(text) > 2 and month.startswith(text) for month in MONTHS].index(True) + 1
-    )
+    if text.isdigit():
+        return int(text)
+    return [len(text) > 2 and month.startswith(text) for month in MONTHS].index(True) + 1

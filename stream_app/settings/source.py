@@ -1,6 +1,7 @@
 """Settings that say how to read the user's ratings."""
 
 import math
+from collections import Counter
 from string import Formatter
 from typing import Annotated, Literal, Self
 
@@ -15,10 +16,13 @@ USUAL_NAMES = {
     "user": ("user_id", "reviewer_id", "customer_id"),
     "rating": ("stars", "star_rating", "overall", "score"),
     "ts": ("timestamp", "unix_review_time", "date"),
-    "id": ("review_id",),
+    "review_id": (),
+    "id": (),
     "action": (),
     "confidence": (),
 }
+# Users that mean "no user": guests, and null as databases, R and pandas write it
+NOBODY = ("0", "anonymous", "guest", "null", "\\N", "NA", "N/A", "NaN", "None")
 Word = bool | int | float | str
 
 
@@ -71,14 +75,17 @@ class Fields(Section, frozen=True):
     user: str | None = None
     rating: Name | None = None
     ts: str | None = None
+    review_id: str | None = None
     id: str | None = None
     action: str | None = None
     confidence: str | None = None
 
     @property
     def mapped(self) -> dict[str, str]:
-        """The fields that are set to something other than their own name."""
-        return {field: path for field, path in structs.asdict(self).items() if path not in (None, field)}
+        """The fields that are set to something other than their own name, or that share it with another field."""
+        paths = {field: path for field, path in structs.asdict(self).items() if path is not None}
+        shared = Counter(paths.values())
+        return {field: path for field, path in paths.items() if path != field or shared[path] > 1}
 
 
 class Nullness(Section, frozen=True):
@@ -102,6 +109,7 @@ class Input(Section, frozen=True):
     boards: tuple[Name, ...] = ("all",)
     repeats: Literal["latest", "blend"] = "latest"
     unrated: tuple[float | str, ...] = ()
+    nobody: tuple[int | str, ...] = NOBODY
     date_order: Literal["dmy", "mdy"] | None = None
     fields: Fields = Fields()
     actions: dict[str, Literal["rate", "retract", "announce", "hide", "show", "erase_user", "ignore"]] = {}  # noqa: RUF012

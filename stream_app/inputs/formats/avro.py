@@ -12,9 +12,9 @@ from urllib.request import Request, urlopen
 import msgspec
 
 from stream_app.errors import BadInput, Outage
-from stream_app.inputs.changes import Invalid
 from stream_app.inputs.formats.documents import check_size
-from stream_app.inputs.layout import Event
+from stream_app.inputs.problems import Invalid
+from stream_app.inputs.raw import Event
 from stream_app.limits import NESTING
 from stream_app.settings.source import Registry
 

@@ -1,21 +1,20 @@
 """Kafka Connect's JSON, which by default wraps each key and value: {"schema": ..., "payload": ...}."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
-from typing import Generic, TypeVar
+from itertools import compress, count
 
 import msgspec
 
-from stream_app.inputs.changes import Invalid
-from stream_app.inputs.formats.documents import UNREADABLE, check_json, check_size
+from stream_app.inputs.formats.documents import UNREADABLE, check_json
+from stream_app.inputs.problems import Invalid
 from stream_app.inputs.times import EPOCH
 from stream_app.inputs.values import connect_decimal
 from stream_app.limits import RECORD_BYTES
 
-T = TypeVar("T")
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 DATES = ("io.debezium.time.Date", "org.apache.kafka.connect.data.Date")  # days since 1970
 
@@ -35,47 +34,38 @@ class Column(msgspec.Struct):
 
 
 _may_be_wrapped = re.compile(rb'\s*\{\s*"(?:schema|payload)"').match
+_CLOSING = ord("}")
 _wrapper = msgspec.json.Decoder(Wrapper).decode
 
 
-class Payloads(Generic[T]):
-    """Reads a topic's keys, or its values. The schema is most of each and seldom changes, so it is parsed only once."""
-
-    def __init__(self, read: Callable[[bytes], T]) -> None:
-        self._read = read
-        self._remember(b"", b"")
-
-    def read(self, data: bytes) -> tuple[T, bytes]:
-        """The payload, and the schema if there is one."""
-        payload = data.removeprefix(self.opening).removesuffix(self.closing)
-        if 0 < self.wrapping == len(data) - len(payload) and len(data) <= RECORD_BYTES:
-            with suppress(Invalid):  # perhaps more follows the payload
-                return self._read(payload), self.schema
-        if not (wrapper := _wrapper_of(data)):
-            self._remember(b"", b"")
-            return self._read(data), b""
-        schema, payload = bytes(wrapper.schema), bytes(wrapper.payload)
-        check_json(schema)
-        opening = data.removesuffix(payload + b"}")
-        if opening.rstrip().endswith(b'"payload":'):
-            self._remember(schema, opening)
-        return self._read(payload), schema
-
-    def _remember(self, schema: bytes, opening: bytes) -> None:
-        """Of the latest key or value: its schema, the bytes before and after its payload, and how many those are."""
-        self.schema, self.opening, self.closing = schema, opening, b"}" if opening else b""
-        self.wrapping = len(opening) + len(self.closing)
+def unwrapped(data: bytes) -> tuple[bytes, bytes]:
+    """The payload, and the schema if there is one."""
+    if _may_be_wrapped(data) and len(data) <= RECORD_BYTES:
+        with suppress(*UNREADABLE, RecursionError):
+            wrapper = _wrapper(data)
+            if bytes(wrapper.schema).startswith((b"{", b"null")):
+                return bytes(wrapper.payload), bytes(wrapper.schema)
+    return data, b""
 
 
-def _wrapper_of(data: bytes) -> Wrapper | None:
-    if not _may_be_wrapped(data):
-        return None
-    check_size(data)
-    try:
-        wrapper = _wrapper(data)
-    except (*UNREADABLE, RecursionError):
-        return None
-    return wrapper if bytes(wrapper.schema).startswith((b"{", b"null")) else None
+def all_unwrapped(values: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """The payloads and the schemas. A schema is most of its value and seldom changes, so it is parsed only then.
+
+    If more follows a payload in its wrapper, what is returned for it may not be JSON; `unwrapped` then knows better.
+    """
+    payloads = list(values)
+    schemas = [b""] * len(values)
+    opening = schema = b""  # of the latest wrapper: all that precedes its payload, and its schema
+    for row in compress(count(), map(_may_be_wrapped, values)):
+        value = values[row]
+        if opening and value.startswith(opening) and value[-1] == _CLOSING and len(value) <= RECORD_BYTES:
+            payloads[row] = value[len(opening) : -1]
+        else:
+            payloads[row], schema = unwrapped(value)
+            opening = value.removesuffix(payloads[row] + b"}")
+            opening = opening if opening.rstrip().endswith(b'"payload":') and schema else b""
+        schemas[row] = schema
+    return payloads, schemas
 
 
 def explained(value: object, scale: int | None) -> object:
@@ -95,6 +85,7 @@ def _decimal(text: str, scale: int) -> float | str:
 @lru_cache(maxsize=32)
 def special_columns(schema: bytes) -> list[tuple[str, int | None]]:
     """Those that only the schema explains: the decimals with their scales, and the dates with None."""
+    check_json(schema)
     try:
         columns = (msgspec.json.decode(schema, type=Column | None) or Column()).fields or []
         columns = next((column.fields for column in columns if column.field == "after" and column.fields), columns)

@@ -1,180 +1,196 @@
-"""Debezium's change events. A rating is a row, named by the record's key."""
+"""Debezium's change events, as envelopes or flattened by ExtractNewRecordState. A rating is a row, named by its key."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress, count
+from typing import Any
 
 import msgspec
+import numpy as np
+import polars as pl
 
-from stream_app.inputs.changes import OUT_OF_TURN, UNTIMED, Change, Invalid, Record
+from stream_app.changes import SCHEMA, column
+from stream_app.inputs.columns import Distinct, judged, only, problem_at
+from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.connect import Payloads, explained, special_columns
-from stream_app.inputs.formats.documents import UNREADABLE, check_json, json_object, parse
-from stream_app.inputs.layout import Event
-from stream_app.inputs.mapping import Mapper
-from stream_app.inputs.shortcut import Miss, Road, Shortcut
-from stream_app.inputs.times import MILLISECONDS_BELOW, SECONDS_BELOW, event_time
+from stream_app.inputs.formats.connect import all_unwrapped, explained, special_columns, unwrapped
+from stream_app.inputs.formats.documents import (
+    UNREADABLE,
+    check_json,
+    decode_object,
+    decoded,
+    gaps,
+    json_object,
+    mend,
+    parse,
+)
+from stream_app.inputs.layout import Layouts
+from stream_app.inputs.problems import Invalid, Problem, Problems
+from stream_app.inputs.raw import Event, RawEvents, from_objects
+from stream_app.inputs.times import LATEST, with_days
 from stream_app.inputs.values import quoted
-from stream_app.limits import RECORD_BYTES
 from stream_app.settings.source import Input
+
+NO_ROW = Problem("malformed", "the change event holds no row in after; check input.format")
+BAD_TIME = Problem("bad_time", "source.ts_ms is not a time in milliseconds")
 
 
 class Source(msgspec.Struct, gc=False):
     ts_ms: Any = None
 
 
-class TimedSource(msgspec.Struct, gc=False):
-    """With a time whose size shows it to be in milliseconds."""
-
-    ts_ms: Annotated[int, msgspec.Meta(ge=SECONDS_BELOW, lt=MILLISECONDS_BELOW)]
-
-
 class Envelope(msgspec.Struct, gc=False):
     """What we read of a change event. The rest, which is most, is skipped undecoded."""
 
     op: Any = msgspec.UNSET
-    source: Source | None = None
+    source: Source | str | None = None  # a flattened row may have a column of that name
     after: Any = None
 
 
-_envelope = msgspec.json.Decoder(Envelope | None).decode
-_simple_key = msgspec.json.Decoder(dict[str, int | str] | int | str).decode
+FLATTENED = Source()
+TOMBSTONE = Envelope("d", FLATTENED)
+_envelope = msgspec.json.Decoder(Envelope).decode
 _canonical = msgspec.json.Encoder(order="deterministic").encode
+_decode = msgspec.json.Decoder().decode
+
+
+@dataclass(kw_only=True)
+class Rows(RawEvents):
+    """The rows' columns, with what else their records say."""
+
+    keys: list[bytes | None]
+    ops: Distinct
 
 
 def for_rows(source: Input) -> Input:
-    """The settings as they apply to a row: the key identifies it, the log times it, and NULL is no rating."""
-    timed = any("{ts:" in template for template in source.templates)
-    fields = source.fields
-    fields = msgspec.structs.replace(fields, id="", action=fields.action or "", ts=fields.ts if timed else "")
+    """The settings as they apply to a row: the key identifies it, and NULL is no rating."""
+    fields = msgspec.structs.replace(source.fields, review_id="", id="", action=source.fields.action or "")
     return msgspec.structs.replace(source, fields=fields, unrated=(*source.unrated, ""))
 
 
-class Debezium:
-    """Envelopes, with or without the schema wrapper, and rows flattened by ExtractNewRecordState."""
+def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> Rows:
+    envelopes, schemas, problems = _envelopes([record.value for record in records], avro)
+    ops = judged([envelope.op for envelope in envelopes], _op)
+    holds_row = ops.among("c", "u", "r")
+    times, bad_times = _source_times([envelope.source.ts_ms for envelope in envelopes])
+    keys, bad_keys = _keys([record.key or b"" for record in records], avro)
+    rows = [envelope.after for envelope in envelopes]
+    is_object = np.array([type(row) is dict for row in rows], bool)
+    for place in np.flatnonzero(~(holds_row & is_object)).tolist():
+        rows[place] = {}
+    explicable = [place for place in compress(count(), schemas) if rows[place]]
+    bad_schemas = mend(rows, explicable, lambda place: _explained(rows[place], schemas[place]), {})
 
-    def __init__(self, mapper: Mapper, avro: Avro | None) -> None:
-        self._mapper, self._avro = mapper, avro
-        self._values, self._keys = Payloads(_json_message), Payloads(parse)
-        self._flattened = False  # whether the latest row was
+    changes_row = ~ops.among("m")  # a logical decoding message does not
+    later = bad_schemas | problem_at(holds_row & ~is_object, NO_ROW) | bad_keys | bad_times
+    problems = {place: problem for place, problem in later.items() if changes_row[place]} | ops.problems() | problems
+    events = from_objects(rows, layouts, problems)
+    events.ignored = ~holds_row
+    events.default_times = times
+    return Rows(**vars(events), keys=keys, ops=ops)
 
-    def change(self, record: Record, stamp: int) -> Change | None:
-        message, schema = self._message(record.value)
-        if isinstance(message, Envelope):
-            row, op, source_ms = message.after, message.op, message.source and message.source.ts_ms
-        else:
-            # A flattened topic's deletes tell no time by default, so only the log can order it.
-            row, source_ms = message, None
-            op = "d" if row is None or row.get("__deleted") in ("true", True) else row.get("__op") or "u"
 
-        if op == "m":  # a logical decoding message, which changes no row
-            return None
-        if op not in ("c", "u", "r", "d"):
-            what = "a truncate names no rows; rebuild in a new namespace" if op == "t" else f"the op is {quoted(op)}"
-            raise Invalid("bad_action", what)
-        if source_ms is None:
-            ts = UNTIMED
-        elif type(source_ms) is int and source_ms >= 0:
-            now = self._mapper.now
-            ts = event_time(None, source_ms * 1000, min(stamp or now, now)) | (OUT_OF_TURN if op == "r" else 0)
-        else:
-            raise Invalid("bad_time", "source.ts_ms is not a time in milliseconds")
-        key, change = self._key(record.key), None
+def as_row_changes(changes: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    """What the mapper made of the rows' columns, as changes to the rows. Whatever is not a rating retracts its row."""
+    outcome = pl.col("outcome")
+    rated = outcome == "rated"
+    changes_row = (outcome != "rejected") & pl.Series(~rows.ops.among("m"))
+    inserted = pl.lit(pl.Series(rows.ops.among("c")))
+    logged = pl.lit(rows.default_times).fill_null(pl.col("timestamp") * 1000)
+    own_time = pl.lit(with_days(changes["ts"])) if "ts" in changes else column(changes, "ts")
+    retracted = changes_row & ~outcome.is_in(["rated", "unrated", "filtered"])
+    of_rating = pl.exclude("outcome", "action", "reason", "message", "ts", "offset", "timestamp")
+    return changes.with_columns(
+        pl.when(rated).then(of_rating).name.keep(),
+        outcome=pl.when(retracted).then(pl.lit("retracted", SCHEMA["outcome"])).otherwise(outcome),
+        action=pl.when(rated).then("action").when(changes_row).then(pl.lit("retract", SCHEMA["action"])),
+        ts=pl.when(changes_row).then(own_time.fill_null(pl.when(inserted & (logged > 0)).then(logged))),
+        row=pl.when(changes_row).then(pl.Series(rows.keys, dtype=pl.Binary)),
+        inserted=pl.when(changes_row).then(inserted & rated),
+    )
 
-        if op != "d":
-            if type(row) is not dict:
-                raise Invalid("malformed", "the change event holds no row in after; check input.format")
-            self._flattened = row is message
-            for name, scale in special_columns(schema) if schema else ():
-                if name in row:
-                    row[name] = explained(row[name], scale)
-            change = self._mapper.change(row, record.offset, stamp, source_ms)
-        if change is None or change.action != "rate":
-            return Change(record.offset, "retract", "", None, None, ts, row=key)
-        change.ts, change.row, change.inserted = ts, key, op == "c"
-        return change
 
-    def shortcut(self, names: tuple[str, ...]) -> Road:
-        """All in one function, as its calls would add a fifth to the time."""
-        if "op" in names and "source" in names:  # flattened, such a row could pass for an envelope
-            raise Miss
-        shortcut, mapper, values, keys = Shortcut(self._mapper, names), self._mapper, self._values, self._keys
-        parts = [("op", Literal["c", "u", "r"]), ("source", TimedSource), ("after", shortcut.event_type)]
-        envelope: Any = msgspec.json.Decoder(msgspec.defstruct("RatedEnvelope", parts, gc=False)).decode
-        deleted, flat_op, level_of = shortcut.getter("__deleted"), shortcut.getter("__op"), shortcut.level_of
-        templated = bool(mapper.templates.slots)
+def _envelopes(values: Sequence[bytes | None], avro: Avro | None) -> tuple[list[Any], list[bytes], Problems]:
+    """Each value as an envelope, and its schema if it came wrapped."""
+    payloads, schemas = all_unwrapped([value or b"" for value in values])
+    envelopes = decoded(payloads, _envelope)
+    flat = [row for row, each in enumerate(envelopes) if not _is_envelope(each)]
+    for row, columns in zip(flat, decoded([payloads[row] for row in flat], decode_object), strict=True):
+        envelopes[row] = None if columns is None or envelopes[row] is None else _flattened(columns)
 
-        def road(record: Record, value: bytes, stamp: int) -> Change:
-            key = record.key or b""
-            payload = value.removeprefix(values.opening).removesuffix(values.closing)
-            columns = key.removeprefix(keys.opening).removesuffix(keys.closing)
-            size = len(value) + len(key)
-            if size > RECORD_BYTES or size - len(payload) - len(columns) != values.wrapping + keys.wrapping:
-                raise Miss
-            check_json(payload)
-            if self._flattened:
-                row = shortcut.decode(payload)
-                op, ts = flat_op(row) or "u", UNTIMED
-                if deleted(row) in ("true", True) or op not in ("c", "u", "r"):
-                    raise Miss
-            else:
-                message = envelope(payload)
-                row, op, ts = message.after, message.op, message.source.ts_ms * 1000
-            if ts > stamp or stamp > mapper.now:  # only then can it be too far ahead, which this raises for
-                event_time(None, max(ts, stamp), min(stamp or mapper.now, mapper.now))
-            if values.wrapping and (special := special_columns(values.schema)):
-                _explain(row, special, shortcut)
-            name, logged = _canonical(_simple_key(columns)), ts | OUT_OF_TURN if op == "r" else ts
-            if templated:
-                change = shortcut.change(record, value, stamp, row, None if ts == UNTIMED else ts // 1000)
-                change.ts, change.row, change.inserted = logged, name, op == "c"
-                return change
-            if shortcut.checks:
-                shortcut.check(row)
-            user = row.user if row.user is None else f"{row.user}"
-            return Change(
-                record.offset, "rate", f"{row.item}", user, None, logged, level_of(row.rating), (), name, op == "c"
-            )
+    def reread(row: int) -> Envelope:
+        envelope, schemas[row] = _one_envelope(values[row], avro)
+        return envelope
 
-        return road
+    return envelopes, schemas, mend(envelopes, gaps(envelopes), reread, TOMBSTONE)
 
-    def _message(self, value: bytes | None) -> tuple[Envelope | Event | None, bytes]:
-        """The envelope or flattened row, None for a tombstone, and the schema if it came wrapped."""
-        if value is None:
-            return None, b""
-        if not self._avro or value[:1] != b"\0":
-            return self._values.read(value)
-        event = self._avro.record(value)
+
+def _one_envelope(value: bytes | None, avro: Avro | None) -> tuple[Envelope, bytes]:
+    """For a value that is not a plain JSON object within the limits."""
+    if value is None:
+        return TOMBSTONE, b""
+    if avro and value[:1] == b"\0":
+        event = avro.record(value)
         if "op" in event and type(source := event.get("source")) is dict:
             return Envelope(event["op"], Source(source.get("ts_ms")), event.get("after")), b""
-        return event, b""
-
-    def _key(self, key: bytes | None) -> bytes:
-        """The primary key, the same text with or without a schema."""
-        if not key:
-            raise Invalid("missing_field", "the record has no key; under Debezium the table needs a primary key")
-        if self._avro and key[0] == 0:
-            return _canonical(self._avro.datum(key))
-        try:
-            return _canonical(self._keys.read(key)[0])
-        except Invalid as error:
-            if error.reason == "too_large":
-                raise
-            return key  # written by another converter, such as Struct{id=7}
+        return _flattened(event), b""
+    payload, schema = unwrapped(value)
+    if payload.strip() == b"null":
+        return TOMBSTONE, schema
+    check_json(payload)
+    with suppress(*UNREADABLE):
+        if _is_envelope(envelope := _envelope(payload)):
+            return envelope, schema
+    return _flattened(json_object(payload)), schema
 
 
-def _json_message(data: bytes) -> Envelope | Event | None:
-    check_json(data)
+def _is_envelope(message: Envelope | None) -> bool:
+    return message is not None and type(message.source) is Source and message.op is not msgspec.UNSET
+
+
+def _flattened(row: Event) -> Envelope:
+    op = "d" if row.get("__deleted") in ("true", True) else row.get("__op") or "u"
+    return Envelope(op, FLATTENED, row)
+
+
+def _op(op: object) -> object:
+    if op == "t":
+        raise Invalid("bad_action", "a truncate names no rows; rebuild in a new namespace")
+    if op not in ("c", "u", "r", "d", "m"):
+        raise Invalid("bad_action", f"the op is {quoted(op)}")
+    return op
+
+
+def _source_times(given: Sequence[object]) -> tuple[pl.Series, Problems]:
+    """When the database made each change, in microseconds."""
+    latest = LATEST // 1000
+    times = np.array([ms if type(ms) is int and 0 <= ms <= latest else -1 for ms in given], np.int64) * 1000
+    problems = {row: BAD_TIME for row in np.flatnonzero(times < 0).tolist() if given[row] is not None}
+    return only(pl.Series(times), times >= 0), problems
+
+
+def _keys(keys: Sequence[bytes], avro: Avro | None) -> tuple[list[bytes | None], Problems]:
+    """The primary keys, each the same text with or without a schema."""
+    names = [None if key is None else _canonical(key) for key in decoded(all_unwrapped(keys)[0], _decode)]
+    return names, mend(names, gaps(names), lambda row: _one_key(keys[row], avro), None)
+
+
+def _one_key(key: bytes, avro: Avro | None) -> bytes:
+    if not key:
+        raise Invalid("missing_field", "the record has no key; under Debezium the table needs a primary key")
+    if avro and key[0] == 0:
+        return _canonical(avro.datum(key))
     try:
-        message: Envelope | None = _envelope(data)
-        if message is None or (message.source and message.op is not msgspec.UNSET):
-            return message
-    except UNREADABLE:
-        pass
-    return json_object(data)
+        return _canonical(parse(unwrapped(key)[0]))
+    except Invalid as error:
+        if error.problem.reason == "too_large":
+            raise
+        return key  # written by another converter, such as Struct{id=7}
 
 
-def _explain(row: object, columns: list[tuple[str, int | None]], shortcut: Shortcut) -> None:
-    for name, scale in columns:
-        if attribute := shortcut.attributes.get(name):
-            if attribute in ("item", "user"):  # as numbers, they need the mapper's care
-                raise Miss
-            setattr(row, attribute, explained(getattr(row, attribute), scale))
+def _explained(row: Event, schema: bytes) -> Event:
+    for name, scale in special_columns(schema):
+        if name in row:
+            row[name] = explained(row[name], scale)
+    return row

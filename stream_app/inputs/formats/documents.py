@@ -1,16 +1,53 @@
 """Bytes to objects, within the limits on size and nesting."""
 
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from stream_app.inputs.changes import Invalid
-from stream_app.inputs.layout import Event
+from stream_app.inputs.problems import Invalid, Problems
+from stream_app.inputs.raw import Event
 from stream_app.limits import NESTING, RECORD_BYTES
 
 SHALLOW = 2 * NESTING  # JSON of so few bytes cannot nest too deeply
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _decode = msgspec.json.Decoder().decode
+decode_object = msgspec.json.Decoder(dict).decode
+
+
+def json_objects(values: Sequence[bytes | None]) -> tuple[list[Event], Problems]:
+    """An empty object stands for a bad value."""
+    events = decoded(values, decode_object)
+    return events, mend(events, gaps(events), lambda row: json_object(values[row]), {})
+
+
+def decoded(values: Sequence[bytes | None], decode: Callable[[bytes], Any]) -> list[Any]:
+    """What msgspec makes of each value. None marks those that it fails on, and those that may be over a limit."""
+    texts = [value if value and (len(value) <= SHALLOW or _is_modest(value)) else b"" for value in values]
+    results: list[Any] = []
+    remaining = map(decode, texts)
+    while True:
+        with suppress(*UNREADABLE):
+            results.extend(remaining)  # which keeps what came before a failure
+            return results
+        results.append(None)
+
+
+def gaps(results: Sequence[Any]) -> list[int]:
+    return [row for row, result in enumerate(results) if result is None]
+
+
+def mend(results: list[Any], rows: Iterable[int], read: Callable[[int], Any], otherwise: object) -> Problems:
+    """Replace these rows' results by what `read` gives for the row. Where it objects, `otherwise` stands in."""
+    problems = {}
+    for row in rows:
+        try:
+            results[row] = read(row)
+        except Invalid as error:
+            results[row] = otherwise
+            problems[row] = error.problem
+    return problems
 
 
 def json_object(data: bytes | None) -> Event:
@@ -23,8 +60,7 @@ def json_object(data: bytes | None) -> Event:
 
 
 def parse(data: bytes) -> Any:
-    if len(data) > SHALLOW:
-        check_json(data)
+    check_json(data)
     return _parse(data)
 
 
@@ -44,12 +80,15 @@ def check_size(data: bytes) -> None:
 
 
 def check_json(data: bytes) -> None:
-    if len(data) > RECORD_BYTES:
-        check_size(data)
-    # Depth is at most the opening brackets, less those that follow a sibling. Few records need a closer look.
-    opened = len(data) - len(data.replace(b"{", b"").replace(b"[", b""))  # a quarter of the time of `count`
-    if opened > NESTING and opened - data.count(b"},{") > NESTING and _nests_too_deeply(data):
+    check_size(data)
+    if not _is_modest(data) and _nests_too_deeply(data):
         raise Invalid("too_large", f"the record nests deeper than {NESTING} levels")
+
+
+def _is_modest(data: bytes) -> bool:
+    """Whether it is surely within the limits. Depth is at most the opening brackets, less those after a sibling."""
+    opened = len(data) - len(data.replace(b"{", b"").replace(b"[", b""))  # a third of the time of `count`
+    return len(data) <= RECORD_BYTES and (opened <= NESTING or opened - data.count(b"},{") <= NESTING)
 
 
 def _nests_too_deeply(data: bytes) -> bool:

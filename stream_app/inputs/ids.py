@@ -1,0 +1,49 @@
+"""Ids are text: of items, users, reviews and events."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from uuid import UUID
+
+import polars as pl
+
+from stream_app import limits
+from stream_app.inputs.columns import Column, judged, nulls, only, problem_at, typed
+from stream_app.inputs.problems import Invalid, Problem, Problems
+from stream_app.inputs.values import to_number
+
+
+def ids(column: Column, field: str) -> tuple[pl.Series, Problems]:
+    """Null where there is none. The number 7, or 7.0, is the id "7"."""
+    column = typed(column)
+    if isinstance(column, pl.Series) and column.null_count() == len(column):
+        return nulls(len(column), pl.String), {}
+    if isinstance(column, pl.Series) and (column.dtype == pl.String or column.dtype.is_integer()):
+        text = column.cast(pl.String)
+        problems = {}
+    else:
+        spelled = judged(column, lambda value: _text(value, field))
+        text = spelled.series(pl.String)
+        problems = spelled.problems()
+    sizes = text.str.len_bytes().fill_null(1).to_numpy()
+    too_long = Problem("bad_id", f"the {field} is longer than {limits.ID_BYTES} bytes; check input.fields.{field}")
+    return only(text, sizes > 0), problems | problem_at(sizes > limits.ID_BYTES, too_long)
+
+
+def _text(value: object, field: str) -> str | None:
+    if isinstance(value, dict) and (number := to_number(value)) is not None:
+        value = number
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) is int or isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, float | Decimal) and -(2**53) < value < 2**53 and value == int(value):
+        return str(int(value))
+    raise Invalid("bad_id", f"the {field} must be text or a whole number; check input.fields.{field}")
+
+
+def without_nobody(users: pl.Series, nobody: Sequence[str | int]) -> pl.Series:
+    """With null for the users that mean "no user", in any letter case."""
+    if not nobody or users.null_count() == len(users):
+        return users
+    names = "|".join(pl.escape_regex(str(name)) for name in nobody)
+    return only(users, ~users.str.contains(f"(?i)^(?:{names})$").fill_null(False).to_numpy())
