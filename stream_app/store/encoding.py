@@ -3,19 +3,20 @@
     digest   96 bits of XXH3, which stand for a user, an id, a review id or a row's key. No id is stored.
     stamp    the event's time in microseconds (7 bytes, signed); then its record's timestamp in milliseconds (6),
              partition (2) and offset (5). Big-endian. Stamps put all events in one order.
-    vote     a level; or MessagePack of [level or shares, boards, weight]; or false for a retraction.
+    vote     a byte with the level; or MessagePack of [level or shares, boards, weight]; or nothing, for a retraction.
              The boards are the filled templates. Shares and weights are in thousandths.
-    version  [stamp, vote, kind, name, trial]. The name is the digest of a review, or of a row's user. The trial is
-             the digest of the event's id under blend. Either may be empty.
-    group    the versions that one rater gave one item: the rater's digest, 0xFF, a size (3 bytes) and MessagePack.
-             The usual group, of one version with a level and no name, is just the digest, the level and the stamp.
-    page     an item's groups, one after another; or SPLIT, if they lie in up to four pages below this one.
+    entry    one version of a rating: the digest of its rater, a lead byte and a stamp.
+             For a rating with a level and nothing else, the lead is the level, and that is all.
+             Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
+             with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
+    page     entries of one item; or SPLIT, if they lie in up to four pages below this one.
 """
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from io import BytesIO
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
@@ -26,8 +27,8 @@ from stream_app.changes import WHOLE
 
 DIGEST_BYTES = 12
 STAMP_BYTES = 20
-PLAIN_GROUP_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
-PACKED = 0xFF
+PLAIN_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
+DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8
 SPLIT = b"*"
 NO_TIME = -(2**53)
 COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
@@ -35,7 +36,7 @@ COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
 # Seeds of the digests, so that a user and an event with one id are two raters
 USER, EVENT, ROW, RECORD = range(4)
 
-Vote = int | bytes | Literal[False]
+RETRACTION = b""  # as a vote
 
 
 class Kind(IntEnum):
@@ -45,8 +46,8 @@ class Kind(IntEnum):
     REVIEW = 1
     FORMER_REVIEW = 2  # a copy that does not count, left where a review once lay
     ROW = 3
-    RESENT_ROW = 4
-    OF_USER = 5  # UNNAMED, and an erasure must be able to find it
+    OF_USER = 4  # UNNAMED, and an erasure must be able to find it
+    RESENT_ROW = 5
     DEAD_REVIEW = 6
 
 
@@ -56,7 +57,7 @@ class Version(NamedTuple):
     item: str
     rater: bytes
     stamp: bytes
-    vote: Vote
+    vote: bytes
     kind: int
     name: bytes = b""
     trial: bytes = b""
@@ -66,10 +67,6 @@ def pack(value: object) -> bytes:
     """MessagePack that Lua can read, which has no type for bytes."""
     packed: bytes = msgpack.packb(value, use_bin_type=False)
     return packed
-
-
-def unpack(packed: bytes) -> Any:
-    return msgpack.unpackb(packed, raw=True)
 
 
 def digests(names: Sequence[bytes], seed: int) -> NDArray[np.void]:
@@ -91,21 +88,21 @@ def stamps(time: ArrayLike, timestamp: ArrayLike, partition: ArrayLike, offset: 
     return np.hstack(low_bytes).view(f"V{STAMP_BYTES}").ravel()
 
 
-def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = WHOLE) -> Vote:
+def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = WHOLE) -> bytes:
     if isinstance(score, int) and not boards and weight == WHOLE:
-        return score
+        return bytes([score])
     return pack([score, boards, weight])
 
 
 def versions_in(item: str, page: bytes) -> Iterator[Version]:
-    start = 0
-    while start < len(page):
-        rater = page[start : start + DIGEST_BYTES]
-        level = page[start + DIGEST_BYTES]
-        body = start + DIGEST_BYTES + 1
-        if level == PACKED:
-            start = body + 3 + int.from_bytes(page[body : body + 3])
-            yield from (Version(item, rater, *fields) for fields in unpack(page[body + 3 : start]))
-        else:
-            start += PLAIN_GROUP_BYTES
-            yield Version(item, rater, page[body:start], level, Kind.UNNAMED)
+    read = BytesIO(page).read
+    while rater := read(DIGEST_BYTES):
+        lead = read(1)
+        stamp = read(STAMP_BYTES)
+        if lead[0] < DETAILED:
+            yield Version(item, rater, stamp, lead, Kind.UNNAMED)
+            continue
+        vote = read(int.from_bytes(read(2)))
+        name = read(DIGEST_BYTES if lead[0] & HAS_NAME else 0)
+        trial = read(DIGEST_BYTES if lead[0] & HAS_TRIAL else 0)
+        yield Version(item, rater, stamp, vote, lead[0] % HAS_NAME, name, trial)

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from stream_app.changes import SCHEMA, column
 from stream_app.settings import Settings
 from stream_app.store import encoding
-from stream_app.store.encoding import Kind, Vote
+from stream_app.store.encoding import RETRACTION, Kind
 from stream_app.store.keys import shard_of
-from stream_app.store.versions import FIELDS, RETRACTION, Versions
+from stream_app.store.versions import FIELDS, Versions
 
 Announcement = tuple[str, Sequence[str]]  # an item, and the boards that it names
 Visibility = tuple[str, bytes]  # an item, and a stamp followed by whether it is hidden
@@ -107,15 +107,15 @@ def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
     return encoding.stamps(time, timestamp, changes["partition"], changes["first_offset"])
 
 
-def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[Vote]]:
+def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     """Each rating's place among the distinct votes, and those."""
     parts = ratings.select(column(ratings, name) for name in ("level", "shares", "boards"))
-    distinct = parts.unique().with_row_index("place", RETRACTION + 1)
+    distinct = parts.unique().with_row_index("place", 1)
     places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
-    votes: list[Vote] = [False]
+    votes = [RETRACTION]
     for _, level, shares, boards in distinct.rows():
         votes.append(encoding.vote(msgspec.json.decode(shares) if shares else level or 0, _boards(boards)))
-    return np.where(ratings["action"] == "rate", places.to_numpy(), RETRACTION), votes
+    return np.where(ratings["action"] == "rate", places.to_numpy(), 0), votes
 
 
 def _boards(joined: str | None) -> list[str]:

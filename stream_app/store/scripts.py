@@ -5,13 +5,13 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("lua")
 
 # In the order in which they build on each other
-GROUPS = ("shard", "pages", "histograms", "versions", "groups")
+GROUPS = ("shard", "entries", "pages", "histograms", "versions", "groups")
 RATINGS = (*GROUPS, "index", "reviews", "rows", "flush")
 LIBRARIES = {
     "write_ratings": RATINGS,
     "erase_users": RATINGS,
     "retract_reviews": RATINGS,
-    "write_items": ("shard", "histograms", "versions"),
+    "write_items": ("shard", "entries", "histograms", "versions"),
     "finish_batch": ("shard",),
     "recount": GROUPS,
 }

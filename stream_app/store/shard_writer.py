@@ -24,7 +24,6 @@ Purpose = Literal["ingest", "import", "migration"]
 MOST_VERSIONS = 4000  # a call
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
-CALL_MICROSECONDS = 8000  # after which a script stops taking versions; writing them out takes about as long again
 INDEX_PARTS = 64  # as in lua/lib/index.lua
 
 
@@ -45,7 +44,6 @@ def script_settings(redis: Connection, purpose: Purpose = "ingest") -> bytes:
             "fixed_boards": source.fixed_boards,
             "trials": limits.BLEND_TRIALS if source.repeats == "blend" else 0,
             "most_versions": limits.VERSIONS,
-            "microseconds": CALL_MICROSECONDS * 2 // (1 + len(source.boards)),
             "counting": purpose != "migration",  # which finds the histograms as they should be
             "live": purpose == "ingest",  # else no ranker is there to be told
         }
@@ -93,13 +91,13 @@ class ShardWriter:
             stored, reviews = self._call("write_ratings", *calls.arguments(done, size))
             to_search.update(reviews)
             done += stored
-            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script has no time for is sent in vain
+            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script does not get to is sent in vain
         return to_search
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)
         for digest in digests:
-            by_part[digest[0] % INDEX_PARTS].append(digest)
+            by_part[digest[3] % INDEX_PARTS].append(digest)
         for neighbours in by_part.values():
             for together in _parts(neighbours, SEARCHED_DIGESTS):
                 cursor = self._call(script, 0, *together)

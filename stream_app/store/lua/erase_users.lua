@@ -10,8 +10,7 @@ if not pass_fence() then return end
 local users = { unpack(ARGV, 5) }
 
 local function erase(user, item)
-  local row = rows.noted(item)
-  if row then return rows.erase(row, user) end
+  if sub(item, 1, 1) == index.ROW then return rows.erase(sub(item, 2), user) end
   local group = groups.read(item, user)
   for _, version in ipairs(group) do
     if version[NAME] ~= '' then reviews.kill(item, version[NAME]) end

@@ -2,33 +2,39 @@
 -- Recounts pages for an audit, and reads their items' histograms at the same instant. It stops after a few thousand
 -- ratings, so a large item takes several calls.
 --
--- ARGV[3]  the work: for each item its name, the paths of the pages to recount, and the boards known to have it
+-- ARGV[3]  the tasks: for each item its name, the paths of the pages to recount, and the boards known to have it
 -- Reply    for each item that it got to: its name, how many ratings count, the paths still to do, and for each board
 --          the recount in thousandths, the stored histogram and whether the item is announced (MessagePack)
 
-local MOST_GROUPS = 3000
-local work_done = 0
+local MOST_WORK = 16000
 
 local function recount(item, paths)
   local ratings = 0
-  while #paths > 0 and work_done < MOST_GROUPS do
+  while #paths > 0 and work < MOST_WORK do
     local path = table.remove(paths)
     local page = pages.read(item, path)
     for child = 0, page and -1 or 3 do paths[#paths + 1] = path .. child end
-    for _, group in ipairs(page or {}) do
-      local vote = versions.vote_of(groups.decode(group))
-      histograms.count(item, vote, 1)
-      if vote then ratings = ratings + (type(vote) == 'number' and 1 or unpack_vote(vote)[3] / WHOLE) end
+    local start, group = 1, {}
+    while page and start <= #page do
+      local version, rater
+      version, rater, start = entries.decode(page, start)
+      group[#group + 1] = version
+      if sub(page, start, start + DIGEST - 1) ~= rater then
+        local vote = versions.vote_of(group)
+        histograms.count(item, vote, 1)
+        if vote then ratings = ratings + unpack_vote(vote)[3] / WHOLE end
+        group = {}
+      end
+      work = work + 2
     end
-    work_done = work_done + 5 + #(page or {})
   end
   return ratings
 end
 
 local results, boards_of = {}, {}
-for _, work in ipairs(cmsgpack.unpack(ARGV[3])) do
-  local item, paths, boards = unpack(work)
-  if work_done >= MOST_GROUPS / 2 then break end
+for _, task in ipairs(cmsgpack.unpack(ARGV[3])) do
+  local item, paths, boards = unpack(task)
+  if work >= MOST_WORK / 2 then break end
   boards_of[item] = {}
   for _, name in ipairs(boards) do boards_of[item][name] = {} end
   results[#results + 1] = { item, recount(item, paths), paths, {} }

@@ -1,16 +1,22 @@
 #!lua
--- Stores ratings and retractions, and stops once its time is used up. Writing one again changes nothing.
+-- Stores versions of ratings, and stops once it has done enough for one call. Writing one again changes nothing.
 --
 -- ARGV[4]  how many there are
--- ARGV[5…] their columns, as `Calls.arguments` packs them
+-- ARGV[5…] their columns, as `Calls.arguments` packs them: by item, and within one by the rater's position
 -- Reply    how many it stored, and the reviews that must be looked for in the index; nil if fenced
 
 if not pass_fence() then return end
 
-local RESENT_ROW, OF_USER, DEAD_REVIEW = 4, 5, 6 -- kinds that only say how to store a version
-local CLOCK_EVERY = 64
+local OF_USER, RESENT_ROW, DEAD_REVIEW = 4, 5, 6 -- kinds that only say how to store a version
+local MOST_WORK, FEW = 12000, 100
 
 local count = tonumber(ARGV[4])
+
+-- Little that is made here is garbage before the end, and earlier calls' garbage slows every new string.
+if count > FEW then
+  collectgarbage()
+  collectgarbage('stop')
+end
 
 local function column(format, bytes)
   if bytes == '' then return {} end
@@ -19,27 +25,15 @@ local function column(format, bytes)
   return values
 end
 
-local function microseconds()
-  local time = call('TIME')
-  return time[1] * 1000000 + time[2]
+local items, run_ends, votes, details = unpack(cmsgpack.unpack(ARGV[5]))
+local heads, positions, tags = column('c33', ARGV[6]), column('I4', ARGV[7]), column('c4', ARGV[8])
+local vote_numbers, kinds = column('H', ARGV[9]), column('B', ARGV[10])
+local names, trials = column('c12', ARGV[11]), column('c12', ARGV[12])
+local raters = {}
+if #names > 0 or not erased.is_empty or find(ARGV[10], string.char(ROW), 1, true) then
+  for i = 1, count do raters[i] = sub(heads[i], 1, DIGEST) end
 end
-
-local deadline = microseconds() + settings.microseconds
-
--- Little that is made here is garbage before the end, and earlier calls' garbage slows every new string.
-if count > CLOCK_EVERY then
-  collectgarbage()
-  collectgarbage('stop')
-end
-
-local items, votes = cmsgpack.unpack(ARGV[5]), cmsgpack.unpack(ARGV[6])
-local item_numbers, vote_numbers, kinds = column('H', ARGV[7]), column('H', ARGV[8]), column('B', ARGV[9])
-local raters, stamps = column('c12', ARGV[10]), column('c20', ARGV[11])
-local names, trials = column('c12', ARGV[12]), column('c12', ARGV[13])
-
-local function given(digest) return digest ~= NOBODY and digest or '' end
-
-if find(ARGV[9], string.char(ROW), 1, true) then -- a row's name is its user
+if find(ARGV[10], string.char(ROW), 1, true) then -- a row's name is its user
   rows.prefetch(raters)
   erased.prefetch(names)
 else
@@ -47,14 +41,17 @@ else
   erased.prefetch(raters)
 end
 
-local to_search, stored = {}, 0
-while stored < count and (stored % CLOCK_EVERY ~= 0 or stored == 0 or microseconds() < deadline) do
-  stored = stored + 1
-  local item, rater, kind = items[item_numbers[stored]], raters[stored], kinds[stored]
-  local version = { stamps[stored], votes[vote_numbers[stored]], kind, given(names[stored]), given(trials[stored]) }
+local to_search = {}
+
+local function given(digest) return digest ~= NOBODY and digest or '' end
+
+-- Settles a version against whatever is stored.
+local function merge(i, item)
+  local rater, stamp, kind = sub(heads[i], 1, DIGEST), sub(heads[i], DIGEST + 2), kinds[i]
+  local version = { stamp, votes[vote_numbers[i]], kind, given(names[i]), given(trials[i]) }
   if kind == OF_USER or kind == UNNAMED then
     version[KIND] = UNNAMED
-    if not erased.is_empty and erased.get(rater) then
+    if erased.get(rater) then
       histograms.count(item, version[VOTE], 0)
     elseif groups.add(item, rater, version) and kind == OF_USER then
       index.add(rater, item)
@@ -66,9 +63,64 @@ while stored < count and (stored % CLOCK_EVERY ~= 0 or stored == 0 or microsecon
     reviews.kill(item, version[NAME])
   elseif item ~= '' then
     reviews.apply(item, rater, version)
-  elseif reviews.retract(version[NAME], version[STAMP]) then
+  elseif reviews.retract(version[NAME], stamp) then
     to_search[#to_search + 1] = version[NAME]
   end
+end
+
+-- Whether nothing outside the page bears on a version either. If so, its review or row is now known to lie here.
+local function is_new(i, item)
+  local kind = kinds[i]
+  if kind == OF_USER or kind == UNNAMED then return not erased.get(raters[i]) end
+  if kind == REVIEW then return reviews.begin(item, raters[i], names[i]) end
+  return kind == ROW and rows.begin(item, raters[i], given(names[i]))
+end
+
+-- Most ratings are the first of their rater for the item. There is nothing to settle, so they join the page as they
+-- came. Returns the last version that it stored.
+local function write_item(item, first, last)
+  local notes, note_end = index.additions, item .. index.END
+  local sums = item ~= '' and histograms.fixed_sums(item)
+  local coming = (last - first + 1) * PLAIN_BYTES
+  local page, added, size
+  local low, high = 0, 0
+  local previous_position
+  for i = first, last do
+    local position, tag, kind, number = positions[i], tags[i], kinds[i], vote_numbers[i]
+    local vote = votes[number]
+    if vote and (position >= high or position < low) then
+      page = pages.at(item, position, coming)
+      low, high, added = page.low, page.high, pages.additions(page)
+      size = #added
+    end
+    local is_first = vote and position ~= previous_position and not find(page.stored, tag, 1, true)
+    if is_first and (not raters[i] or is_new(i, item)) and kind < RESENT_ROW then
+      size = size + 1
+      added[size] = heads[i]
+      if details[number] and byte(heads[i], DIGEST + 1) >= DETAILED then
+        size = size + 1
+        added[size] = details[number] .. given(names[i]) .. given(trials[i])
+      end
+      if type(vote) == 'number' then sums[vote + 1] = sums[vote + 1] + WHOLE else histograms.count(item, vote, 1) end
+      if kind == OF_USER or (kind == REVIEW and raters[i] ~= names[i]) then
+        local part = notes[position % index.PARTS]
+        part[#part + 1] = tag
+        part[#part + 1] = note_end
+      end
+    else
+      merge(i, item)
+      high = 0
+    end
+    previous_position = position
+    if work + i > MOST_WORK then return i end
+  end
+  return last
+end
+
+local stored = 0
+for number, item in ipairs(items) do
+  stored = write_item(item, stored + 1, run_ends[number])
+  if work + stored > MOST_WORK then break end
 end
 
 flush()

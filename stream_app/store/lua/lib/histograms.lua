@@ -28,12 +28,16 @@ do
     if not sums then
       sums = { unpack(zeros) }
       board[item] = sums
+      work = work + (3 + levels / 2) * (board == fixed and #settings.fixed_boards or 1)
     end
     return sums
   end
 
   local function board_named(name)
-    named[name] = named[name] or {}
+    if not named[name] then
+      named[name] = {}
+      work = work + 15
+    end
     return named[name]
   end
 
@@ -45,6 +49,9 @@ do
     for level = 1, levels do sums[level] = sums[level] + score[level] * weight / WHOLE end
   end
 
+  -- The item's thousandths on the fixed boards, for whoever would add many levels without a call for each.
+  function histograms.fixed_sums(item) return sums_of(fixed, item) end
+
   -- Counted zero times, a vote still puts its item among those that a board may once have had.
   function histograms.count(item, vote, times)
     if type(vote) == 'number' then
@@ -52,6 +59,7 @@ do
       sums[vote + 1] = sums[vote + 1] + times * WHOLE
     elseif vote then
       local score, boards, weight = unpack(unpack_vote(vote))
+      work = work + (1 + #boards) * (type(score) == 'number' and 1 or 1 + levels / 10)
       add(sums_of(fixed, item), score, times * weight)
       for i = 1, #boards do add(sums_of(board_named(boards[i]), item), score, times * weight) end
     end

@@ -1,16 +1,20 @@
 -- Leads from a digest to the items where it occurs, for the rare events that name no item, such as an erasure.
 --
 -- The index is only appended to, which costs no command for each rating, and a search reads one of its 64 parts.
--- A note is four bytes of the digest, an item, and END. Another digest may have the same four bytes, so whoever
--- searches must look at what a note leads to. A part is a string that takes new notes, and a list of full ones.
+-- A note is four bytes of the digest (its tag), then an item or ROW and a row's digest, then END. Another digest may
+-- have the same tag, so whoever searches must look at what a note leads to.
+-- A part is a string that takes new notes, and a list of full ones.
 
-local index = {}
+local index = { PARTS = 64, END = '\255', ROW = '\254', additions = {} } -- no text in UTF-8 holds these bytes
 
 do
-  local PARTS, END = 64, '\255' -- no text in UTF-8 holds that byte
   local FULL_BYTES = 7600 -- with one more call's notes, this fits the 8 KiB that Redis's allocator would take anyway
-  local STEP_STRINGS, STEP_NOTES = 32, 300
-  local added = {}
+  local STEP_STRINGS, MOST_WORK = 64, 8000
+  for part = 0, index.PARTS - 1 do index.additions[part] = {} end
+
+  local function part_of(digest) return byte(digest, 4) % index.PARTS end
+
+  function index.tag_of(digest) return sub(digest, 5, 8) end
 
   local function seal(part)
     local notes = call('GET', prefix .. 'index:' .. part)
@@ -20,31 +24,23 @@ do
   end
 
   function index.add(digest, item)
-    local part = byte(digest) % PARTS
-    local notes = added[part]
-    if not notes then
-      notes = {}
-      added[part] = notes
-    end
-    local size = #notes
-    notes[size + 1] = sub(digest, 2, 5)
-    notes[size + 2] = item
-    notes[size + 3] = END
+    table.insert(index.additions[part_of(digest)], index.tag_of(digest) .. item .. index.END)
   end
 
   function index.flush()
-    for part, notes in pairs(added) do
-      if call('APPEND', prefix .. 'index:' .. part, table.concat(notes)) >= FULL_BYTES then seal(part) end
+    for part, notes in pairs(index.additions) do
+      if #notes > 0 and call('APPEND', prefix .. 'index:' .. part, table.concat(notes)) >= FULL_BYTES then seal(part) end
     end
   end
 
-  -- Returns the notes without those that `visit` is done with, and how many it was shown.
+  -- Returns the notes without those that `visit` is done with.
   local function search_notes(notes, digest, visit)
-    local tag, visits = sub(digest, 2, 5), 0
+    local tag = index.tag_of(digest)
     local start = find(notes, tag, 1, true)
     while start do
-      local finish = (start == 1 or byte(notes, start - 1) == 255) and find(notes, END, start + 4, true)
-      visits = visits + 1
+      local is_note = start == 1 or sub(notes, start - 1, start - 1) == index.END
+      local skipped = sub(notes, start + 4, start + 4) == index.ROW and DIGEST + 1 or 0
+      local finish = is_note and find(notes, index.END, start + 4 + skipped, true)
       if finish and visit(digest, sub(notes, start + 4, finish - 1)) then
         notes = sub(notes, 1, start - 1) .. sub(notes, finish + 1)
       else
@@ -52,26 +48,22 @@ do
       end
       start = find(notes, tag, start, true)
     end
-    return notes, visits
+    return notes
   end
 
   -- One step of a search for digests that share a part. `visit(digest, item)` returns whether to drop the note.
   -- The cursor starts at 0. Returns the next one, which is 0 again at the end.
   function index.search(digests, cursor, visit)
-    local part = byte(digests[1]) % PARTS
+    local part = part_of(digests[1])
     local key = prefix .. 'index-full:' .. part
     if cursor == 0 then seal(part) end
-    local visits = 0
     for _, stored in ipairs(call('LRANGE', key, cursor, cursor + STEP_STRINGS - 1)) do
       local notes = stored
-      for _, digest in ipairs(digests) do
-        local more
-        notes, more = search_notes(notes, digest, visit)
-        visits = visits + more
-      end
+      for _, digest in ipairs(digests) do notes = search_notes(notes, digest, visit) end
+      work = work + #notes * #digests / 4000
       if notes ~= stored then call('LSET', key, cursor, notes) end
       cursor = cursor + 1
-      if visits >= STEP_NOTES then break end
+      if work >= MOST_WORK then break end
     end
     return cursor < call('LLEN', key) and cursor or 0
   end

@@ -1,128 +1,130 @@
--- An item's ratings lie in pages: strings that hold a group for each rater. A page that outgrows PAGE_BYTES is
--- replaced by four, chosen by the next two bits of the rater's digest, so a lookup reads one short page however many
--- ratings the item has. Pages are written whole, because Redis doubles the room of a string that is appended to.
+-- An item's ratings lie in pages: strings of entries, in which each rater's entries stand together. A page that
+-- outgrows PAGE_BYTES is replaced by four, each with a quarter of its raters, so a lookup reads one short page however
+-- many ratings the item has. Pages are written whole, because Redis doubles the room of a string that is appended to.
+--
+-- A rater's position is the number in the first four bytes of its digest. A page has those from `low` up to `high`.
 
 local pages = {}
-local PLAIN_GROUP, PACKED = 33, 255 -- the size of a plain group, and the byte after the digest in any other
 
 do
-  local PAGE_BYTES, SPLIT, DEEPEST = 2048, '*', 24
+  local PAGE_BYTES, SPLIT, POSITIONS = 2048, '*', 2 ^ 32
+  local key_prefix = prefix .. 'ratings:'
   local roots, loaded = {}, {}
 
-  local function load(item, path)
-    local key = prefix .. 'ratings:' .. path .. ':' .. item
-    local page = { key = key, item = item, path = path, stored = call('GET', key) or '' }
-    page.is_split = page.stored == SPLIT
+  local function new_page(item, path, low, high)
+    local key = key_prefix .. path .. ':' .. item
+    local page = { key = key, item = item, path = path, low = low, high = high, stored = '', added = false, parts = false }
     loaded[#loaded + 1] = page
     return page
   end
 
-  local function end_of_group(text, start)
-    if byte(text, start + DIGEST) ~= PACKED then return start + PLAIN_GROUP - 1 end
-    return start + DIGEST + 3 + struct.unpack('>I3', text, start + DIGEST + 1)
-  end
-
-  local function groups_in(text)
-    local groups, start = {}, 1
-    while start <= #text do
-      local finish = end_of_group(text, start)
-      groups[#groups + 1] = sub(text, start, finish)
-      start = finish + 1
-    end
-    return groups
-  end
-
-  -- The page where that rater's group lies, or would lie.
-  function pages.of(item, rater)
-    local page = roots[item]
-    if not page then
-      page = load(item, '')
-      roots[item] = page
-    end
-    if not page.is_split then return page end
-    local rest = struct.unpack('>I6', rater) / 2 ^ 48
-    repeat
-      rest = rest % 1 * 4
-      local child = rest - rest % 1 + 1
-      page[child] = page[child] or load(item, page.path .. (child - 1))
-      page = page[child]
-    until not page.is_split
+  local function load(item, path, low, high)
+    local page = new_page(item, path, low, high)
+    page.stored = call('GET', page.key) or ''
+    page.parts = page.stored == SPLIT and {}
+    work = work + 5 + #page.stored / 128
     return page
   end
 
-  -- Takes a group out of its page, until `put` brings it back. Returns '' if the rater has none.
-  function pages.take(page, rater)
-    local group = page.changed and page.changed[rater]
-    if group then return group end
-    local stored, start = page.stored, 1
-    local found = find(stored, rater, 1, true)
-    while found do -- the same bytes may also stand inside a group
-      local finish = end_of_group(stored, start)
-      if start == found then
-        page.stored = sub(stored, 1, start - 1) .. sub(stored, finish + 1)
-        return sub(stored, start, finish)
+  local function part_of(page, digit, open)
+    local width = (page.high - page.low) / 4
+    local low = page.low + digit * width
+    page.parts[digit] = page.parts[digit] or open(page.item, page.path .. digit, low, low + width)
+    return page.parts[digit]
+  end
+
+  -- All of the page's entries, as one string.
+  local function whole(page)
+    if page.added and #page.added > 0 then
+      page.stored = page.stored .. table.concat(page.added)
+      page.added = {}
+    end
+    return page.stored
+  end
+
+  -- The list of bytes that will be added to the page.
+  function pages.additions(page)
+    page.added = page.added or {}
+    return page.added
+  end
+
+  local function split(page)
+    local text, start = whole(page), 1
+    local width = (page.high - page.low) / 4
+    work = work + #text / 64
+    page.stored, page.added, page.parts = SPLIT, {}, {}
+    local additions = {}
+    for digit = 0, 3 do additions[digit] = pages.additions(part_of(page, digit, new_page)) end
+    while start <= #text do
+      -- Entries were added in order, so neighbours often go to the same part, and are cut out together.
+      local first = start
+      local position, lead = struct.unpack(POSITION_AND_LEAD, text, start)
+      local digit = math.floor((position - page.low) / width)
+      local low = page.low + digit * width
+      repeat
+        start = start + (lead < DETAILED and PLAIN_BYTES or entries.size(text, start))
+        if start > #text then break end
+        position, lead = struct.unpack(POSITION_AND_LEAD, text, start)
+      until position < low or position >= low + width
+      local added = additions[digit]
+      added[#added + 1] = sub(text, first, start - 1)
+    end
+  end
+
+  -- The page for a position. Pages that the item's `coming` bytes would overfill are split first, as that is cheaper.
+  function pages.at(item, position, coming)
+    local page = roots[item]
+    if not page then
+      page = load(item, '', 0, POSITIONS)
+      roots[item] = page
+    end
+    while true do
+      if not page.parts then
+        if #whole(page) + coming <= PAGE_BYTES or coming < PAGE_BYTES / 4 then return page end
+        split(page)
       end
-      start = finish + 1
-      if start > found then found = find(stored, rater, start, true) end
-    end
-    return ''
-  end
-
-  function pages.put(page, rater, group)
-    if page.changed then
-      page.changed[rater] = group
-    else
-      page.changed = { [rater] = group }
+      coming = coming / 4
+      page = part_of(page, math.floor((position - page.low) / (page.high - page.low) * 4), load)
     end
   end
 
-  -- A page's groups, or nil if it is split.
+  function pages.of(item, rater) return pages.at(item, struct.unpack('>I4', rater), 0) end
+
+  -- Where the rater's entries start and end in `page.stored`, if it has any.
+  function pages.find(page, rater)
+    local text, start = whole(page), 1
+    local found = find(text, rater, 1, true)
+    while found and start ~= found do -- the same bytes may also stand inside an entry
+      start = start + (byte(text, start + DIGEST) < DETAILED and PLAIN_BYTES or entries.size(text, start))
+      if start > found then found = find(text, rater, start, true) end
+    end
+    if not found then return end
+    repeat start = start + entries.size(text, start) until sub(text, start, start + DIGEST - 1) ~= rater
+    return found, start - 1
+  end
+
+  function pages.replace(page, first, last, bytes)
+    pages.additions(page)
+    page.stored = sub(page.stored, 1, first - 1) .. bytes .. sub(page.stored, last + 1)
+  end
+
+  -- A page's entries, or nil if it is split.
   function pages.read(item, path)
     local page = load(item, path)
-    return not page.is_split and groups_in(page.stored) or nil
+    return not page.parts and page.stored or nil
   end
 
-  local function write_split(item, path, groups)
-    local parts, sizes = { {}, {}, {}, {} }, { 0, 0, 0, 0 }
-    local position = math.floor(#path / 4) + 1
-    local unit = 4 ^ (3 - #path % 4)
-    for i = 1, #groups do
-      local bits = byte(groups[i], position) / unit % 4
-      local child = bits - bits % 1 + 1
-      local part = parts[child]
-      part[#part + 1] = groups[i]
-      sizes[child] = sizes[child] + #groups[i]
-    end
-    call('SET', prefix .. 'ratings:' .. path .. ':' .. item, SPLIT)
-    for child, part in ipairs(parts) do
-      local child_path = path .. (child - 1)
-      if sizes[child] > PAGE_BYTES and #part > 1 and #child_path < DEEPEST then
-        write_split(item, child_path, part)
-      elseif #part > 0 then
-        call('SET', prefix .. 'ratings:' .. child_path .. ':' .. item, table.concat(part))
-      end
-    end
-  end
-
-  local function write(page)
-    local parts, count, size = { page.stored }, 1, #page.stored
-    for _, group in pairs(page.changed) do
-      count = count + 1
-      parts[count] = group
-      size = size + #group
-    end
-    if size == 0 then return call('DEL', page.key) end
-    if size > PAGE_BYTES and #page.path < DEEPEST then
-      local groups = groups_in(page.stored)
-      for i = 2, count do groups[#groups + 1] = parts[i] ~= '' and parts[i] or nil end
-      if #groups > 1 then return write_split(page.item, page.path, groups) end
-    end
-    call('SET', page.key, table.concat(parts))
+  local function has_one_rater(page)
+    local _, last = pages.find(page, sub(page.stored, 1, DIGEST))
+    return last == #page.stored
   end
 
   function pages.flush()
-    for i = 1, #loaded do
-      if loaded[i].changed then write(loaded[i]) end
+    for _, page in ipairs(loaded) do -- which grows as pages are split
+      if page.added then
+        if #whole(page) > PAGE_BYTES and page.high - page.low > 1 and not has_one_rater(page) then split(page) end
+        if page.stored == '' then call('DEL', page.key) else call('SET', page.key, page.stored) end
+      end
     end
   end
 end

@@ -90,6 +90,13 @@ do
     set_rater(review, item, DEAD)
   end
 
+  -- Records where a review will lie, unless something is known of it or its user is erased. Returns whether it did.
+  function reviews.begin(item, rater, review)
+    if has_format_1 or places.get(review) or retracted.get(review) or erased.get(rater) then return false end
+    places.set(review, rater .. item)
+    return true
+  end
+
   -- `named` is the event's user, or the review itself if it names none.
   function reviews.apply(item, named, version)
     local review = version[NAME]

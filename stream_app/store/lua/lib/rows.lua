@@ -7,9 +7,7 @@ local rows = {}
 do
   local places = cached_hash('rows')
   local ABSENT = '\255' -- no item starts with it
-  local NOTE = '\254' -- in the index, before a row's digest in hexadecimal where an item would be
   local NO_TIME = struct.pack('>i7', -2 ^ 53)
-  local HEX = string.rep('%02x', DIGEST)
 
   -- The log orders one partition's changes, and their records' timestamps order those of two partitions.
   local function follows(stamp, stored, is_resent)
@@ -29,8 +27,20 @@ do
     return groups.read(place, row)[1], place
   end
 
+  local function note(row, user)
+    if user ~= '' then index.add(user, index.ROW .. row) end
+  end
+
   rows.prefetch = places.prefetch
   rows.flush = places.flush
+
+  -- Records where a row will lie, unless something is known of it or its user is erased. Returns whether it did.
+  function rows.begin(item, row, user)
+    if places.get(row) or erased.get(user) then return false end
+    places.set(row, item)
+    note(row, user)
+    return true
+  end
 
   function rows.apply(item, row, version, is_resent)
     histograms.count(item, version[VOTE], 0)
@@ -46,18 +56,10 @@ do
     end
     if stored_item then groups.replace(stored_item, row, {}) end
     local user = version[NAME]
-    if not version[VOTE] or (user ~= '' and erased.get(user)) then return places.set(row, ABSENT .. version[STAMP]) end
+    if not version[VOTE] or erased.get(user) then return places.set(row, ABSENT .. version[STAMP]) end
     groups.add(item, row, version)
     if item ~= stored_item then places.set(row, item) end
-    if user ~= '' and not (stored and stored[NAME] == user) then
-      index.add(user, NOTE .. string.format(HEX, byte(row, 1, DIGEST)))
-    end
-  end
-
-  -- The row that a note of the index leads to, or nil if it leads to an item.
-  function rows.noted(target)
-    if sub(target, 1, 1) ~= NOTE then return end
-    return (string.gsub(sub(target, 2), '..', function(pair) return string.char(tonumber(pair, 16)) end))
+    if not (stored and stored[NAME] == user) then note(row, user) end
   end
 
   -- Removes the row if it is that user's. Returns whether the user's note of it may go.
@@ -68,6 +70,6 @@ do
       groups.replace(item, row, {})
       places.set(row, ABSENT .. version[STAMP])
     end
-    return owner == user or sub(owner, 2, 5) ~= sub(user, 2, 5)
+    return owner == user or index.tag_of(owner) ~= index.tag_of(user)
   end
 end

@@ -15,6 +15,10 @@ local DIGEST = 12 -- bytes
 local NOBODY = string.rep('\0', DIGEST)
 local WHOLE = 1000 -- one rating, in the units of a share
 
+-- What the script has done or has let itself in for, in about half microseconds. A script that could run long looks
+-- at this to know when to stop, since Redis's clock stands still during a script.
+local work = 0
+
 -- Runs a command on any number of arguments, though unpack() stops at 8,000.
 local function in_runs(command, key, arguments)
   local RUN = 4000
@@ -66,6 +70,7 @@ local function cached_hash(name)
 
   function hash.set(field, value)
     values[field] = value
+    work = work + 4
     changed[#changed + 1] = field
     changed[#changed + 1] = value
   end

@@ -1,11 +1,8 @@
 -- Which rating counts. A group holds the versions of what one rater gave one item, oldest first.
 --
--- A version is { stamp, vote, kind, name, trial }; encoding.py describes the fields. A retraction's vote is false.
 -- The functions here depend only on which versions a group was given, never on their order or on repeats.
 
 local versions = {}
-local STAMP, VOTE, KIND, NAME, TRIAL = 1, 2, 3, 4, 5
-local UNNAMED, REVIEW, FORMER_REVIEW, ROW = 0, 1, 2, 3
 local STAMP_FIELDS = '>i7I6HI5' -- the event's time; its record's timestamp, partition and offset
 
 local function is_older(stamp, other)

@@ -1,0 +1,44 @@
+-- An entry is the bytes of one version of a rating, as encoding.py describes them.
+-- A version is { stamp, vote, kind, name, trial }. A retraction's vote is false, and an absent name or trial is ''.
+
+local entries = {}
+local STAMP, VOTE, KIND, NAME, TRIAL = 1, 2, 3, 4, 5
+local UNNAMED, REVIEW, FORMER_REVIEW, ROW = 0, 1, 2, 3
+
+local PLAIN_BYTES = 33
+local DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8 -- in an entry's lead, beside its kind
+local POSITION_AND_LEAD = '>I4xxxxxxxxB'
+
+local function has(lead, flag) return lead % (2 * flag) >= flag end
+
+function entries.size(text, start)
+  local lead = byte(text, start + DIGEST)
+  if lead < DETAILED then return PLAIN_BYTES end
+  local digests = (has(lead, HAS_NAME) and 1 or 0) + (has(lead, HAS_TRIAL) and 1 or 0)
+  return PLAIN_BYTES + 2 + struct.unpack('>H', text, start + PLAIN_BYTES) + digests * DIGEST
+end
+
+function entries.decode_vote(bytes)
+  if #bytes == 1 then return byte(bytes) end
+  return bytes ~= '' and bytes
+end
+
+-- The version that starts there, its rater, and where the next one starts.
+function entries.decode(text, start)
+  local rater, lead, stamp, next_start = struct.unpack('>c12Bc20', text, start)
+  if lead < DETAILED then return { stamp, lead, UNNAMED, '', '' }, rater, next_start end
+  local vote, name, trial = '', '', ''
+  vote, next_start = struct.unpack('>Hc0', text, next_start)
+  if has(lead, HAS_NAME) then name, next_start = struct.unpack('c12', text, next_start) end
+  if has(lead, HAS_TRIAL) then trial, next_start = struct.unpack('c12', text, next_start) end
+  return { stamp, entries.decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
+end
+
+function entries.encode(rater, version)
+  local stamp, vote, kind, name, trial = unpack(version)
+  local is_level = type(vote) == 'number'
+  if is_level and kind == UNNAMED and trial == '' then return rater .. string.char(vote) .. stamp end
+  local lead = DETAILED + kind + (name ~= '' and HAS_NAME or 0) + (trial ~= '' and HAS_TRIAL or 0)
+  local bytes = is_level and string.char(vote) or vote or ''
+  return struct.pack('>c12Bc20Hc0', rater, lead, stamp, #bytes, bytes) .. name .. trial
+end
