@@ -29,6 +29,8 @@ Reason = Literal[
     "bad_board",
 ]
 
+BEFORE_MIGRATION = "before_migration"  # the outcome of a record that format 1 accepted, as it did not say more
+
 # Two tallies beside the outcomes, which together show that `id` is really a review's id
 RATED_BY_USER = "rated_by_user_with_id"
 RETRACTED_BY_ID = "retracted_by_id_alone"

@@ -1,18 +1,22 @@
-"""Recounts every histogram from the stored ratings."""
+"""Recounts every histogram from the stored ratings, item by item, while ingest goes on."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
 
+import msgpack
 import msgspec
 
-from stream_app.inputs.changes import WHOLE
+from stream_app.changes import WHOLE
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names, rating_pages, whole_hash, whole_set
-from stream_app.store.encoding import Vote, decode_anonymous, decode_rating
-from stream_app.store.hold import ingest_held
+from stream_app.store.contents import board_names, rated_items, whole_hash, whole_set
+from stream_app.store.encoding import pack
 from stream_app.store.keys import ShardKeys
+from stream_app.store.shard_writer import script_settings
 
-Thousandths = dict[str, dict[bytes, list[int]]]  # by board and item
+ITEMS_A_CALL = 400
+TRIES = 3  # for an item that takes several calls and changes between them
 
 
 class Difference(msgspec.Struct):
@@ -26,54 +30,80 @@ class Audit(msgspec.Struct):
     ratings: int = 0
     histograms: int = 0
     differences: list[Difference] = []
+    busy: list[str] = []  # items that could not be checked, as they are large and kept changing
+
+
+@dataclass
+class Recount:
+    """One item's. Most take one call, which sees the pages and the histograms at one instant."""
+
+    item: bytes
+    boards: list[bytes]
+    tries: int = 1
+    paths: list[bytes] = field(default_factory=lambda: [b""])
+    ratings: int = 0
+    thousandths: dict[bytes, list[int]] = field(default_factory=dict)  # by board
+    stored: dict[bytes, bytes | None] = field(default_factory=dict)
+    announced: set[bytes] = field(default_factory=set)
+    changed: bool = False
+
+    def add(self, ratings: int, paths: list[bytes], boards: list[tuple[bytes, list[int], bytes, bool]]) -> None:
+        self.ratings += ratings
+        self.paths = paths
+        for board, sums, stored, is_announced in boards:
+            pairs = zip_longest(self.thousandths.get(board, ()), sums, fillvalue=0)
+            self.thousandths[board] = [earlier + more for earlier, more in pairs]
+            self.changed |= self.stored.setdefault(board, stored or None) != (stored or None)
+            if is_announced:
+                self.announced.add(board)
+        self.boards = list(self.stored)
+
+    def differences(self, levels: int) -> Iterator[Difference]:
+        for board, stored in self.stored.items():
+            sums = self.thousandths[board] or [0] * levels
+            counts = [share / WHOLE for share in sums] if any(sums) or board in self.announced else None
+            found = _histogram(stored) if stored else None
+            if found != counts:
+                yield Difference(board.decode(), self.item.decode(errors="replace"), found, counts)
 
 
 def audit(redis: Connection, on_progress: Callable[[float], None]) -> Audit:
     result = Audit()
-    with ingest_held(redis) as (_, keep_hold):
-        for shard in redis.shards:
-            recount = Recount(redis)
-            for votes in _votes(redis, shard):
-                result.ratings += sum(recount.add(*vote) for vote in votes)
-                keep_hold()
-                on_progress(result.ratings)
-            for board in sorted({*board_names(redis, shard), *recount.boards}):
-                _compare(redis, shard, board, recount, result)
-                keep_hold()
+    for shard in redis.shards:
+        waiting = [Recount(item, boards) for item, boards in _boards_by_item(redis, shard).items()]
+        while waiting:
+            for recount in _recount_some(redis, shard, waiting):
+                differences = list(recount.differences(redis.settings.scale.levels))
+                if not (differences and recount.changed):
+                    result.ratings += recount.ratings
+                    result.histograms += len(recount.stored)
+                    result.differences += differences
+                elif recount.tries < TRIES:
+                    waiting.append(Recount(recount.item, recount.boards, recount.tries + 1))
+                else:
+                    result.busy.append(recount.item.decode())
+            on_progress(result.ratings)
+    result.differences.sort(key=lambda difference: (difference.board, difference.item))
     return result
 
 
-class Recount:
-    def __init__(self, redis: Connection) -> None:
-        self.levels, self._fixed = redis.settings.scale.levels, redis.settings.input.fixed_boards
-        self.boards: Thousandths = defaultdict(lambda: defaultdict(lambda: [0] * self.levels))
-
-    def add(self, item: bytes, vote: Vote | None, times: int) -> int:
-        """Returns how many ratings that was."""
-        if not vote:
-            return 0
-        for board in (*self._fixed, *vote.boards):
-            counts = self.boards[board][item]
-            for level, share in vote.shares():
-                counts[level] += share * times
-        return times
+def _boards_by_item(redis: Connection, shard: ShardKeys) -> dict[bytes, list[bytes]]:
+    boards = defaultdict(list, {item: list[bytes]() for item in rated_items(redis, shard)})
+    for board in {*board_names(redis, shard), *redis.settings.input.fixed_boards}:
+        for item in whole_hash(redis, shard.counts + board).keys() | whole_set(redis, shard.announced + board):
+            boards[item].append(board.encode())
+    return boards
 
 
-def _votes(redis: Connection, shard: ShardKeys) -> Iterator[list[tuple[bytes, Vote | None, int]]]:
-    for page in rating_pages(redis, shard):
-        yield [(*decode_rating(field, value), 1) for field, value in page.items()]
-    yield [(*decode_anonymous(field), int(times)) for field, times in whole_hash(redis, shard.anonymous).items()]
-
-
-def _compare(redis: Connection, shard: ShardKeys, board: str, recount: Recount, result: Audit) -> None:
-    stored = whole_hash(redis, shard.counts + board)
-    expected = dict.fromkeys(whole_set(redis, shard.announced + board), [0] * recount.levels) | recount.boards[board]
-    for item in sorted(stored.keys() | expected.keys()):
-        found = _histogram(stored[item]) if item in stored else None
-        counts = [share / WHOLE for share in expected[item]] if item in expected else None
-        result.histograms += 1
-        if found != counts:
-            result.differences.append(Difference(board, item.decode(errors="replace"), found, counts))
+def _recount_some(redis: Connection, shard: ShardKeys, waiting: list[Recount]) -> list[Recount]:
+    """Work on the last of the waiting items. Takes out those that are finished, and returns them."""
+    step = waiting[: -ITEMS_A_CALL - 1 : -1]
+    tasks = pack([[recount.item, recount.paths, recount.boards] for recount in step])
+    reply = msgpack.unpackb(redis.run("recount", [shard.offsets], shard.prefix, script_settings(redis), tasks), raw=True)
+    for recount, (_, *found) in zip(step, reply, strict=False):
+        recount.add(*found)
+    waiting[-len(step) :] = [recount for recount in reversed(step) if recount.paths]
+    return [recount for recount in step if not recount.paths]
 
 
 def _histogram(stored: bytes) -> list[float] | str:

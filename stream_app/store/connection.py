@@ -68,6 +68,16 @@ class Connection:
     def scan_scores(self, key: str) -> Iterator[list[tuple[bytes, float]]]:
         return self._scan("zscan", key)
 
+    def scan_keys(self, prefix: str) -> Iterator[list[bytes]]:
+        """The keys of one slot that start so, in short steps. A key may come twice."""
+        server = self._server_of(prefix)
+        cursor = None
+        while cursor != 0:
+            with self() as client:
+                cursor, keys = self._node_of(client, prefix).scan(cursor or 0, f"{prefix}*", SCAN_STEP)
+            yield keys
+        self._require_same_server(prefix, server)
+
     def _scan(self, command: str, key: str | bytes) -> Iterator[Any]:
         with self() as client:
             cursor, page = getattr(client, command)(key, 0, count=SCAN_STEP)
@@ -80,14 +90,18 @@ class Connection:
             with self() as client:
                 cursor, page = getattr(client, command)(key, cursor, count=SCAN_STEP)
             yield page
+        self._require_same_server(key, server)
+
+    def _require_same_server(self, key: str | bytes, server: object) -> None:
         if self._server_of(key) != server:  # a cursor means nothing to another server, which skips fields silently
             raise Outage(f"{self._where} failed over in the middle of a read. Try again.")
 
     def _server_of(self, key: str | bytes) -> object:
         with self() as client:
-            if self.settings.redis.cluster:
-                return run_id(client.get_redis_connection(client.get_node_from_key(key)))
-            return run_id(client)
+            return run_id(self._node_of(client, key))
+
+    def _node_of(self, client: Any, key: str | bytes) -> Any:
+        return client.get_redis_connection(client.get_node_from_key(key)) if self.settings.redis.cluster else client
 
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:

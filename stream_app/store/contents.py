@@ -1,32 +1,37 @@
 """Walks what ingest has stored, in short steps."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import msgspec
 
-from stream_app.store.connection import SCAN_STEP, Connection
-from stream_app.store.encoding import ELSEWHERE, STAMP_BYTES
+from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
 from stream_app.store.status import WorkerStatus
 
-BUCKETS_A_STEP = 200
+PAGES_A_STEP = 500
+SPLIT = b"*"  # in place of a page whose entries lie in up to four pages below it
 
 
-def rating_pages(redis: Connection, shard: ShardKeys) -> Iterator[dict[bytes, bytes]]:
-    """Fields and values, each once. Rows that another shard counts are left out."""
-    with redis() as client:
-        node = {"target_nodes": client.get_node_from_key(shard.offsets)} if redis.settings.redis.cluster else {}
-        buckets = iter(set(client.scan_iter(match=f"{shard.bucket}*", count=SCAN_STEP, **node)))
-    while step := list(islice(buckets, BUCKETS_A_STEP)):
-        with redis() as client, client.pipeline(transaction=False) as pipeline:
-            for bucket in step:
-                pipeline.hscan(bucket, count=SCAN_STEP // 4)
-            replies = pipeline.execute()
-        page: dict[bytes, bytes] = {}
-        for bucket, (cursor, fields) in zip(step, replies, strict=True):
-            page |= whole_hash(redis, bucket) if cursor else fields
-        yield {field: value for field, value in page.items() if value[STAMP_BYTES] != ELSEWHERE}
+def rated_items(redis: Connection, shard: ShardKeys) -> set[bytes]:
+    """Those that have a page."""
+    roots = shard.page(b"", b"")
+    return {key[len(roots) :] for keys in redis.scan_keys(roots.decode()) for key in keys}
+
+
+def pages(redis: Connection, shard: ShardKeys) -> Iterator[list[tuple[bytes, bytes]]]:
+    """Items with their pages. Each is reached from the one above it, so a page that splits meanwhile is not missed."""
+    unread = [(b"", item) for item in rated_items(redis, shard)]
+    while step := unread[-PAGES_A_STEP:]:
+        del unread[-PAGES_A_STEP:]
+        with redis() as client:
+            found = client.mget([shard.page(path, item) for path, item in step])
+        full = []
+        for (path, item), page in zip(step, found, strict=True):
+            if page == SPLIT:
+                unread += [(b"%s%d" % (path, digit), item) for digit in range(4)]
+            elif page:
+                full.append((item, page))
+        yield full
 
 
 def whole_hash(redis: Connection, key: str | bytes) -> dict[bytes, bytes]:

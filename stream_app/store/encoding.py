@@ -9,7 +9,7 @@
              For a rating with a level and nothing else, the lead is the level, and that is all.
              Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
              with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
-    page     entries of one item; or SPLIT, if they lie in up to four pages below this one.
+    page     entries of one item; or "*", if they lie in up to four pages below this one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,6 @@ DIGEST_BYTES = 12
 STAMP_BYTES = 20
 PLAIN_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
 DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8
-SPLIT = b"*"
 NO_TIME = -(2**53)
 COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
 
@@ -47,8 +46,7 @@ class Kind(IntEnum):
     FORMER_REVIEW = 2  # a copy that does not count, left where a review once lay
     ROW = 3
     OF_USER = 4  # UNNAMED, and an erasure must be able to find it
-    RESENT_ROW = 5
-    DEAD_REVIEW = 6
+    DEAD_REVIEW = 5
 
 
 class Version(NamedTuple):
@@ -78,11 +76,15 @@ def digest(name: str, seed: int) -> bytes:
     return xxh3_128_digest(name.encode(), seed)[:DIGEST_BYTES]
 
 
+def stamp(time: int, timestamp: int, partition: int, offset: int) -> bytes:
+    return time.to_bytes(7, signed=True) + timestamp.to_bytes(6) + partition.to_bytes(2) + offset.to_bytes(5)
+
+
 def stamps(time: ArrayLike, timestamp: ArrayLike, partition: ArrayLike, offset: ArrayLike) -> NDArray[np.void]:
-    """Each argument has one number for each stamp, or one for all."""
-    fields = np.broadcast_arrays(time, timestamp, partition, offset)
+    """The same for columns of numbers."""
+    fields = (time, timestamp, partition, offset)
     low_bytes = [
-        numbers.astype(">i8").reshape(-1, 1).view(np.uint8)[:, -size:]
+        np.asarray(numbers, ">i8").reshape(-1, 1).view(np.uint8)[:, -size:]
         for numbers, size in zip(fields, (7, 6, 2, 5), strict=True)
     ]
     return np.hstack(low_bytes).view(f"V{STAMP_BYTES}").ravel()

@@ -35,7 +35,6 @@ class ShardKeys:
     def __init__(self, namespace: str, shard: int) -> None:
         self.prefix = prefix = f"{{{namespace}:{shard}}}:"
         self.counts = prefix + "counts:"
-        self.ratings = prefix + "ratings:"  # strings, by path and item: pages, as encoding.py lays them out
         self.reviews = prefix + "reviews"  # hash: a review to its rater and item; see lua/lib/reviews.lua
         self.retracted = prefix + "retracted"  # hash: a review to the stamp of its retraction by id alone
         self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
@@ -51,6 +50,10 @@ class ShardKeys:
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry
+
+    def page(self, path: bytes, item: bytes) -> bytes:
+        """A page of the item's ratings. The path has a digit for each split above it; see lua/lib/pages.lua."""
+        return b"%sratings:%s:%s" % (self.prefix.encode(), path, item)
 
 
 def shard_of(item: bytes, shards: int) -> int:

@@ -1,7 +1,7 @@
 """The one packer: from a table of changes to what the store writes.
 
-The table needs three more columns, which say where each record was first written: `partition` (as in a stamp),
-`first_offset`, and `resent`.
+The table needs three more columns, which say where each record was first written: `partition` as a stamp has it,
+`first_offset`, and `position`, which is that offset but keeps rising where a log begins anew.
 """
 
 from collections.abc import Sequence
@@ -79,7 +79,6 @@ def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -
     rater[is_row] = digests("row", encoding.ROW, is_row)
     name[is_row & has["user"]] = digests("user", encoding.USER, is_row & has["user"])
     kind[is_row] = Kind.ROW
-    kind[is_row & ratings["resent"].to_numpy()] = Kind.RESENT_ROW
 
     by_user = has["user"] & ~is_row
     rater[by_user] = digests("user", encoding.USER, by_user)
@@ -104,7 +103,7 @@ def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -
 def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
     time = _column(changes, "ts").fill_null(encoding.NO_TIME)
     timestamp = changes["timestamp"].clip(0, 2**48 - 1)
-    return encoding.stamps(time, timestamp, changes["partition"], changes["first_offset"])
+    return encoding.stamps(time, timestamp, changes["partition"], changes["position"])
 
 
 def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:

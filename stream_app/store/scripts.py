@@ -13,6 +13,7 @@ LIBRARIES = {
     "retract_reviews": RATINGS,
     "write_items": ("shard", "entries", "histograms", "versions"),
     "finish_batch": ("shard",),
+    "drop_keys": ("shard",),
     "recount": GROUPS,
 }
 

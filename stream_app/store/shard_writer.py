@@ -24,6 +24,7 @@ Purpose = Literal["ingest", "import", "migration"]
 MOST_VERSIONS = 4000  # a call
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
+DROPPED_KEYS = 1000  # a call
 INDEX_PARTS = 64  # as in lua/lib/index.lua
 
 
@@ -78,6 +79,11 @@ class ShardWriter:
 
     def finish(self, offsets: Mapping[str, int], tallies: Mapping[str, int]) -> None:
         self._call("finish_batch", pack(offsets), pack(dict(tallies)))
+
+    def drop(self, keys: Sequence[str | bytes]) -> None:
+        """Delete keys, but only if Redis still has all that was written before."""
+        for together in _parts(keys, DROPPED_KEYS):
+            self._call("drop_keys", *together)
 
     def _write_versions(self, versions: Versions) -> set[bytes]:
         """Returns the retracted reviews that only the index can find."""

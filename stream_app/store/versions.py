@@ -57,7 +57,7 @@ class Versions:
         distinct = self.items.unique()
         homes = [shard_of(item.encode(), shards) if item else EVERY_SHARD for item in distinct]
         home = self.items.replace_strict(distinct, homes, return_dtype=pl.Int8).to_numpy()
-        may_have_moved = np.isin(self.fields["kind"], (Kind.ROW, Kind.RESENT_ROW)) & ~self.fields["is_new_row"]
+        may_have_moved = (self.fields["kind"] == Kind.ROW) & ~self.fields["is_new_row"]
         parts = []
         for shard in range(shards):
             own = np.flatnonzero((home == shard) | (home == EVERY_SHARD))

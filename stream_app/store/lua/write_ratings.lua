@@ -7,7 +7,7 @@
 
 if not pass_fence() then return end
 
-local OF_USER, RESENT_ROW, DEAD_REVIEW = 4, 5, 6 -- kinds that only say how to store a version
+local OF_USER, DEAD_REVIEW = 4, 5 -- kinds that only say how to store a version
 local MOST_WORK, FEW = 12000, 100
 
 local count = tonumber(ARGV[4])
@@ -56,9 +56,8 @@ local function merge(i, item)
     elseif groups.add(item, rater, version) and kind == OF_USER then
       index.add(rater, item)
     end
-  elseif kind == ROW or kind == RESENT_ROW then
-    version[KIND] = ROW
-    rows.apply(item, rater, version, kind == RESENT_ROW)
+  elseif kind == ROW then
+    rows.apply(item, rater, version)
   elseif kind == DEAD_REVIEW then
     reviews.kill(item, version[NAME])
   elseif item ~= '' then
@@ -94,7 +93,7 @@ local function write_item(item, first, last)
       size = #added
     end
     local is_first = vote and position ~= previous_position and not find(page.stored, tag, 1, true)
-    if is_first and (not raters[i] or is_new(i, item)) and kind < RESENT_ROW then
+    if is_first and (not raters[i] or is_new(i, item)) then
       size = size + 1
       added[size] = heads[i]
       if details[number] and byte(heads[i], DIGEST + 1) >= DETAILED then

@@ -10,11 +10,10 @@ do
   local NO_TIME = struct.pack('>i7', -2 ^ 53)
 
   -- The log orders one partition's changes, and their records' timestamps order those of two partitions.
-  local function follows(stamp, stored, is_resent)
+  local function follows(stamp, stored)
     local _, timestamp, partition, offset = struct.unpack(STAMP_FIELDS, stamp)
     local _, stored_timestamp, stored_partition, stored_offset = struct.unpack(STAMP_FIELDS, stored)
-    local offset_unknown = is_resent and stored_offset == 0 -- format 1 kept none
-    if partition == stored_partition and not offset_unknown then return offset >= stored_offset end
+    if partition == stored_partition then return offset >= stored_offset end
     if timestamp ~= stored_timestamp then return timestamp > stored_timestamp end
     return partition >= stored_partition
   end
@@ -42,12 +41,12 @@ do
     return true
   end
 
-  function rows.apply(item, row, version, is_resent)
+  function rows.apply(item, row, version)
     histograms.count(item, version[VOTE], 0)
     local stored, stored_item = look_up(row)
     if stored then
       local older = stored
-      if not follows(version[STAMP], stored[STAMP], is_resent) then
+      if not follows(version[STAMP], stored[STAMP]) then
         older, version, item = version, stored, stored_item
       end
       if sub(version[STAMP], 1, 7) == NO_TIME then -- the row keeps the time of its insert
