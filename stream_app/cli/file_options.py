@@ -1,13 +1,93 @@
 """The argument and options of the commands that read a file of ratings."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument
+import msgspec
+from typer import Argument, Option
 
-from stream_app.inputs.file_options import FileOptions
-
-__all__ = ["FORMS", "File", "FileOptions"]
+from stream_app.errors import BadInput
+from stream_app.inputs.files.reading import Reading
+from stream_app.settings import Settings
+from stream_app.settings.source import USUAL_NAMES
 
 FORMS = "CSV, TSV, ::, JSON Lines or Parquet, gzipped or not; - for standard input."
 File = Annotated[Path, Argument(metavar="FILE", help=FORMS, show_default=False)]
+
+
+def _option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, show_default=False)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    item: Annotated[str | None, _option("COLUMN", "The item's column.")] = None
+    user: Annotated[str | None, _option("COLUMN", "The user's column.")] = None
+    rating: Annotated[str | None, _option("COLUMN", "The rating's column.")] = None
+    ts: Annotated[str | None, _option("COLUMN", "The time's column.")] = None
+    review_id: Annotated[str | None, _option("COLUMN", "The column that names a review through its edits.")] = None
+    id: Annotated[str | None, _option("COLUMN", "The column that identifies a rating with no user.")] = None
+    action: Annotated[str | None, _option("COLUMN", "The action's column.")] = None
+    confidence: Annotated[str | None, _option("COLUMN[,...]", "Confidence weights: one column, or one a level.")] = None
+    columns: Annotated[str | None, _option("user,item,rating,ts", "The columns of a file with no header.")] = None
+    counts: Annotated[str | None, _option("COLUMN,...", "Read one histogram a row, lowest level first.")] = None
+    where: Annotated[list[str] | None, _option("COLUMN=VALUE[,...]", "Count only such rows. May be repeated.")] = None
+    labels: Annotated[str | None, _option("WORD,...", "Ratings given in words, lowest first.")] = None
+    unrated: Annotated[str | None, _option("VALUE,...", "Values that mean no rating.")] = None
+    date_order: Annotated[str | None, _option("dmy|mdy", "How to read a date such as 01/02/2024.")] = None
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Report bad rows and go on without them.")] = False
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings for reading the file: these options over the user's."""
+        tree = msgspec.to_builtins(settings)
+        source = tree["input"]
+        source["fields"] |= {name: None for name in _split(self.columns) if name in USUAL_NAMES}
+        source["fields"] |= self._fields()
+        source["filter"] |= dict(map(_condition, self.where or ()))
+        source["date_order"] = self.date_order or source["date_order"]
+        if self.unrated is not None:
+            source["unrated"] = _split(self.unrated)
+        if self.labels is not None:
+            tree["scale"]["labels"] = labels = _split(self.labels)
+            if len(labels) != settings.scale.levels:
+                raise BadInput(
+                    f"--labels names {len(labels)} levels, but the scale {settings.scale} has {settings.scale.levels}. "
+                    "Name each, lowest first, or set --scale."
+                )
+        try:
+            return msgspec.convert(tree, Settings)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"Bad file option: {error}. See --help.") from None
+
+    def reading(self) -> Reading:
+        """The options that no setting stands for."""
+        return Reading(
+            named=tuple(field for field, column in self._fields().items() if column),
+            columns=_split(self.columns),
+            counts=_split(self.counts),
+            weights=self._weights(),
+            skip_bad=self.skip_bad,
+        )
+
+    def _fields(self) -> dict[str, str]:
+        """The fields whose columns these options name."""
+        named = {field: getattr(self, field) for field in USUAL_NAMES}
+        if self._weights():
+            named["confidence"] = ""
+        return {field: column for field, column in named.items() if column is not None}
+
+    def _weights(self) -> tuple[str, ...]:
+        columns = _split(self.confidence)
+        return columns if len(columns) > 1 else ()
+
+
+def _split(names: str | None) -> tuple[str, ...]:
+    return () if names is None else tuple(name.strip() for name in names.split(","))
+
+
+def _condition(text: str) -> tuple[str, tuple[str, ...]]:
+    column, equals, values = text.partition("=")
+    if not (column and equals):
+        raise BadInput(f"--where {text} is not COLUMN=VALUE. Write status=approved,live, or deleted_at= for empty.")
+    return column.strip(), _split(values)

@@ -66,7 +66,7 @@ class Mapper:
 
         # 1. The action, and the filter. An event with an unknown action may still be filtered out.
         actions = judged(events.column("action"), self._action)
-        fails = ~self._passes_filter(events)
+        fails = ~self.passes_filter(events)
         filtered = fails & ~actions.among("retract", "announce", "hide", "show", "erase_user")
         verdicts.decide(actions.among("ignore"), "ignored")
         verdicts.decide(fails & actions.among("announce"), "filtered")
@@ -118,6 +118,12 @@ class Mapper:
         filled = {name: column for name, column in table.items() if column.null_count() < len(column)}
         return pl.DataFrame(verdicts.columns() | filled)
 
+    def passes_filter(self, events: RawEvents) -> Mask:
+        passes = np.ones(len(events), bool)
+        for name, holds in self.conditions.items():
+            passes &= judged(events.other(name), holds).among(True)
+        return passes
+
     def _ambiguity(self, layout: Layout) -> Problem | None:
         problems = (each for name, each in layout.ambiguous.items() if not (name == "ts" and self._optional_time))
         return next(problems, None)
@@ -130,12 +136,6 @@ class Mapper:
             return action
         fix = 'add it to input.actions, or set input.fields.action = ""'
         raise Invalid("bad_action", f"the action is {quoted(word)}, which is unknown; {fix}")
-
-    def _passes_filter(self, events: RawEvents) -> Mask:
-        passes = np.ones(len(events), bool)
-        for name, holds in self.conditions.items():
-            passes &= judged(events.other(name), holds).among(True)
-        return passes
 
     def _times(
         self, events: RawEvents, stamps: NDArray[np.int64] | int, now: int

@@ -3,48 +3,25 @@
 from collections.abc import Sequence
 
 import polars as pl
-from msgspec import structs
 
 from stream_app.errors import BadInput
-from stream_app.inputs.changes import Invalid
-from stream_app.inputs.file_options import FileOptions, split
 from stream_app.inputs.files.header_row import Names
+from stream_app.inputs.files.reading import Reading, option_for
 from stream_app.inputs.files.sources import Table
-from stream_app.inputs.layout import Layout, named
+from stream_app.inputs.layout import Layout
+from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.times import order_shown
-from stream_app.settings import Input, Settings
-from stream_app.settings.source import USUAL_NAMES, Fields, folded
+from stream_app.settings import Input
+from stream_app.settings.source import USUAL_NAMES, folded
 
-ANNOUNCE, WEIGHTS = "\0announce", "\0weights"  # keys that we add to a row
 SCORES = {"rating", "confidence", "action"}  # a table needs one of these
 DIGITS_DATE = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]\.0$"
 
 
-def source_for_file(settings: Settings, options: FileOptions) -> Input:
-    """A histogram is read as an announcement with counts, and weights in several columns as one list."""
-    source, levels = settings.input, settings.scale.levels
-    for option, columns in (("--counts", split(options.counts)), ("--confidence", weight_columns(options))):
-        if columns and len(columns) != levels:
-            raise BadInput(
-                f"{option} names {len(columns)} columns, but the scale {settings.scale} has {levels} levels. "
-                "Name one for each level, lowest first, or set --scale."
-            )
-    fields = source.fields
-    if options.counts:
-        fields = Fields(fields.item, "", ANNOUNCE + " no rating", fields.ts or "", "", ANNOUNCE, "")
-    elif weight_columns(options):
-        fields = structs.replace(fields, confidence=WEIGHTS)
-    actions = {} if options.counts else source.actions
-    return structs.replace(source, fields=fields, actions=actions, repeats="latest")
-
-
-def weight_columns(options: FileOptions) -> list[str]:
-    return columns if len(columns := split(options.confidence)) > 1 else []
-
-
 def header_names(source: Input, scores: Sequence[str]) -> Names:
     """The names by which a header is known. Whatever can stand in for a rating, such as `scores`, counts as one."""
-    names, mapped = dict.fromkeys(map(folded, scores), "rating"), source.fields.mapped
+    names = dict.fromkeys(map(folded, scores), "rating")
+    mapped = source.fields.mapped
     for field, usual in USUAL_NAMES.items():
         for name in [field, *usual]:
             if field not in mapped:
@@ -56,37 +33,28 @@ def _role(field: str) -> str:
     return "rating" if field in SCORES else field
 
 
-def layout_of(table: Table, layouts: dict[tuple[str, ...], Layout], source: Input, options: FileOptions) -> Layout:
-    try:
-        layout = layouts[tuple(table.columns)]
-    except Invalid as error:
-        raise BadInput(f"In {table.name}, {error}, or the option of that name.") from None
-    required = {field: source.fields.mapped.get(field) for field in ("item", "user", "rating", "ts")} | options.fields
-    for field, column in required.items():
-        if column and layout.fields[field] is None and not (options.counts and field != "item") and "," not in column:
-            raise no_column(table, f"column {column} for the {field}", f"Check --{field} and input.fields.{field}")
-    found = {field for field, column in layout.fields.items() if column}
-    scored = found & SCORES or options.counts or weight_columns(options)
-    for field in ["item"] * ("item" not in found) + ["rating"] * (not scored):
-        fix = f"Name it with --{field}; if there is no header, give --columns user,item,rating,ts"
-        raise no_column(table, f"column for the {field}", fix + "; for histograms, --counts" * (field == "rating"))
-    for name in source.filter:
-        if layout.others[name] is None:
+def layout_of(table: Table, mapper: Mapper, reading: Reading) -> Layout:
+    """Stops unless the table has every column that is needed or was asked for."""
+    layout = mapper.layouts.of(table.columns)
+    for problem in layout.ambiguous.values():
+        raise BadInput(f"In {table.name}, {problem.message}, or the option of that name.")
+    for field in dict.fromkeys(["item", "user", "rating", "ts", *reading.named]):
+        column = mapper.source.fields.mapped.get(field, field if field in reading.named else "")
+        if column and field not in layout.fields:
+            fix = f"Check {option_for(field)} and input.fields.{field}"
+            raise no_column(table, f"column {column} for the {field}", fix)
+    no_header = "if there is no header, give --columns user,item,rating,ts"
+    if "item" not in layout.fields:
+        raise no_column(table, "column for the item", f"Name it with --item; {no_header}")
+    if not (layout.fields.keys() & SCORES or reading.counts or reading.weights):
+        raise no_column(table, "column for the rating", f"Name it with --rating; {no_header}; for histograms, --counts")
+    for name in mapper.source.filter:
+        if name not in layout.others:
             raise no_column(table, f"column {name} to filter by", "Check --where and input.filter")
+    for name in [*reading.counts, *reading.weights]:
+        if name not in layout.others:
+            raise no_column(table, f"column {name}", "Check --counts" if reading.counts else "Check --confidence")
     return layout
-
-
-def columns_named(table: Table, names: Sequence[str], option: str) -> list[str]:
-    columns = []
-    for name in names:
-        try:
-            column = named(name, table.columns)
-        except Invalid as error:
-            raise BadInput(f"In {table.name}, {error}.") from None
-        if column is None:
-            raise no_column(table, f"column {name}", f"Check {option}")
-        columns.append(column)
-    return columns
 
 
 def date_order_of(dates: Sequence[pl.Series]) -> str | None:

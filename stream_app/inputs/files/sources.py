@@ -8,7 +8,7 @@ import sys
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -20,7 +20,6 @@ from stream_app.errors import BadInput
 from stream_app.inputs.files.delimited import Delimited
 from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.formats.documents import UNREADABLE
-from stream_app.output import progress
 
 HEAD_BYTES = 256 * 1024
 BLOCK_ROWS = 200_000
@@ -108,8 +107,16 @@ class Metered(io.RawIOBase):
         return size
 
 
+# Given what is being read and its size, if known: a context whose function is told the bytes read so far
+Progress = Callable[[str, float | None], AbstractContextManager[Callable[[float], None]]]
+
+
+def no_progress(description: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+    return nullcontext(lambda done: None)
+
+
 @contextmanager
-def open_source(path: Path, names: Names, columns: Sequence[str] = ()) -> Iterator[Table | Documents]:
+def open_source(path: Path, names: Names, columns: Sequence[str], progress: Progress) -> Iterator[Table | Documents]:
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
     try:

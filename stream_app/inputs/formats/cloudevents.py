@@ -23,7 +23,7 @@ Opened = tuple[Event, Event | None, str | None]  # the data, the attributes and 
 
 def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> RawEvents:
     values = [record.value for record in records]
-    documents = decoded(values, decode_object)
+    documents, _ = decoded(values, decode_object)
     wanted = _attributes_wanted(layouts) | {"ce_id": "id", "ce_source": "source", "ce_time": "time"}
 
     def opened(row: int) -> Opened:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
-from itertools import compress, count
 
 import msgspec
+import numpy as np
 
+from stream_app.inputs.columns import Distinct, numbered
 from stream_app.inputs.formats.documents import UNREADABLE, check_json
-from stream_app.inputs.problems import Invalid
+from stream_app.inputs.problems import Invalid, Problems
+from stream_app.inputs.raw import Event
 from stream_app.inputs.times import EPOCH
 from stream_app.inputs.values import connect_decimal
 from stream_app.limits import RECORD_BYTES
@@ -56,20 +58,32 @@ def all_unwrapped(values: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
     payloads = list(values)
     schemas = [b""] * len(values)
     opening = schema = b""  # of the latest wrapper: all that precedes its payload, and its schema
-    for row in compress(count(), map(_may_be_wrapped, values)):
-        value = values[row]
+    for row, value in enumerate(values):
         if opening and value.startswith(opening) and value[-1] == _CLOSING and len(value) <= RECORD_BYTES:
             payloads[row] = value[len(opening) : -1]
-        else:
+            schemas[row] = schema
+        elif _may_be_wrapped(value):
             payloads[row], schema = unwrapped(value)
+            schemas[row] = schema
             opening = value.removesuffix(payloads[row] + b"}")
-            opening = opening if opening.rstrip().endswith(b'"payload":') and schema else b""
-        schemas[row] = schema
+            if not (schema and opening.rstrip().endswith(b'"payload":')):
+                opening = b""
     return payloads, schemas
 
 
-def explained(value: object, scale: int | None) -> object:
-    """The value of one of the `special_columns`, decoded."""
+def explain(rows: Sequence[Event], schemas: Sequence[bytes]) -> Problems:
+    """Decode in place the columns that only a row's schema explains."""
+    distinct = Distinct(*numbered(schemas)).judged(_special_columns)
+    problems = distinct.problems()
+    for place in np.flatnonzero(distinct.where(bool)).tolist():
+        row = rows[place]
+        for name, scale in () if place in problems else _special_columns(schemas[place]):
+            if name in row:
+                row[name] = _explained(row[name], scale)
+    return problems
+
+
+def _explained(value: object, scale: int | None) -> object:
     if scale is not None and type(value) is str and len(value) < 100:
         return _decimal(value, scale)
     if scale is None and type(value) is int and abs(value) < 700_000:
@@ -83,8 +97,10 @@ def _decimal(text: str, scale: int) -> float | str:
 
 
 @lru_cache(maxsize=32)
-def special_columns(schema: bytes) -> list[tuple[str, int | None]]:
+def _special_columns(schema: bytes) -> list[tuple[str, int | None]]:
     """Those that only the schema explains: the decimals with their scales, and the dates with None."""
+    if not schema:
+        return []
     check_json(schema)
     try:
         columns = (msgspec.json.decode(schema, type=Column | None) or Column()).fields or []

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, count
 from typing import Any
 
 import msgspec
@@ -14,13 +13,12 @@ from stream_app.changes import SCHEMA, column
 from stream_app.inputs.columns import Distinct, judged, only, problem_at
 from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.connect import all_unwrapped, explained, special_columns, unwrapped
+from stream_app.inputs.formats.connect import all_unwrapped, explain, unwrapped
 from stream_app.inputs.formats.documents import (
     UNREADABLE,
     check_json,
     decode_object,
     decoded,
-    gaps,
     json_object,
     mend,
     parse,
@@ -79,8 +77,7 @@ def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> Rows
     is_object = np.array([type(row) is dict for row in rows], bool)
     for place in np.flatnonzero(~(holds_row & is_object)).tolist():
         rows[place] = {}
-    explicable = [place for place in compress(count(), schemas) if rows[place]]
-    bad_schemas = mend(rows, explicable, lambda place: _explained(rows[place], schemas[place]), {})
+    bad_schemas = {place: problem for place, problem in explain(rows, schemas).items() if holds_row[place]}
 
     changes_row = ~ops.among("m")  # a logical decoding message does not
     later = bad_schemas | problem_at(holds_row & ~is_object, NO_ROW) | bad_keys | bad_times
@@ -114,16 +111,18 @@ def as_row_changes(changes: pl.DataFrame, rows: Rows) -> pl.DataFrame:
 def _envelopes(values: Sequence[bytes | None], avro: Avro | None) -> tuple[list[Any], list[bytes], Problems]:
     """Each value as an envelope, and its schema if it came wrapped."""
     payloads, schemas = all_unwrapped([value or b"" for value in values])
-    envelopes = decoded(payloads, _envelope)
-    flat = [row for row, each in enumerate(envelopes) if not _is_envelope(each)]
-    for row, columns in zip(flat, decoded([payloads[row] for row in flat], decode_object), strict=True):
-        envelopes[row] = None if columns is None or envelopes[row] is None else _flattened(columns)
+    envelopes, unread = decoded(payloads, _envelope)
+    flat = [row for row, each in enumerate(envelopes) if each and not _is_envelope(each)]
+    rows, bad = decoded([payloads[row] for row in flat], decode_object)
+    for row, columns in zip(flat, rows, strict=True):
+        envelopes[row] = _flattened(columns or {})
+    unread += [flat[place] for place in bad]
 
     def reread(row: int) -> Envelope:
         envelope, schemas[row] = _one_envelope(values[row], avro)
         return envelope
 
-    return envelopes, schemas, mend(envelopes, gaps(envelopes), reread, TOMBSTONE)
+    return envelopes, schemas, mend(envelopes, unread, reread, TOMBSTONE)
 
 
 def _one_envelope(value: bytes | None, avro: Avro | None) -> tuple[Envelope, bytes]:
@@ -145,8 +144,8 @@ def _one_envelope(value: bytes | None, avro: Avro | None) -> tuple[Envelope, byt
     return _flattened(json_object(payload)), schema
 
 
-def _is_envelope(message: Envelope | None) -> bool:
-    return message is not None and type(message.source) is Source and message.op is not msgspec.UNSET
+def _is_envelope(message: Envelope) -> bool:
+    return type(message.source) is Source and message.op is not msgspec.UNSET
 
 
 def _flattened(row: Event) -> Envelope:
@@ -172,8 +171,9 @@ def _source_times(given: Sequence[object]) -> tuple[pl.Series, Problems]:
 
 def _keys(keys: Sequence[bytes], avro: Avro | None) -> tuple[list[bytes | None], Problems]:
     """The primary keys, each the same text with or without a schema."""
-    names = [None if key is None else _canonical(key) for key in decoded(all_unwrapped(keys)[0], _decode)]
-    return names, mend(names, gaps(names), lambda row: _one_key(keys[row], avro), None)
+    columns, unread = decoded(all_unwrapped(keys)[0], _decode)
+    names: list[bytes | None] = list(map(_canonical, columns))
+    return names, mend(names, unread, lambda row: _one_key(keys[row], avro), None)
 
 
 def _one_key(key: bytes, avro: Avro | None) -> bytes:
@@ -187,10 +187,3 @@ def _one_key(key: bytes, avro: Avro | None) -> bytes:
         if error.problem.reason == "too_large":
             raise
         return key  # written by another converter, such as Struct{id=7}
-
-
-def _explained(row: Event, schema: bytes) -> Event:
-    for name, scale in special_columns(schema):
-        if name in row:
-            row[name] = explained(row[name], scale)
-    return row

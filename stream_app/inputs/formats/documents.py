@@ -1,7 +1,6 @@
 """Bytes to objects, within the limits on size and nesting."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,24 +17,23 @@ decode_object = msgspec.json.Decoder(dict).decode
 
 def json_objects(values: Sequence[bytes | None]) -> tuple[list[Event], Problems]:
     """An empty object stands for a bad value."""
-    events = decoded(values, decode_object)
-    return events, mend(events, gaps(events), lambda row: json_object(values[row]), {})
+    events, unread = decoded(values, decode_object)
+    return events, mend(events, unread, lambda row: json_object(values[row]), {})
 
 
-def decoded(values: Sequence[bytes | None], decode: Callable[[bytes], Any]) -> list[Any]:
-    """What msgspec makes of each value. None marks those that it fails on, and those that may be over a limit."""
+def decoded(values: Sequence[bytes | None], decode: Callable[[bytes], Any]) -> tuple[list[Any], list[int]]:
+    """What msgspec makes of each value, and the rows left as None: it fails on them, or they may be over a limit."""
     texts = [value if value and (len(value) <= SHALLOW or _is_modest(value)) else b"" for value in values]
-    results: list[Any] = []
     remaining = map(decode, texts)
-    while True:
-        with suppress(*UNREADABLE):
+    results: list[Any] = []
+    unread = []
+    while len(results) < len(texts):
+        try:
             results.extend(remaining)  # which keeps what came before a failure
-            return results
-        results.append(None)
-
-
-def gaps(results: Sequence[Any]) -> list[int]:
-    return [row for row, result in enumerate(results) if result is None]
+        except UNREADABLE:
+            unread.append(len(results))
+            results.append(None)
+    return results, unread
 
 
 def mend(results: list[Any], rows: Iterable[int], read: Callable[[int], Any], otherwise: object) -> Problems:

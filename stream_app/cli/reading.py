@@ -1,0 +1,51 @@
+"""Files as commands read them: under the options, with progress and notes on stderr."""
+
+from pathlib import Path
+
+from stream_app.cli.file_options import FileOptions
+from stream_app.errors import BadInput
+from stream_app.inputs.files import predictions
+from stream_app.inputs.files.events import Events
+from stream_app.inputs.files.histograms import Histograms, chosen_board, histograms_of
+from stream_app.inputs.files.scan import Scan, Scanner
+from stream_app.inputs.files.trials import Trials, trials_of
+from stream_app.output import note, progress
+from stream_app.settings import Settings
+
+
+def read_histograms(path: Path, settings: Settings, options: FileOptions, board: str | None = None) -> Histograms:
+    board = chosen_board(settings, board)
+    histograms = histograms_of(_scan(path, settings, options), settings, board)
+    _note_doubts(histograms.doubts)
+    return histograms
+
+
+def read_events(path: Path, settings: Settings, options: FileOptions) -> Events:
+    if options.counts:
+        raise BadInput("--counts reads histograms, but a topic takes single ratings. Use pundit rank for this file.")
+    return Events(_scan(path, settings, options, as_given=True).changes, settings.scale)
+
+
+def read_trials(path: Path, settings: Settings, options: FileOptions) -> Trials:
+    if options.counts:
+        raise BadInput("Histograms do not say who rated what. Give a file of single ratings, without --counts.")
+    return trials_of(_scan(path, settings, options, as_given=True), settings.scale.levels)
+
+
+def read_predictions(path: Path) -> predictions.Predictions:
+    return predictions.read_predictions(path, progress)
+
+
+def _scan(path: Path, settings: Settings, options: FileOptions, *, as_given: bool = False) -> Scan:
+    found = Scanner(options.applied_to(settings), options.reading(), as_given=as_given).scan(path, progress)
+    for place, problem in found.bad_rows:
+        note(f"Skipped {place}: {problem.message}")
+    if total := found.tallies["rejected"]:
+        note(f"Skipped {total:,} bad {'row' if total == 1 else 'rows'} of {found.name}.")
+    _note_doubts(found.doubts)
+    return found
+
+
+def _note_doubts(doubts: list[str]) -> None:
+    for doubt in doubts:
+        note(f"Note: {doubt}")

@@ -1,0 +1,128 @@
+"""Which of a file's ratings count at its end, as docs/events-in.md says. The store's Lua decides the same way.
+
+Ratings and retractions are grouped by item and rater. The rater is the user, which for a review is its owner; else the
+review id or the id. A row with no rater, or alone in its group, needs no closer look.
+"""
+
+from functools import cache
+
+import polars as pl
+from xxhash import xxh3_128_digest
+
+from stream_app import limits
+from stream_app.changes import WHOLE, column
+from stream_app.inputs.files.hashing import may_repeat
+from stream_app.inputs.scores import apportion
+
+GROUP = ("item", "user", "rater")
+REVIEW = ("item", "review_id")
+KEPT = pl.selectors.by_name("line", "action", "level", "shares", "counts", "boards", require_all=False)
+retracts = pl.col("action") == "retract"
+
+
+def standing(changes: pl.DataFrame, now: int, blend_levels: int | None) -> pl.DataFrame:
+    """The announcements, and one row for each rating that counts. `line` numbers the changes."""
+    erased = erased_users(changes)
+    changes = changes.filter(pl.col("action").is_in(["rate", "retract", "announce"]))
+    if "review_id" in changes:
+        changes = _with_owners(_on_every_item(changes), erased)
+    changes = without(changes, erased)
+    raters = [pl.col("user")] if "user" in changes else []
+    if "review_id" in changes or "id" in changes:
+        raters.append(_unowned_name(changes).alias("rater"))
+    rows = changes.select(KEPT)
+    if raters:
+        identified = changes.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
+        contested = may_repeat(changes.select("item", *raters)) & identified
+        versions = in_time_order(changes.filter(contested).sort("line"), now).with_columns(raters)
+        group = [name for name in GROUP if name in versions]
+        counted = _blended(versions, group, blend_levels) if blend_levels else _latest(versions, group)
+        rows = pl.concat([rows.filter(~contested), counted.select(KEPT)], how="diagonal")
+    return rows.filter(~retracts)
+
+
+def erased_users(changes: pl.DataFrame) -> pl.Series:
+    return changes.filter(action="erase_user").select(column(changes, "user")).to_series()
+
+
+def without(changes: pl.DataFrame, users: pl.Series) -> pl.DataFrame:
+    return changes if users.is_empty() else changes.filter(~pl.col("user").is_in(users.implode()).fill_null(False))
+
+
+def in_time_order(changes: pl.DataFrame, now: int) -> pl.DataFrame:
+    """Rows with one time keep their order."""
+    return changes.sort(pl.col("ts").fill_null(now), maintain_order=True) if "ts" in changes else changes
+
+
+def _unowned_name(changes: pl.DataFrame) -> pl.Expr:
+    name = pl.coalesce(column(changes, "review_id"), column(changes, "id"))
+    return pl.when(column(changes, "user").is_null()).then(name)
+
+
+def _on_every_item(changes: pl.DataFrame) -> pl.DataFrame:
+    """A retraction by review id alone becomes one for each item that has a rating by that name."""
+    if not changes["item"].has_nulls():
+        return changes
+    placed = changes.drop_nulls("item")
+    alone = changes.filter(pl.col("item").is_null()).drop("item")
+    names = placed.select("item", pl.col("review_id").fill_null(_unowned_name(placed)))
+    reviews = names.join(alone, on="review_id", how="semi").unique()
+    return pl.concat([placed, alone.join(reviews, on="review_id")], how="diagonal")
+
+
+def _with_owners(changes: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
+    """Each event of a review gets its owner as `user`, and is `dead` if the review ever named an erased user."""
+    if "user" not in changes:
+        return changes
+    repeated = may_repeat(changes.select(REVIEW)) & changes["review_id"].is_not_null()
+    edits = changes.filter(repeated)
+    named = edits.select(*REVIEW, "user").drop_nulls().unique()
+    disputed = pl.when(pl.len().over(REVIEW) > 1).then("user")
+    owners = (
+        named.sort(disputed.map_elements(lambda user: xxh3_128_digest(user.encode()), pl.Binary))
+        .group_by(REVIEW)
+        .agg(pl.first("user"), dead=pl.col("user").is_in(erased.implode()).any())
+    )
+    return pl.concat([changes.filter(~repeated), edits.drop("user").join(owners, on=REVIEW, how="left")], how="diagonal")
+
+
+def _stands(versions: pl.DataFrame, group: list[str]) -> pl.Expr:
+    """Of versions in time order: a rating that is not dead, with no later retraction of its group or its review."""
+    review_id = column(versions, "review_id")
+    stands = ~(retracts & review_id.is_null()).cum_max(reverse=True).over(group)
+    if "review_id" in versions:
+        stands &= ~retracts.cum_max(reverse=True).over([*group, "review_id"])
+    return stands & ~pl.col("dead").fill_null(False) if "dead" in versions else stands
+
+
+def _latest(versions: pl.DataFrame, group: list[str]) -> pl.DataFrame:
+    """Each group's newest row, if it has no review id; else its newest rating of a review that stands."""
+    newest = pl.struct(group).is_last_distinct()
+    if "review_id" in versions:
+        versions = versions.filter(_stands(versions, group) & (newest | pl.col("review_id").is_not_null()))
+    return versions.filter(versions.select(newest).to_series())
+
+
+def _blended(versions: pl.DataFrame, group: list[str], levels: int) -> pl.DataFrame:
+    """For each group, the mean of its newest trials that stand."""
+    name = pl.coalesce(column(versions, "id"), column(versions, "review_id"))
+    ts = column(versions, "ts")
+    trial = pl.struct(
+        *group,
+        name=name,
+        timed=pl.when(name.is_null()).then(ts),
+        alone=pl.when(name.is_null() & ts.is_null()).then("line"),
+    )
+    trials = (
+        versions.with_columns(column(versions, "boards"), stands=_stands(versions, group))
+        .filter(~retracts)
+        .filter(trial.is_last_distinct() & pl.col("stands"))
+        .filter(pl.int_range(pl.len()).reverse().over(group) < limits.BLEND_TRIALS)
+    )
+    shares = [(pl.col("level") == level).cast(pl.Int32) * WHOLE for level in range(levels)]
+    if "shares" in versions:
+        shares = [whole.fill_null(pl.col("shares").list.get(level)) for level, whole in enumerate(shares)]
+    sums = {f"sum{level}": share.sum() for level, share in enumerate(shares)}
+    ratings = trials.group_by(group).agg(pl.last("line", "action", "boards"), **sums)
+    means = list(map(cache(apportion), ratings.select(list(sums)).rows()))
+    return ratings.with_columns(pl.Series("shares", means, pl.List(pl.Int16)))
