@@ -4,7 +4,9 @@ WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY core core
 COPY stream_app stream_app
-RUN python -m venv /opt/pundit && /opt/pundit/bin/pip install --no-cache-dir .
+# --build-arg EXTRAS=msk adds the login to Amazon MSK.
+ARG EXTRAS
+RUN python -m venv /opt/pundit && /opt/pundit/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 COPY --from=build /opt/pundit /opt/pundit

@@ -3,6 +3,8 @@ import pytest
 from stream_app.errors import BadInput
 from stream_app.settings import environment_for, load_settings
 
+SASL = "[kafka]\nsecurity_protocol = 'SASL_SSL'\n"
+
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
@@ -69,12 +71,29 @@ def test_a_child_process_reads_the_same_settings(load):
         ("[kafka]\nchanges_topic = 'ratings'", "a name of its own"),
         ("[kafka]\nsasl_username = 'u'\nsasl_password = 'p'", "security_protocol"),
         ("[kafka]\nbrokers = 'PLAINTEXT://h:1'", "host:port"),
+        ("[kafka]\ncompression = 'zip'", "choose from: none, gzip"),
+        ("[kafka]\nsession_timeout = 30", "request_timeout must be more than 4 seconds above"),
+        ("[kafka]\nrequest_timeout = 60000", "kafka.request_timeout: Expected `int` <= 300"),
+        ("[kafka]\nsasl_mechanism = 'OAUTHBEARER'", "goes with security_protocol SASL_SSL"),
+        (f"{SASL}sasl_mechanism = 'OAUTHBEARER'\noauth.client_id = 'a'", "needs oauth.token_url"),
+        (f"{SASL}sasl_mechanism = 'OAUTHBEARER'\nsasl_username = 'a'", "takes no sasl_username"),
+        (f"{SASL}sasl_mechanism = 'AWS_MSK_IAM'", "aws_region go together"),
+        ("[kafka.oauth]\nclient_id = 'a'", "go with sasl_mechanism OAUTHBEARER"),
+        ("[kafka.oauth]\ntoken_url = 'https://a:b@h/token'", "kafka.oauth.token_url"),
+        ("[kafka.oauth]\nextensions = 'logical_cluster=a'", "name=value"),
+        ("[kafka.oauth]\nextensions = 'a=b,c'", "name=value"),
         ("k = ", "not valid TOML"),
     ],
 )
 def test_a_bad_setting_is_named(load, text, message):
     with pytest.raises(BadInput, match=message):
         load(text)
+
+
+def test_a_client_secret_is_any_text_and_is_not_printed(load):
+    text = f"{SASL}sasl_mechanism = 'OAUTHBEARER'\n[kafka.oauth]\ntoken_url = 'https://h/token'\nclient_id = 'a'"
+    oauth = load(text, PUNDIT_KAFKA__OAUTH__CLIENT_SECRET="{hunter2").kafka.oauth
+    assert (oauth.client_secret, "hunter2" in repr(oauth)) == ("{hunter2", False)
 
 
 def test_printed_settings_hold_no_secret(load):

@@ -38,7 +38,10 @@ def java(pom: Path = POM) -> list[str]:
 
 
 class ApacheKafka:
-    """Keeps its files in `folder`. It always listens in plain text, and on one more port for each of `protocols`."""
+    """Keeps its files in `folder`. It always listens in plain text, and on one more port for each of `protocols`.
+
+    With `joining`, it is a second broker in that node's cluster.
+    """
 
     def __init__(
         self,
@@ -46,16 +49,23 @@ class ApacheKafka:
         protocols: Sequence[str] = (),
         properties: Mapping[str, object] | None = None,
         format_options: Sequence[str] = (),
+        java_options: Sequence[str] = (),
+        joining: Self | None = None,
     ) -> None:
-        self.folder, self._format_options = folder, format_options
-        self.ports = {name: free_port() for name in ("PLAINTEXT", "CONTROLLER", *protocols)}
+        self.folder = folder
+        self._format_options = format_options
+        self._java_options = java_options
+        self._joining = joining
+        listeners = ["PLAINTEXT", *protocols] if joining else ["PLAINTEXT", "CONTROLLER", *protocols]
+        self.ports = {name: free_port() for name in listeners}
         self.brokers = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self._config = folder / "server.properties"
         lines = (f"{key}={value}\n" for key, value in {**self._properties(), **(properties or {})}.items())
         self._config.write_text("".join(lines))
 
     def start(self) -> None:
-        self.child = Child([*java(), "kafka.Kafka", self._config], self.folder / "Kafka broker.log")
+        command = [*java(), *self._java_options, "kafka.Kafka", str(self._config)]
+        self.child = Child(command, self.folder / "Kafka broker.log")
         self.child.wait_until(lambda: all(map(listening, self.ports.values())), 120)
 
     def __enter__(self) -> Self:
@@ -69,14 +79,15 @@ class ApacheKafka:
 
     def _properties(self) -> dict[str, object]:
         listeners = {name: f"{name}://127.0.0.1:{port}" for name, port in self.ports.items()}
-        protocols = (f"{name}:{'PLAINTEXT' if name == 'CONTROLLER' else name}" for name in listeners)
+        protocols = {name: name for name in listeners} | {"CONTROLLER": "PLAINTEXT"}
+        controller = self._joining or self
         return {
-            "node.id": 1,
-            "process.roles": "broker,controller",
-            "controller.quorum.voters": f"1@127.0.0.1:{self.ports['CONTROLLER']}",
+            "node.id": 2 if self._joining else 1,
+            "process.roles": "broker" if self._joining else "broker,controller",
+            "controller.quorum.voters": f"1@127.0.0.1:{controller.ports['CONTROLLER']}",
             "controller.listener.names": "CONTROLLER",
             "listeners": ",".join(listeners.values()),
-            "listener.security.protocol.map": ",".join(protocols),
+            "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
             "log.dirs": self.folder / "data",
             "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": 0,

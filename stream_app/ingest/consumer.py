@@ -23,9 +23,10 @@ from aiokafka.structs import OffsetAndMetadata, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
-from stream_app.errors import Outage, PunditError
+from stream_app.errors import PunditError
 from stream_app.ingest.fetched import Fetched, Partition
-from stream_app.kafka.connection import aiokafka_options
+from stream_app.kafka.connection import consumer_options
+from stream_app.kafka.diagnosis import bootstrap, explain
 from stream_app.kafka.fetch_response import FetchResponse, committed_batches
 from stream_app.kafka.record_batch import split_batches
 from stream_app.settings import Settings
@@ -90,7 +91,7 @@ class Log:
         except REFUSALS as error:
             raise PunditError(f"Kafka refused this worker: {error}. See the ACLs in docs/kafka.md.") from None
         except (KafkaError, TimeoutError) as error:
-            raise Outage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.") from None
+            raise await explain(error, self._thread.app.settings.kafka) from None
 
     async def _take(self) -> list[Fetched]:
         """Like `getmany`, but without an object made in Python for every record."""
@@ -158,10 +159,14 @@ class Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
 class BatchThread(driver.AIOKafkaConsumerThread):
     logger = FAUST_LOG
 
+    async def on_start(self) -> None:
+        app: Any = self.app
+        await app.until_error(bootstrap(super().on_start(), app.settings.kafka))
+
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         settings: Settings = transport.app.settings
         return AIOKafkaConsumer(
-            **aiokafka_options(settings.kafka),
+            **consumer_options(settings.kafka),
             group_id=settings.group_id,
             isolation_level="read_committed",
             enable_auto_commit=False,
@@ -169,9 +174,6 @@ class BatchThread(driver.AIOKafkaConsumerThread):
             fetch_max_wait_ms=50,
             fetch_max_bytes=16 * 2**20,
             max_partition_fetch_bytes=4 * 2**20,
-            session_timeout_ms=6000,  # the least that a broker allows by default
-            heartbeat_interval_ms=500,
-            rebalance_timeout_ms=10_000,
             max_poll_interval_ms=2**31 - 1,  # an outage is waited out in place; the watchdog deals with hangs
             metadata_max_age_ms=5000,  # how soon new partitions are noticed
         )

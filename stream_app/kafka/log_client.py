@@ -10,7 +10,9 @@ from aiokafka.structs import TopicPartition
 
 from stream_app.errors import Outage, PunditError
 from stream_app.kafka.connection import TIMEOUT, aiokafka_options
+from stream_app.kafka.diagnosis import bootstrap, explain
 from stream_app.kafka.fetch_response import FetchResponse
+from stream_app.kafka.token_provider import send_past_expiry
 from stream_app.settings import Kafka
 
 READ_COMMITTED = 1
@@ -63,23 +65,14 @@ class LogClient:
 
     async def _send(self, node: int, request: Any) -> Any:
         try:
-            return await asyncio.wait_for(self._client.send(node, request), 3 * TIMEOUT)
+            return await asyncio.wait_for(send_past_expiry(self._client, node, request), 3 * TIMEOUT)
         except (errors.KafkaError, TimeoutError) as error:
             self._client.force_metadata_update()
-            raise _outage(error) from None
+            raise await explain(error, self._kafka) from None
 
     async def _connected(self) -> Any:
         if not self._client:
-            options = aiokafka_options(self._kafka)
-            options.pop("client_rack", None)  # only consumers have one
-            client = AIOKafkaClient(**options)
-            try:
-                await client.bootstrap()
-            except errors.KafkaError as error:
-                raise _outage(error) from None
+            client = AIOKafkaClient(**aiokafka_options(self._kafka))
+            await bootstrap(client.bootstrap(), self._kafka)
             self._client = client
         return self._client
-
-
-def _outage(error: Exception) -> Outage:
-    return Outage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.")

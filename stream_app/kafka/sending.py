@@ -7,7 +7,11 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from stream_app.errors import BadInput, Outage
 from stream_app.kafka.connection import TIMEOUT, client_config
+from stream_app.kafka.tokens import tokens_for
 from stream_app.settings import Kafka
+
+# Event Hubs answers the first
+CODEC_REFUSALS = KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT, KafkaError.UNSUPPORTED_COMPRESSION_TYPE
 
 
 class TooLarge(Outage):
@@ -20,13 +24,14 @@ class Sender:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka = kafka
         self._failure: tuple[KafkaError, str | None] | None = None
-        self._connection_error = "no answer"
+        self._connection_error: KafkaError | None = None
         options = {
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # where Java clients put the same key
-            "compression.type": "lz4",
+            "compression.type": kafka.compression,
             "message.max.bytes": 16 * 2**20,  # leave it to the broker, which judges the compressed size
-            "message.timeout.ms": 30_000,
+            "request.timeout.ms": 1000 * kafka.request_timeout,
+            "message.timeout.ms": 2000 * kafka.request_timeout,  # time for a second try
             "delivery.report.only.error": True,
             "on_delivery": self._undelivered,
             "error_cb": self._disconnected,
@@ -56,6 +61,7 @@ class Sender:
             (error, topic), self._failure = self._failure, None
             kind = TooLarge if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else Outage
             raise kind(f"Kafka did not take a record for the topic {topic}: {error.str()}. {self._hint(error)}")
+        self._connection_error = None
 
     def reach(self) -> None:
         """Fail now, with the reason, if no broker answers."""
@@ -65,10 +71,7 @@ class Sender:
                 return
             except KafkaException:
                 self.producer.poll(0)
-        raise Outage(
-            f"Cannot reach Kafka at {self.kafka.brokers}: {self._connection_error}. "
-            "Start it, or check kafka.brokers and the security settings."
-        )
+        raise Outage(self._why_unreachable())
 
     def _undelivered(self, error: KafkaError | None, message: Message) -> None:
         if error:
@@ -76,11 +79,22 @@ class Sender:
 
     def _disconnected(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._connection_error = error.str()
+            self._connection_error = error
+
+    def _why_unreachable(self) -> str:
+        if self.kafka.logs_in_by_token and (problem := tokens_for(self.kafka).problem):
+            return problem
+        cause = self._connection_error.str() if self._connection_error else "no answer"
+        return (
+            f"Cannot reach Kafka at {self.kafka.brokers}: {cause}. "
+            "Start it, or check kafka.brokers and the security settings."
+        )
 
     def _hint(self, error: KafkaError) -> str:
         if error.code() == KafkaError._MSG_TIMED_OUT:
-            return f"Check that {self.kafka.brokers} is up."
+            return self._why_unreachable()
+        if error.code() in CODEC_REFUSALS:
+            return 'The broker may not take this compression: set kafka.compression = "none".'
         if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
             return "Raise the topic's max.message.bytes."
         return "Check that the topic exists and may be written to."

@@ -1,12 +1,16 @@
 """TLS, SASL and ACLs on real servers, with exactly the rights that the docs list."""
 
 import re
+import shutil
+import subprocess
 import urllib.request
 from pathlib import Path
 
 import pytest
 import redis
 import trustme
+import uvloop
+from aiokafka import AIOKafkaConsumer
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -15,13 +19,16 @@ from confluent_kafka.admin import (
     ResourcePatternType,
     ResourceType,
 )
-from cryptography.hazmat.primitives import serialization
 
 from deploy.kafka.launcher import ApacheKafka
 from stream_app.embedded.processes import free_port
 from stream_app.embedded.redis_server import RedisServer
+from stream_app.errors import PunditError
+from stream_app.kafka.connection import aiokafka_options
+from stream_app.kafka.diagnosis import bootstrap
 from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Kafka
+from tests.harness.logins import key_and_certificate
 from tests.harness.service import Service
 
 SECRET = "correct-horse-battery"
@@ -34,13 +41,9 @@ def certificates(tmp_path_factory):
     authority.cert_pem.write_to_path(folder / "ca.pem")
     trustme.CA().cert_pem.write_to_path(folder / "stranger.pem")
     issued = authority.issue_cert("127.0.0.1", common_name="app")
-    key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None)
-    for name, encryption in (
-        ("plain", serialization.NoEncryption()),
-        ("locked", serialization.BestAvailableEncryption(SECRET.encode())),
-    ):
-        text = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, encryption)
-        (folder / f"{name}.pem").write_bytes(text + issued.cert_chain_pems[0].bytes())
+    (folder / "plain.pem").write_bytes(key_and_certificate(issued))
+    (folder / "locked.pem").write_bytes(key_and_certificate(issued, SECRET))
+    (folder / "outsider.pem").write_bytes(key_and_certificate(trustme.CA().issue_cert("127.0.0.1")))
     return folder
 
 
@@ -152,6 +155,43 @@ def test_kafka_refusals(connect, certificates, mistake, message):
     assert result.returncode == (2 if mistake == "file" else 1)
     assert message in result.stderr
     assert not re.search(f"{SECRET}|Traceback", result.stderr)
+
+
+def test_authorities_in_a_folder_which_only_librdkafka_reads(connect, certificates, tmp_path):
+    (tmp_path / "authorities").mkdir()
+    shutil.copy(certificates / "ca.pem", tmp_path / "authorities")
+    subprocess.check_call(["openssl", "rehash", tmp_path / "authorities"])
+    with connect("SASL_SSL", ssl_ca_file=str(tmp_path / "authorities")) as service:
+        result = service.pundit("worker")
+    assert (result.returncode, "Traceback" in result.stderr) == (2, False)
+    assert "Cannot use kafka.ssl_ca_file" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("protocol", "mistake", "message"),
+    [
+        ("SASL_SSL", {"sasl_password": "wrong"}, "PLAIN login .* failed.*Invalid username or password"),
+        ("SASL_SSL", {"sasl_password": "wrong", "sasl_mechanism": "SCRAM-SHA-256"}, "SCRAM-SHA-256 login .* failed"),
+        ("SASL_SSL", {"ssl_ca_file": "stranger.pem"}, "Cannot trust the certificate .* Check kafka.ssl_ca_file"),
+        ("SASL_PLAINTEXT", {"security_protocol": "SASL_SSL"}, r"SASL_SSL connection .* kafka\.security_protocol"),
+        ("SSL", {"ssl_cert_file": "outsider.pem", "ssl_key_file": None}, r"SSL connection .* kafka\.ssl_"),
+        ("SSL", {"ssl_cert_file": None, "ssl_key_file": None}, r"SSL connection .* kafka\.ssl_"),
+        ("SSL", {"ssl_key_password": None}, "Cannot use kafka.ssl_cert_file"),
+    ],
+)
+def test_aiokafka_names_what_stops_its_bootstrap(connect, certificates, monkeypatch, protocol, mistake, message):
+    """In a worker librdkafka meets these first, unless the broker changes between the two."""
+
+    async def start(kafka):
+        consumer = AIOKafkaConsumer(**aiokafka_options(kafka))
+        try:
+            await consumer.start()
+        finally:
+            await consumer.stop()
+
+    monkeypatch.chdir(certificates)
+    with connect(protocol, **mistake) as service, pytest.raises(PunditError, match=message):
+        uvloop.run(bootstrap(start(service.settings.kafka), service.settings.kafka))
 
 
 def test_redis_over_tls_as_an_acl_user(make_service, certificates, tmp_path):
