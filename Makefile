@@ -28,7 +28,7 @@ test-browser: .venv/.dev redis ## Watch the dashboard in headless Chromium
 test-deploy: .venv/.dev redis ## Validate the files in deploy/
 	$(PYTEST) tests/deploy
 
-test-install: .venv/.dev redis ## Install the last commit from a wheel and from git, and run the demo
+test-install: .venv/.dev redis ## Install the last commit from a wheel, from git and on the newest Python (needs python3.15, Java 17 and Maven)
 	$(PYTEST) -n 2 tests/install
 
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
@@ -52,7 +52,7 @@ redis: .venv/.run
 	  else brew install redis; fi; }
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 16) else "Python 3.11 to 3.15 is needed: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | $(BIN)/python
