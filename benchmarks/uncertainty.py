@@ -13,7 +13,7 @@ import polars as pl
 from benchmarks.timing import duration, race, report
 from core.uncertainty.fits import Floats, Gaussians
 from stream_app.cli.file_options import FileOptions
-from stream_app.inputs.files import read_predictions, read_trials
+from stream_app.cli.reading import read_predictions, read_trials
 from stream_app.settings import Settings
 from stream_app.studies.evaluate import Evaluation, evaluate
 from stream_app.studies.pairs import Pairs

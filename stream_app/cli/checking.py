@@ -1,23 +1,33 @@
 """A dry run: how a topic or a file would be understood."""
 
+import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from typing import Any, get_args
 
 import polars as pl
 from msgspec import Struct
 
 from stream_app import limits
-from stream_app.ingest.decoding import explained
-from stream_app.inputs.changes import UNTIMED, Change
-from stream_app.inputs.decoder import Decoder
-from stream_app.inputs.file_options import FileOptions
-from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, doubts, is_action
+from stream_app.changes import SCHEMA, column, tally
+from stream_app.cli.file_options import FileOptions
+from stream_app.inputs.decoder import Decoder, Record
+from stream_app.inputs.files.doubts import doubts
+from stream_app.inputs.files.scan import SHOWN, Scan, Scanner
+from stream_app.inputs.problems import Problem
 from stream_app.inputs.times import as_datetime
 from stream_app.kafka.scanning import held_ranges, read_ranges
+from stream_app.outcomes import Outcome, Reason, advice
+from stream_app.output import progress
 from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
 
 EXAMPLES = 5
+BATCH_BYTES = 2**20
+RATERS = ("row", "user", "review_id", "id")  # the first that a change has identifies its rating
 
 
 class Example(Struct):
@@ -29,7 +39,7 @@ class Example(Struct):
     boards: list[str]
 
 
-class Problem(Struct):
+class Reject(Struct):
     place: str
     reason: str
     message: str
@@ -40,65 +50,56 @@ class Report(Struct):
     read: int
     total: int
     fields: dict[str, str]
+    outcomes: dict[str, int]  # these add up to `read`
     actions: dict[str, int]
     ratings: dict[str, int]
     boards: dict[str, int]  # the fullest
     rejected: dict[str, int]
     examples: list[Example]
-    rejects: list[Problem]
+    rejects: list[Reject]
     warnings: list[str]
     redis_bytes: int
 
 
-class Findings(Struct):
-    """What was read, from either source."""
-
-    source: str
-    read: int
-    total: int
-    fields: dict[str, str | None]
-    events: pl.DataFrame  # as `scan` gives them
-    rejected: Counter[str]
-    rejects: list[Problem]
-
-
 def check_file(path: Path, settings: Settings, options: FileOptions) -> Report:
-    found = Scanner(settings, options, tolerant=True).scan(path)
-    rows = found.events.height + found.bad.total() + found.ignored
-    problems = [Problem(place, error.reason, str(error)) for place, error in found.examples]
-    findings = Findings(found.name, rows, rows, found.columns, found.events, found.bad, problems)
-    return _report(findings, options.applied_to(settings))
+    settings = options.applied_to(settings)
+    found = Scanner(settings, options.reading(), tolerant=True).scan(path, progress)
+    return _report(found, found.tallies["records"], settings)
 
 
 def check_topic(settings: Settings, size: int) -> Report:
     topic = settings.kafka.ratings_topic
     ranges = held_ranges(settings, topic)
-    total = sum(high - low for low, high in ranges.values())
     decoder = Decoder(settings, topic)
-    changes: list[Change] = []
-    problems: list[Problem] = []
-    fields: dict[str, str | None] = {}
-    read = 0
-    for partition, record in read_ranges(settings.kafka, topic, _newest(ranges, size)):
-        read += 1
-        decoder.mapper.layout = decoder.mapper.layouts["",]  # not our own keys, so the mapper sees the record
-        decoded = decoder.decode([record], partition)
-        changes += decoded.changes
-        place = f"partition {partition}, offset {record.offset}"
-        problems += [Problem(place, reject.reason, reject.message) for reject in map(explained, decoded.rejects)]
-        fields |= {field: key for field, key in decoder.mapper.layout.fields.items() if key}
-    schema = {name: SCHEMA[name] for name in ("action", "item", "user", "id", "ts", "level", "boards")}
-    events = pl.DataFrame(map(_row, changes), schema, orient="row")
-    different = list({problem.message: problem for problem in problems}.values())[:SHOWN]
-    rejected = Counter(problem.reason for problem in problems)
-    return _report(Findings(f"the topic {topic}", read, total, fields, events, rejected, different), settings)
+    found = Scan(f"the topic {topic}", time.time_ns() // 1000)
+    parts = [pl.DataFrame(schema=SCHEMA)]
+    places: dict[Problem, str] = {}
+    for partition, records in _batches(read_ranges(settings.kafka, topic, _newest(ranges, size))):
+        changes = decoder.decode(records, partition, found.now)
+        found.tallies += tally(changes)
+        found.columns |= decoder.events(records).found
+        for row in changes.filter(outcome="rejected").rows(named=True):
+            places[Problem(row["reason"], row["message"])] = f"partition {partition}, offset {row['offset']}"
+        parts.append(changes.drop_nulls("action"))
+    found.changes = pl.concat(parts, how="diagonal")
+    found.bad_rows = [(place, problem) for problem, place in places.items()][:SHOWN]
+    found.doubts += doubts(found.changes, settings.input)
+    return _report(found, sum(high - low for low, high in ranges.values()), settings)
 
 
-def _row(change: Change) -> tuple[object, ...]:
-    level = change.score if isinstance(change.score, int) else SPREAD
-    who = (change.item or None, change.user, change.row.decode(errors="replace") if change.row else change.id)
-    ts = None if change.ts == UNTIMED else change.ts
-    return change.action, *who, ts, level if change.action == "rate" else None, "\0".join(change.boards)
+def _batches(records: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, list[Record]]]:
+    """Each of one partition, and small enough that large records take little memory."""
+    for partition, numbered in groupby(records, itemgetter(0)):
+        batch: list[Record] = []
+        size = 0
+        for _, record in numbered:
+            if size > BATCH_BYTES:
+                yield partition, batch
+                batch = []
+                size = 0
+            batch.append(record)
+            size += len(record.key or b"") + len(record.value or b"") + sum(len(v or b"") for _, v in record.headers)
+        yield partition, batch
 
 
 def _newest(ranges: dict[int, tuple[int, int]], size: int) -> dict[int, tuple[int, int]]:
@@ -108,51 +109,57 @@ def _newest(ranges: dict[int, tuple[int, int]], size: int) -> dict[int, tuple[in
     return {partition: (max(low, high - share), high) for partition, (low, high) in filled.items()}
 
 
-def _report(found: Findings, settings: Settings) -> Report:
-    events = found.events.with_columns(column(found.events, name) for name in ("action", "user", "id", "ts", "boards"))
-    events = events.with_columns(pl.col("action").fill_null("rate"))
-    ratings, placed = events.filter(is_action(events, "rate")), events.filter(is_action(events, "rate", "announce"))
-    names = {level: f"{value:g}" for level, value in enumerate(settings.scale.values)} | {SPREAD: "confidence"}
+def _report(found: Scan, total: int, settings: Settings) -> Report:
+    changes = found.changes.with_columns(column(found.changes, name) for name in (*RATERS, "ts", "boards"))
+    ratings = changes.filter(action="rate")
+    placed = changes.filter(pl.col("action").is_in(["rate", "announce"]))
     boards: Counter[str] = Counter(dict.fromkeys(settings.input.fixed_boards, placed.height))
     for filled, count in placed["boards"].value_counts().rows():
         boards.update(dict.fromkeys(_split(filled), count))
+    tallies = found.tallies
+    levels = ratings["level"].value_counts().sort("level").rows()
     return Report(
-        source=found.source,
-        read=found.read,
-        total=found.total,
-        fields={field: key for field, key in found.fields.items() if key and key[0] != "\0"},
-        actions=dict(events["action"].value_counts().sort("action").rows()),
-        ratings={names[level]: count for level, count in ratings["level"].value_counts().sort("level").rows()},
+        source=found.name,
+        read=tallies["records"],
+        total=total,
+        fields=found.columns,
+        outcomes={outcome: tallies[outcome] for outcome in get_args(Outcome) if tallies[outcome]},
+        actions=dict(changes["action"].value_counts().sort("action").rows()),
+        ratings={_rating(level, settings): count for level, count in levels},
         boards=dict(sorted(boards.items(), key=lambda pair: (-pair[1], pair[0]))[:SHOWN]),
-        rejected=dict(found.rejected),
-        examples=[
-            Example(
-                row["action"],
-                row["item"],
-                "row" if settings.input.format == "debezium" else next((by for by in ("user", "id") if row[by]), None),
-                names.get(row["level"]),
-                None if row["ts"] is None else as_datetime(row["ts"]).isoformat(),
-                [*settings.input.fixed_boards, *_split(row["boards"])] * (row["action"] in ("rate", "announce")),
-            )
-            for row in events.head(EXAMPLES).rows(named=True)
-        ],
-        rejects=found.rejects,
-        warnings=[*doubts(events, settings), *_warnings(ratings, len(boards), settings)],
-        redis_bytes=_redis_bytes(ratings, placed, found.total / max(found.read, 1), boards.total(), settings),
+        rejected={reason: count for reason in get_args(Reason) if (count := tallies[f"rejected:{reason}"])},
+        examples=[_example(change, settings) for change in changes.head(EXAMPLES).rows(named=True)],
+        rejects=[Reject(place, *problem) for place, problem in found.bad_rows],
+        warnings=[*found.doubts, *advice(tallies), *_warnings(ratings, len(boards), settings)],
+        redis_bytes=_redis_bytes(ratings, placed, total / max(tallies["records"], 1), boards.total(), settings),
     )
 
 
+def _example(change: dict[str, Any], settings: Settings) -> Example:
+    action = change["action"]
+    return Example(
+        action=action,
+        item=change["item"],
+        rater=next((name for name in RATERS if change[name]), None),
+        rating=_rating(change["level"], settings) if action == "rate" else None,
+        time=None if change["ts"] is None else as_datetime(change["ts"]).isoformat(),
+        boards=[*settings.input.fixed_boards, *_split(change["boards"])] if action in ("rate", "announce") else [],
+    )
+
+
+def _rating(level: int | None, settings: Settings) -> str:
+    return "confidence" if level is None else f"{settings.scale.values[level]:g}"
+
+
 def _split(boards: str | None) -> list[str]:
-    return [board for board in (boards or "").split("\0") if board]
+    return boards.split("\0") if boards else []
 
 
 def _warnings(ratings: pl.DataFrame, boards: int, settings: Settings) -> list[str]:
     warnings = []
-    if anonymous := ratings.filter(pl.col("user").is_null() & pl.col("id").is_null()).height:
+    if anonymous := ratings.filter(pl.col(name).is_null() for name in RATERS).height:
         warnings.append(f"{anonymous:,} ratings name no user or id, so each counts and none can be edited or erased.")
-    if settings.input.templates and (
-        unplaced := sum(n for b, n in ratings["boards"].value_counts().rows() if not _split(b))
-    ):
+    if settings.input.templates and (unplaced := ratings["boards"].null_count()):
         warnings.append(f"{unplaced:,} ratings have the fields of no template in input.boards.")
     if boards > limits.BOARDS:
         warnings.append(f"These make {boards:,} boards, but the service holds at most {limits.BOARDS:,}.")
@@ -162,7 +169,8 @@ def _warnings(ratings: pl.DataFrame, boards: int, settings: Settings) -> list[st
 def _redis_bytes(ratings: pl.DataFrame, placed: pl.DataFrame, factor: float, placings: int, settings: Settings) -> int:
     """Takes every rating to be new. Items seen only once in a sample tell how many more there are."""
     seen = placed["item"].unique_counts()
-    once, twice = int((seen == 1).sum()), int((seen == 2).sum())
+    once = int((seen == 1).sum())
+    twice = int((seen == 2).sum())
     items = min(len(seen) + once * (once - 1) / (2 * (twice + 1)), len(seen) * factor)
     id_bytes = placed["item"].str.len_bytes().cast(pl.Int64).sum() / max(placed.height, 1)
     histograms = items * placings / max(placed.height, 1)

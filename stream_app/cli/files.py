@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def rank(file: File, reading: FileOptions, ranking: RankingOptions, board: Board = None, json: Json = False) -> None:
     """Rank a file's items as the service would, with no servers."""
     from stream_app.cli.boards import print_snapshot
-    from stream_app.inputs.files import read_histograms
+    from stream_app.cli.reading import read_histograms
     from stream_app.ranking.board import snapshot_of
 
     settings = ranking.settings()
@@ -30,7 +30,7 @@ def rank(file: File, reading: FileOptions, ranking: RankingOptions, board: Board
 def send(file: File, reading: FileOptions, scale: Scale = None, config: Config = None, json: Json = False) -> None:
     """Send a file's ratings to Kafka, keyed by item. Nothing is sent unless the whole file is good."""
     from stream_app.cli.producing import open_topic, topic_for_own_events
-    from stream_app.inputs.files import read_events
+    from stream_app.cli.reading import read_events
 
     settings = RankingOptions(config, scale).settings()
     topic = topic_for_own_events(settings)
@@ -76,6 +76,7 @@ def _print_report(report: "Report") -> None:
     part = f"all {report.read:,}" if report.read >= report.total else f"{report.read:,} of about {report.total:,}"
     say(f"Read {part} records in {report.source}.")
     say("Fields: " + (", ".join(f"{field} from {name}" for field, name in report.fields.items()) or "none found"))
+    say(f"Outcomes: {counted(report.outcomes)}")
     say(f"Actions: {counted(report.actions)}")
     say(f"Ratings: {counted(report.ratings)}")
     say(f"Boards: {counted(report.boards)}")

@@ -36,7 +36,7 @@ def compare(
     json: Json = False,
 ) -> None:
     """Compare Pundit with ranking by mean, and with Monte Carlo."""
-    from stream_app.inputs.files import read_histograms
+    from stream_app.cli.reading import read_histograms
     from stream_app.studies.compare import compare
 
     check_plot(plot)
@@ -91,7 +91,7 @@ def calibrate(
 def _from_file(
     file: Path, settings: Settings, reading: FileOptions, board: str | None
 ) -> "tuple[str, Floats, Sequence[float]]":
-    from stream_app.inputs.files import read_histograms
+    from stream_app.cli.reading import read_histograms
 
     found = read_histograms(file, settings, reading, board)
     return found.board, found.counts, settings.scale.values

@@ -40,7 +40,7 @@ def plan(
 def _of_file(
     file: Path, reading: FileOptions, options: RankingOptions, board: str | None, budget: int
 ) -> tuple[str, "Plan"]:
-    from stream_app.inputs.files import read_histograms
+    from stream_app.cli.reading import read_histograms
     from stream_app.ranking.plan import plan_of
 
     settings = options.settings()

@@ -52,9 +52,10 @@ def demo(
     from msgspec.structs import replace
 
     from stream_app.cli.boards import print_snapshot, published
+    from stream_app.cli.reading import read_events
     from stream_app.embedded.demo import running_demo
     from stream_app.embedded.synthetic import synthetic_ratings
-    from stream_app.inputs.files import read_events, settings_for_events
+    from stream_app.inputs.files.events import settings_for_events
 
     for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(signum, signal.default_int_handler)

@@ -98,7 +98,7 @@ def _check_size(option: str, value: float | None) -> None:
 
 
 def _read_pairs(file: Path, reading: FileOptions, options: RankingOptions) -> "Pairs":
-    from stream_app.inputs.files import read_trials
+    from stream_app.cli.reading import read_trials
     from stream_app.studies.pairs import Pairs
 
     settings = options.settings()
@@ -106,7 +106,7 @@ def _read_pairs(file: Path, reading: FileOptions, options: RankingOptions) -> "P
 
 
 def _read_systems(pairs: "Pairs", paths: list[Path], min_trials: int | None) -> "dict[str, Floats]":
-    from stream_app.inputs.files import read_predictions
+    from stream_app.cli.reading import read_predictions
     from stream_app.studies.predictions import lined_up, trial_predictors
 
     systems = trial_predictors(pairs, min_trials) if min_trials else {}

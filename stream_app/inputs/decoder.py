@@ -1,6 +1,7 @@
 """A topic's records, a batch at a time, to the table of changes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from stream_app.changes import column
 from stream_app.inputs.formats import Record, cloudevents, debezium, plain
 from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.mapper import Mapper
+from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.times import LATEST
 from stream_app.settings import Settings
@@ -50,7 +52,12 @@ class Decoder:
         """The records' fields, not yet judged."""
         if self._avro:
             self._avro.unusable.clear()
-        return FORMATS[self._source.format](records, self._mapper.layouts, self._avro)
+        events = FORMATS[self._source.format](records, self._mapper.layouts, self._avro)
+        for row in events.problems:
+            record: Any = records[row]
+            if hasattr(record, "reason"):  # it stands in for one that could not be opened, and knows why
+                events.problems[row] = Problem(record.reason, record.message)
+        return events
 
 
 def _trial_ids(changes: pl.DataFrame, partition: int) -> pl.Expr:

@@ -49,11 +49,11 @@ class Templates:
         if not self.slots:
             return {}, {}
         own = {"item": items, "ts": pl.Series(ts).cast(pl.Datetime("us"))}
-        values = {}
+        values: dict[str, pl.Series] = {}
         problems: Problems = {}
         for slot in self.slots:
             column = own[slot.field] if slot.field in own else events.other(slot.field)
-            values[str(len(values))], found = self.values(slot, part(column, rows))
+            values[str(slot)], found = self.values(slot, part(column, rows))
             problems = found | problems
         filled = judged(pl.DataFrame(values), self._cached_fill)
         columns = {

@@ -10,7 +10,7 @@ from aiokafka.record.default_records import DefaultRecordBatch
 from aiokafka.record.legacy_records import LegacyRecordBatch
 
 from stream_app import limits
-from stream_app.inputs.changes import Record
+from stream_app.inputs.formats import Record
 from stream_app.kafka import decompression
 from stream_app.kafka.records import Cursor, Salvaged, Unreadable, whole_records
 

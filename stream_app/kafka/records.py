@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aiokafka.record.util import decode_varint_py
 
-from stream_app.inputs.changes import Reason
+from stream_app.outcomes import Reason
 
 
 class Salvaged(NamedTuple):

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from stream_app.inputs.changes import Record
+from stream_app.inputs.formats import Record
 from stream_app.kafka.fetch_response import Committed, Damaged, FetchResponse, committed_batches
 from stream_app.kafka.log_client import LogClient
 from stream_app.kafka.reading import offset_ranges, open_consumer

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from core.arrays import Flags, Floats
 from core.uncertainty.fits import Gaussians, fit_gaussians, tau
 from stream_app.errors import BadInput
-from stream_app.inputs.files import Trials
+from stream_app.inputs.files.trials import Trials
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats
 from stream_app.errors import BadInput
-from stream_app.inputs.files import Predictions
+from stream_app.inputs.files.predictions import Predictions
 from stream_app.studies.pairs import Pairs
 
 PAPER_TRIALS = 5

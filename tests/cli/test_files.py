@@ -45,6 +45,15 @@ def test_send_then_moderate(make_service, tmp_path):
         assert [row["item"] for row in service.settle().snapshot()["top"]] == left
 
 
+def test_send_carries_review_ids(make_service, tmp_path):
+    service = make_service().start()
+    (tmp_path / "reviews.csv").write_text("id,item,user,rating\nr1,A,u1,1\nr2,A,guest,4\nr3,A,guest,5\n")
+    (tmp_path / "deleted.csv").write_text("id,item,action\nr1,,retract\n")
+    for name in ("reviews.csv", "deleted.csv"):
+        service.json("send", name, "--review-id", "id")
+    assert service.settle().counts() == {"A": [0, 0, 0, 1, 1]}
+
+
 def test_a_bad_row_stops_send_before_anything_is_sent(make_service, tmp_path):
     service = make_service()
     (tmp_path / "ratings.csv").write_text("item,rating\nA,5\nB,0\n")
@@ -71,6 +80,7 @@ def test_check_explains_a_topic_and_changes_nothing(make_service):
     report = service.json("check", "--sample", 3)
     assert (report["read"], report["total"], report["rejected"]) == (3, 7, {"malformed": 1})
     assert report["fields"] == {"item": "asin", "rating": "overall", "user": "reviewerID"}
+    assert report["outcomes"] == {"rated": 2, "rejected": 1}
     assert report["ratings"] == {"1": 1, "5": 1}
     assert report["rejects"][0]["place"] == "partition 0, offset 6"
     assert report["redis_bytes"] > 0

@@ -1,10 +1,13 @@
 """Records to decode, made by hand."""
 
 import json
+import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import msgspec
 
+from stream_app.changes import SCHEMA
 from stream_app.inputs.decoder import Decoder
 from stream_app.settings import Settings
 
@@ -32,21 +35,33 @@ def settings(scale=None, **source):
     return msgspec.convert({"input": source, "scale": scale or {}}, Settings)
 
 
+def rows_of(decoder, records, partition=0):
+    """The table's rows, each without its nulls."""
+    changes = decoder.decode(records, partition, time.time_ns() // 1000)
+    assert changes.schema == {name: SCHEMA[name] for name in changes.columns}
+    assert changes["offset"].to_list() == [record.offset for record in records]
+    rows = changes.drop("offset", "timestamp").rows(named=True)
+    return [{name: value for name, value in row.items() if value is not None} for row in rows]
+
+
 def decode(*events, **source):
     records = [event if isinstance(event, Record) else record(event) for event in events]
     for offset, each in enumerate(records):
         each.offset = offset
-    return Decoder(settings(**source), "ratings").decode(records, 0)
+    return rows_of(Decoder(settings(**source), "ratings"), records)
 
 
 def change_of(event, **source):
-    """The event's change, or None if it does nothing."""
-    decoded = decode(event, **source)
-    assert not decoded.rejects, decoded.rejects[0].message
-    return next(iter(decoded.changes), None)
+    (change,) = decode(event, **source)
+    assert change["outcome"] != "rejected", change["message"]
+    return change
 
 
 def reject_of(event, **source):
-    decoded = decode(event, **source)
-    assert not decoded.changes
-    return decoded.rejects[0]
+    (change,) = decode(event, **source)
+    assert change.keys() == {"outcome", "reason", "message"}
+    return SimpleNamespace(**change)
+
+
+def rated(item, level, **more):
+    return {"outcome": "rated", "action": "rate", "item": item, "level": level, **more}

@@ -5,9 +5,8 @@ from decimal import Decimal
 import pytest
 
 from stream_app.errors import Outage
-from stream_app.inputs.changes import Change
 from stream_app.inputs.decoder import Decoder
-from tests.inputs.records import STAMP, change_of, decode, record, reject_of, settings
+from tests.inputs.records import STAMP, change_of, decode, rated, record, reject_of, rows_of, settings
 
 
 def schema(name, **fields):
@@ -22,7 +21,7 @@ REVIEW = schema(
     timestamp={"type": "long", "logicalType": "timestamp-millis"},
 )
 DATUM = {"productId": 7, "user": "u1", "stars": Decimal("4.0"), "timestamp": datetime.fromtimestamp(STAMP - 1, UTC)}
-RATED = Change(0, "rate", "7", "u1", None, (STAMP - 1) * 10**6, 3)
+RATED = rated("7", 3, user="u1", ts=(STAMP - 1) * 10**6)
 
 
 def avro(registry, **more):
@@ -32,8 +31,7 @@ def avro(registry, **more):
 def test_a_schema_is_fetched_once_with_credentials(registry):
     value = registry.framed(1, REVIEW, DATUM)
     source = avro(registry, username="Aladdin", password="open sesame")
-    decoded = decode(value, value, **source)
-    assert (decoded.changes[0], len(decoded.changes)) == (RATED, 2)
+    assert decode(value, value, **source) == [RATED] * 2
     assert registry.requests == [("/schemas/ids/1", "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==")]
     assert "sesame" not in repr(settings(**source))
 
@@ -46,7 +44,7 @@ def test_references(registry):
         "schema": json.dumps(schema("Review", product="Product", rating="int")),
         "references": [{"name": "Product", "subject": "shop/product", "version": 3}],
     }
-    assert change_of(value, fields={"item": "product.sku"}, **avro(registry)).item == "A"
+    assert change_of(value, fields={"item": "product.sku"}, **avro(registry))["item"] == "A"
 
 
 @pytest.mark.parametrize("failure", [(500, {"error_code": 50001}), (401, {}), (404, "no such page"), (200, "<html>")])
@@ -54,9 +52,9 @@ def test_an_outage_is_not_a_bad_record(registry, failure):
     decoder, records = Decoder(settings(**avro(registry)), "ratings"), [record(registry.framed(1, REVIEW, DATUM))]
     registry.failure = failure
     with pytest.raises(Outage, match="schema registry"):
-        decoder.decode(records, 0)
+        rows_of(decoder, records)
     registry.failure = None
-    assert decoder.decode(records, 0).changes == [RATED]
+    assert rows_of(decoder, records) == [RATED]
 
 
 def test_bad_records(registry):
@@ -65,7 +63,7 @@ def test_bad_records(registry):
     assert "does not fit" in reject_of(value[:8], **avro(registry)).message
     assert "input.format" in reject_of({"item": "A", "rating": 5}, **avro(registry)).message
     registry.requests.clear()
-    assert [r.message[:31] for r in decode(unknown, unknown, **avro(registry)).rejects] == [
+    assert [r["message"][:31] for r in decode(unknown, unknown, **avro(registry))] == [
         "schema 9 is not in the registry"
     ] * 2
     assert len(registry.requests) == 1
@@ -84,7 +82,7 @@ def test_debezium_over_avro(registry):
     value = registry.framed(1, envelope, {"after": DATUM, "source": {"ts_ms": STAMP * 1000}, "op": "u"})
     key = registry.framed(2, schema("Key", id="int"), {"id": 7})
     change = change_of(record(value, key), **avro(registry) | {"format": "debezium"})
-    assert change == Change(0, "rate", "7", "u1", None, STAMP * 10**6, 3, row=b'{"id":7}')
+    assert change == RATED | {"row": b'{"id":7}', "inserted": False}
 
 
 def test_the_worker_waits_out_an_outage(registry, make_service):

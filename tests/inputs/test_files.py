@@ -12,8 +12,9 @@ import pytest
 
 from stream_app.cli.checking import check_file
 from stream_app.cli.file_options import FileOptions
+from stream_app.cli.reading import read_events, read_histograms, read_predictions, read_trials
 from stream_app.errors import BadInput
-from stream_app.inputs.files import delimited, read_events, read_histograms, read_predictions, read_trials
+from stream_app.inputs.files import delimited
 from tests.inputs.records import settings
 
 HALF_STARS = settings(scale={"min": 0.5, "step": 0.5})
@@ -174,6 +175,10 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ("item,y\nA,1\n", {}, "no column for the rating; it has: item, y"),
         (CLEAN, {"user": "who"}, "no column who for the user"),
         (FORMS["JSON Lines"], {"user": "who"}, "No event in .* has who"),
+        (CLEAN, {"review_id": "which"}, "no column which for the review_id.*Check --review-id"),
+        (CLEAN, {"review_id": "review_id"}, "no column review_id"),
+        (FORMS["JSON Lines"], {"review_id": "which"}, "No event in .* has which. Check --review-id"),
+        ("item,user,action\n,guest,erase_user\n", {}, "line 2: erase_user names a user in input.nobody"),
         (CLEAN, {"where": ["status=ok"]}, "no column status"),
         (FORMS["JSON Lines"], {"where": ["status=ok"]}, "No event in .* has status to filter by"),
         (CLEAN, {"labels": "down,up"}, "--labels names 2 levels.*--scale"),
@@ -264,7 +269,6 @@ def test_a_column_that_only_looks_like_the_id_or_the_action_can_be_left_out(writ
 @pytest.mark.parametrize(
     ("row", "options", "doubt"),
     [
-        ("A,NULL,1", {}, "The user NULL counts as one person"),
         ("Total,,1", {}, "Total, is ranked as an item"),
         ("9.78044E+12,u1,1", {}, "rounded items"),
         ("A,u1,1", {"where": ["user=U1"]}, "Nothing counts as a rating"),
@@ -275,6 +279,45 @@ def test_what_is_valid_but_doubtful_gets_a_note(write, capsys, row, options, dou
     read_events(path, HALF_STARS, FileOptions(**options))
     assert doubt in capsys.readouterr().err
     assert doubt in check_file(path, HALF_STARS, FileOptions(**options)).warnings[0]
+
+
+@pytest.mark.parametrize("guest", ["0", "guest", "NULL", "\\N", "NA"])
+@pytest.mark.parametrize("first", ["review_id", "number"])
+def test_guests_are_not_one_person(write, guest, first):
+    rows = [(1, guest, 5), (2, guest, 5), (3, guest, 5), (4, 12, 2), (5, guest, 1)]
+    path = write(f"{first},product_id,user_id,rating\n" + "".join("{},mug,{},{}\n".format(*row) for row in rows))
+    assert held(path, settings()) == {"mug": {0: 1, 1: 1, 4: 3}}
+    assert held(path, settings(nobody=[])) == {"mug": {0: 1, 1: 1}}
+
+
+@pytest.mark.parametrize(
+    ("rows", "stars"),
+    [
+        ("A,u1,r1,1,\nA,,r1,5,", 5),  # an edit with no user
+        ("A,u1,r1,1,\nA,u2,r2,5,\nA,,r1,,retract", 5),
+        ("A,u1,r1,1,\nA,u1,r2,4,\nA,u1,r1,,retract", 4),  # deleting an older review leaves the newer
+        ("A,u1,r1,1,\nA,u1,r2,4,\n,,r2,,retract", 1),  # and deleting the newer lets the older count again
+        ("A,u1,,1,\nA,u1,r2,4,\n,,r2,,retract", None),  # but not a rating that came with no review id
+        ("A,u1,r1,1,\nA,u1,r2,4,\nA,u1,,,retract", None),
+        ("A,u1,r1,1,\nA,u1,,,retract\nA,,r1,2,", 2),
+        ("A,u1,r1,1,\n,u1,,,erase_user\nA,,r1,2,", None),
+        (",,r9,,retract", None),
+    ],
+)
+def test_reviews(write, rows, stars):
+    path = write(f"item,user,id,rating,action\n{rows}\n")
+    assert held(path, settings(), review_id="id") == ({"A": {stars - 1: 1}} if stars else {})
+
+
+def test_check_counts_every_row_under_its_outcome_and_suggests_a_review_id(write):
+    rows = ["A,u1,r1,5,,1", "A,,r1,,retract,1", "A,u2,,5,,0", "A,u3,,0,,1", "A,u4,,9,,1", "", "A,,,,view,1"]
+    path = write("\n".join(["item,user,id,rating,action,live", *rows]))
+    configured = settings(filter={"live": True}, unrated=[0], actions={"view": "ignore"})
+    report = check_file(path, configured, FileOptions())
+    assert report.outcomes == dict.fromkeys(["rated", "retracted", "unrated", "filtered", "ignored", "rejected"], 1)
+    assert (report.read, report.actions) == (6, {"rate": 1, "retract": 3})
+    assert 'review_id = "id"' in report.warnings[0]
+    assert not check_file(path, configured, FileOptions(review_id="id")).warnings
 
 
 def test_histograms(write):

@@ -1,6 +1,7 @@
 """Seeded, bounded fuzzing of our own decoding. FUZZ_RECORDS=1000000 runs it for longer."""
 
 import copy
+import json
 import os
 import random
 from contextlib import suppress
@@ -8,18 +9,27 @@ from contextlib import suppress
 import pytest
 
 from stream_app import limits
+from stream_app.changes import WHOLE
 from stream_app.cli.file_options import FileOptions
+from stream_app.cli.reading import read_events, read_histograms
 from stream_app.errors import BadInput
-from stream_app.inputs.changes import WHOLE
 from stream_app.inputs.decoder import Decoder
-from stream_app.inputs.files import read_events, read_histograms
-from tests.inputs.records import STAMP, encoded, record, settings
+from tests.inputs.records import STAMP, encoded, record, rows_of, settings
 from tests.inputs.test_avro import DATUM, REVIEW
 from tests.inputs.test_formats import ATTRIBUTES, KEY, envelope, headers, wrapped
 
 RECORDS = int(os.environ.get("FUZZ_RECORDS", "4000"))
 PLAIN = {"item": "A", "user": "u1", "rating": 4, "ts": STAMP}
-RICH = {"asin": "A", "id": 3, "confidence": [0, 1, 1, 0, 0], "action": "rate", "m": {"g": "x"}, "ok": True, "at": 5}
+RICH = {
+    "asin": "A",
+    "id": 3,
+    "review_id": "r",
+    "confidence": [0, 1, 1, 0, 0],
+    "action": "rate",
+    "m": {"g": "x"},
+    "ok": True,
+    "at": 5,
+}
 DECIMAL = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "0"}, "field": "rating"}
 FANCY = {"boards": ["all", "g:{m.g}", "{at:%Y-%H}", "{ts:%Y}"], "filter": {"ok": [True, ""]}, "unrated": [0]}
 ODD = [
@@ -90,21 +100,31 @@ def test_no_record_crashes_or_depends_on_its_neighbours(registry, form, fancy):
     )
 
     decoder = Decoder(configured, "ratings")
-    decoded = decoder.decode(records, 0)
-    assert len(decoded.changes) > RECORDS / 20 < len(decoded.rejects)
-    assert all(len(reject.message.encode()) < 300 for reject in decoded.rejects)
-    for change in decoded.changes:
-        texts = [change.item, change.user or "", change.id or "", *change.boards]
-        assert all(len(text.encode()) <= limits.ID_BYTES for text in texts)
-        assert abs(change.ts) < 2**53
-        assert change.score in range(5) or sum(change.score) == WHOLE
+    changes = rows_of(decoder, records)
+    rejects = [change for change in changes if change["outcome"] == "rejected"]
+    assert RECORDS / 20 < len(rejects) < RECORDS * 19 / 20
+    assert all(len(reject["message"].encode()) < 300 for reject in rejects)
+    for change in changes:
+        texts = [change.get(name, "") for name in ("item", "user", "review_id", "id")]
+        assert all(len(text.encode()) <= limits.ID_BYTES for text in [*texts, *change.get("boards", "").split("\0")])
+        assert abs(change.get("ts", 0)) < 2**53
+        if change.get("action") == "rate":
+            assert change.get("level") in range(5) or sum(json.loads(change["shares"])) == WHOLE
 
-    rng.shuffle(records)
-    again = decoder.decode(records, 0)
-    assert sorted(again.changes, key=lambda change: change.offset) == decoded.changes
-    assert {(r.record.offset, r.message) for r in again.rejects} == {
-        (r.record.offset, r.message) for r in decoded.rejects
-    }
+    assert rows_of(decoder, records[::-1]) == changes[::-1]
+    # Alone, a record's columns each have one type, which Polars reads.
+    assert [rows_of(decoder, [alone])[0] for alone in records[::20]] == changes[::20]
+
+
+def test_events_with_any_of_the_keys_are_read_by_their_own():
+    rng = random.Random(0)
+    pool = {"item": "A", "asin": "B", "parent_asin": "C", "rating": 1, "stars": 2, "user": "u", "User": "v", "id": 1}
+    pool |= {"review_id": 2, "ts": STAMP, "date": "2020-01-02", "timestamp": 5, "GONE": 1, "gone": None, 'a"b': 0}
+    records = [record({key: value for key, value in pool.items() if rng.random() < 0.45}) for _ in range(300)]
+    decoder = Decoder(settings(filter={"gone": {"is_null": True}}), "ratings")
+    changes = rows_of(decoder, records)
+    assert changes == [rows_of(decoder, [alone])[0] for alone in records]
+    assert {change["outcome"] for change in changes} == {"rated", "filtered", "rejected"}
 
 
 def test_no_file_crashes(tmp_path):
@@ -121,4 +141,5 @@ def test_no_file_crashes(tmp_path):
             sent = [
                 record(value, timestamp=None) for chunk in read_events(path, configured, options) for _, value in chunk
             ]
-            assert not Decoder(settings(boards=configured.input.boards), "ratings").decode(sent, 0).rejects
+            changes = rows_of(Decoder(settings(boards=configured.input.boards), "ratings"), sent)
+            assert all("action" in change for change in changes)

@@ -6,14 +6,16 @@ import msgspec
 import pytest
 
 from stream_app import limits
-from stream_app.inputs.changes import Change
 from stream_app.inputs.decoder import Decoder
+from stream_app.kafka.records import Unreadable
 from stream_app.settings import Settings
-from tests.inputs.records import STAMP, change_of, decode, record, reject_of, settings
+from tests.inputs.records import STAMP, change_of, decode, rated, record, reject_of, rows_of, settings
 
 A5 = {"item": "A", "rating": 5, "user": "u1"}
-RATED = Change(0, "rate", "A", "u1", None, STAMP * 10**6, 4)
-RETRACTED = Change(0, "retract", "A", "u1", None, STAMP * 10**6)
+TS = STAMP * 10**6
+RATED = rated("A", 4, user="u1", ts=TS)
+ERASED = {"outcome": "erased", "action": "erase_user", "user": "u1", "ts": TS}
+RETRACTED = {"outcome": "retracted", "action": "retract", "item": "A", "user": "u1", "ts": TS}
 
 
 @pytest.mark.parametrize(
@@ -52,8 +54,8 @@ def test_a_key_serves_one_field_and_a_field_can_be_switched_off():
 
 @pytest.mark.parametrize(("given", "text"), [(7, "7"), (7.0, "7"), ("007", "007"), (-7, "-7"), (10**30, str(10**30))])
 def test_ids_are_text(given, text):
-    change = change_of({"item": given, "user": given, "id": given, "rating": 1})
-    assert (change.item, change.user, change.id) == (text, text, text)
+    change = change_of({"item": given, "user": given, "review_id": given, "id": given, "rating": 1})
+    assert [change[field] for field in ("item", "user", "review_id", "id")] == [text] * 4
 
 
 @pytest.mark.parametrize(
@@ -70,6 +72,9 @@ def test_ids_are_text(given, text):
         *[({"ts": ts}, "bad_time") for ts in ("soon", True, [1], "0001-01-01", STAMP + 86_401, 10**30, -(10**17))],
         ({"action": "click"}, "bad_action"),
         ({"action": "retract", "user": None}, "missing_field"),
+        ({"review_id": [1]}, "bad_id"),
+        ({"action": "retract", "item": None, "id": "e1"}, "missing_field"),
+        ({"item": None, "review_id": "r1"}, "missing_field"),
         ({"action": "erase_user", "user": ""}, "missing_field"),
     ],
 )
@@ -124,14 +129,14 @@ def test_another_format_is_named(value, hint):
     ],
 )
 def test_times(ts, seconds):
-    assert change_of(A5 | {"ts": ts}).ts == seconds * 10**6
+    assert change_of(A5 | {"ts": ts})["ts"] == seconds * 10**6
 
 
 def test_day_and_month_are_not_guessed():
     event = A5 | {"ts": "01/02/2023"}
     assert "input.date_order" in reject_of(event).message
-    assert change_of(event, date_order="dmy").ts == 1675209600 * 10**6
-    assert change_of(event, date_order="mdy").ts == 1672617600 * 10**6
+    assert change_of(event, date_order="dmy")["ts"] == 1675209600 * 10**6
+    assert change_of(event, date_order="mdy")["ts"] == 1672617600 * 10**6
 
 
 def test_the_future_is_judged_by_the_record_and_the_clock():
@@ -146,31 +151,32 @@ def test_scales():
     likert = {"labels": ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]}
     thumbs = {"min": 0, "max": 1, "labels": ["false", "true"]}
     assert change_of(A5 | {"rating": " strongly  AGREE"}, scale=likert) == RATED
-    assert [change_of(A5 | {"rating": rating}, scale=thumbs).score for rating in (False, True, 1)] == [0, 1, 1]
-    assert change_of(A5 | {"rating": "4,5"}, scale={"min": 0.5, "step": 0.5}).score == 8
-    assert change_of(A5 | {"rating": 3.299999952316284}, scale={"step": 0.1}).score == 23  # 3.3 in 32 bits
+    assert [change_of(A5 | {"rating": rating}, scale=thumbs)["level"] for rating in (False, True, 1)] == [0, 1, 1]
+    assert change_of(A5 | {"rating": "4,5"}, scale={"min": 0.5, "step": 0.5})["level"] == 8
+    assert change_of(A5 | {"rating": 3.299999952316284}, scale={"step": 0.1})["level"] == 23  # 3.3 in 32 bits
 
 
 @pytest.mark.parametrize("rating", [0, 0.0, "0", "N/A", None])
 def test_unrated_values_retract(rating):
     unrated = [0, "n/a", ""]
-    assert change_of(A5 | {"rating": rating}, unrated=unrated) == RETRACTED
-    assert change_of({"item": "A", "rating": rating}, unrated=unrated) is None
-    assert change_of(A5 | {"rating": 1}, unrated=[1]) == RETRACTED
+    assert change_of(A5 | {"rating": rating}, unrated=unrated) == RETRACTED | {"outcome": "unrated"}
+    assert change_of({"item": "A", "rating": rating}, unrated=unrated) == {"outcome": "unrated"}
+    assert change_of(A5 | {"rating": 1}, unrated=[1]) == RETRACTED | {"outcome": "unrated"}
 
 
 @pytest.mark.parametrize(
     ("weights", "score"),
     [
-        ([0, 0, 1, 3, 1], (0, 0, 200, 600, 200)),
-        ([1, 1, 1, 0, 0], (334, 333, 333, 0, 0)),
-        ([0.1, 0.1, 0.4, 0, 0], (167, 167, 666, 0, 0)),  # the three remainders tie
-        ("0 0 0 1 1", (0, 0, 0, 500, 500)),
+        ([0, 0, 1, 3, 1], "[0,0,200,600,200]"),
+        ([1, 1, 1, 0, 0], "[334,333,333,0,0]"),
+        ([0.1, 0.1, 0.4, 0, 0], "[167,167,666,0,0]"),  # the three remainders tie
+        ("0 0 0 1 1", "[0,0,0,500,500]"),
         ([0, 7, 0, 0, 0], 1),
     ],
 )
 def test_confidence(weights, score):
-    assert change_of({"item": "A", "confidence": weights}).score == score
+    change = change_of({"item": "A", "confidence": weights})
+    assert (change.get("level"), change.get("shares")) == ((score, None) if score == 1 else (None, score))
 
 
 @pytest.mark.parametrize("weights", [[1, 2], [0] * 5, [-1, 1, 1, 1, 1], [True] * 5, 3, {}])
@@ -179,16 +185,53 @@ def test_bad_confidence(weights):
 
 
 def test_under_blend_an_event_with_no_time_or_id_is_its_own_trial():
-    changes = decode(A5, A5, A5 | {"ts": 5}, {"item": "A", "rating": 5}, repeats="blend").changes
-    assert [change.id for change in changes] == ["\x000:0", "\x000:1", None, None]
+    changes = decode(A5, A5, A5 | {"ts": 5}, {"item": "A", "rating": 5}, A5 | {"review_id": "r"}, repeats="blend")
+    assert [change.get("id") for change in changes] == ["\x000:0", "\x000:1", None, None, None]
+
+
+def test_a_review_id_is_not_the_id():
+    assert change_of(A5 | {"reviewId": "r1"}) == RATED | {"review_id": "r1"}
+    assert change_of(A5 | {"id": "r1"}, fields={"review_id": "id"}) == RATED | {"review_id": "r1"}
+    assert change_of(A5 | {"review_id": "r1"}, fields={"id": "review_id"}) == RATED | {"id": "r1"}
+    for key in ("id", "review_id", "uuid"):
+        both = change_of(A5 | {key: "r1"}, fields={"review_id": key, "id": key})
+        assert both == RATED | {"review_id": "r1", "id": "r1"}
+
+
+def test_a_retraction_by_review_id_needs_no_item_and_then_has_no_user():
+    retraction = {"action": "retract", "review_id": "r1", "user": "u1"}
+    everywhere = {"outcome": "retracted", "action": "retract", "review_id": "r1", "ts": TS}
+    assert change_of(retraction) == everywhere
+    assert change_of(retraction | {"item": "A"}) == RETRACTED | {"review_id": "r1"}
+    assert change_of({"review_id": "r1", "live": False}, filter={"live": True}) == everywhere | {"outcome": "filtered"}
+
+
+@pytest.mark.parametrize("user", [0, 0.0, "0", "Guest", "ANONYMOUS", "NULL", "\\N", "n/a", "NaN", "None"])
+def test_a_guest_is_no_user(user):
+    assert change_of(A5 | {"user": user}) == rated("A", 4, ts=TS)
+    assert "user" in change_of(A5 | {"user": user}, nobody=[])
+    assert "input.nobody" in reject_of({"action": "erase_user", "user": user}).message
+    assert reject_of({"action": "retract", "item": "A", "user": user}).reason == "missing_field"
+
+
+def test_nobody_is_a_list_of_whole_names():
+    users = [-1, "GÄST", "a.c", "abc", "a.c\n", "guest", "-10"]
+    changes = decode(*(A5 | {"user": user} for user in users), nobody=[-1, "gäst", "a.c"])
+    assert [change.get("user") for change in changes] == [None, None, None, *users[3:]]
+
+
+def test_a_record_that_could_not_be_opened_keeps_its_reason():
+    for form in ("json", "debezium", "cloudevents"):
+        rows = rows_of(Decoder(settings(format=form), "ratings"), [Unreadable(0, 1, "too_large", "it is huge")])
+        assert rows == [{"outcome": "rejected", "reason": "too_large", "message": "it is huge"}]
 
 
 def test_action_words():
     source = {"fields": {"action": "type"}, "actions": {"review.deleted": "retract", "view": "ignore", "Ban": "hide"}}
     assert change_of(A5 | {"type": "Review.Deleted"}, **source) == RETRACTED
-    assert change_of({"type": "view"}, **source) is None
-    assert change_of(A5 | {"type": "ban"}, **source) == Change(0, "hide", "A", None, None, RATED.ts)
-    assert change_of(A5 | {"type": "erase_user"}, **source) == Change(0, "erase_user", "", "u1", None, RATED.ts)
+    assert change_of({"type": "view"}, **source) == {"outcome": "ignored"}
+    assert change_of(A5 | {"type": "ban"}, **source) == {"outcome": "hidden", "action": "hide", "item": "A", "ts": TS}
+    assert change_of(A5 | {"type": "erase_user"}, **source) == ERASED
 
 
 def test_filter():
@@ -196,19 +239,19 @@ def test_filter():
     good = A5 | {"status": "live", "deleted_at": None, "flags": {"spam": 0}}
     assert change_of(good, filter=conditions) == RATED
     for changed in ({"status": "rejected", "rating": "junk"}, {"deleted_at": 0}, {"flags": {}}, {"status": {}}):
-        assert change_of(good | changed, filter=conditions) == RETRACTED
-    assert change_of({"item": "A", "rating": 5}, filter=conditions) is None
-    assert change_of({"item": "A", "action": "announce"}, filter=conditions) is None
-    assert change_of({"user": "u1", "action": "erase_user"}, filter=conditions).action == "erase_user"
+        assert change_of(good | changed, filter=conditions) == RETRACTED | {"outcome": "filtered"}
+    assert change_of({"item": "A", "rating": 5}, filter=conditions) == {"outcome": "filtered"}
+    assert change_of({"item": "A", "action": "announce"}, filter=conditions) == {"outcome": "filtered"}
+    assert change_of({"user": "u1", "action": "erase_user"}, filter=conditions) == ERASED
 
 
 def test_templates():
     boards = ["all", "{{x}}", "genre:{meta.genre}", "month:{ts:%Y-%m}", "{shop}", "year:{made:%Y}"]
     decoded = decode(A5 | {"meta": {"genre": 7.0}, "shop": "all", "made": "1999-05-01"}, A5, boards=boards)
-    assert [c.boards for c in decoded.changes] == [("genre:7", "month:2023-11", "year:1999"), ("month:2023-11",)]
-    assert decoded.boards_skipped == [1, 1, 1]
+    assert [change["boards"] for change in decoded] == ["genre:7\0month:2023-11\0year:1999", "month:2023-11"]
+    assert [change.get("boards_skipped") for change in decoded] == [None, 3]
     assert settings(boards=boards).input.fixed_boards == ("all", "{x}")
-    assert change_of({"action": "announce", "item": "A", "shop": "s"}, boards=["{shop}"]).boards == ("s",)
+    assert change_of({"action": "announce", "item": "A", "shop": "s"}, boards=["{shop}"])["boards"] == "s"
     for shop in ("a\0b", "x" * 511, ["a"]):
         assert reject_of(A5 | {"shop": shop}, boards=["s:{shop}"]).reason == "bad_board"
 
@@ -236,5 +279,5 @@ def test_settings_that_cannot_work_are_refused(source, cause):
 def test_the_commands_topic_is_our_own_json():
     source = {"format": "debezium", "fields": {"item": "sku"}, "filter": {"ok": True}, "boards": ["g:{genre}"]}
     configured = msgspec.convert({"input": source, "kafka": {"commands_topic": "commands"}}, Settings)
-    (change,) = Decoder(configured, "commands").decode([record(A5 | {"genre": "x"})], 0).changes
-    assert (change.item, change.score, change.boards) == ("A", 4, ("g:x",))
+    (change,) = rows_of(Decoder(configured, "commands"), [record(A5 | {"genre": "x"})])
+    assert change == RATED | {"boards": "g:x"}

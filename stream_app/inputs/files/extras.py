@@ -60,7 +60,9 @@ def given_columns(events: RawEvents, mapper: Mapper, actions: pl.Series) -> list
     slots = [slot for slot in mapper.templates.slots if slot.field in events.others]
     if slots := sorted(slots, key=lambda slot: not slot.is_time):
         placed = actions.is_in(["rate", "announce"]).fill_null(False).to_numpy()
-        values = {str(slot): mapper.templates.values(slot, part(events.others[slot.field], placed))[0] for slot in slots}
+        values = {
+            str(slot): mapper.templates.values(slot, part(events.others[slot.field], placed))[0] for slot in slots
+        }
         members = judged(pl.DataFrame(values), lambda row: _members(slots, row))
         columns.append(members.series(pl.String).rename("fields"))
     return columns

@@ -84,7 +84,7 @@ def _counted(
             sums = np.zeros(counts.shape, np.int64)
             np.add.at(sums, codes[rows[name].is_not_null().to_numpy()], matrix(rows[name].drop_nulls(), levels))
             counts = (counts * unit + sums) / unit
-    return counts, by_level.any(axis=1)
+    return counts, np.count_nonzero(by_level, axis=1) > 0
 
 
 def matrix(lists: pl.Series, width: int) -> NDArray[np.generic]:

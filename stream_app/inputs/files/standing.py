@@ -83,7 +83,9 @@ def _with_owners(changes: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
         .group_by(REVIEW)
         .agg(pl.first("user"), dead=pl.col("user").is_in(erased.implode()).any())
     )
-    return pl.concat([changes.filter(~repeated), edits.drop("user").join(owners, on=REVIEW, how="left")], how="diagonal")
+    return pl.concat(
+        [changes.filter(~repeated), edits.drop("user").join(owners, on=REVIEW, how="left")], how="diagonal"
+    )
 
 
 def _stands(versions: pl.DataFrame, group: list[str]) -> pl.Expr:
