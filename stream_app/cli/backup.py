@@ -50,7 +50,7 @@ def export(
 def import_(
     file: Annotated[Path, Argument(help="A file from export.")], config: Config = None, json: Json = False
 ) -> None:
-    """Restore an export into an empty namespace, with any number of shards."""
+    """Restore an export into an empty namespace. Shards and fixed boards may differ."""
     from stream_app.store.backup import import_from
     from stream_app.store.connection import Connection
     from stream_app.store.layout import check_server
@@ -59,7 +59,12 @@ def import_(
     check_server(redis)
     with progress("Importing") as advance:
         entries, offsets = import_from(file, redis, advance)
-    _report(f"Restored {entries:,} entries. Workers will read on from where the export ended.", entries, offsets, json)
+    topic = redis.settings.kafka.ratings_topic
+    if f"{topic}:0" in offsets:
+        outlook = "Workers will read on from where the export ended."
+    else:
+        outlook = f"The export holds nothing of the topic {topic}, so workers will read that from its start."
+    _report(f"Restored {entries:,} entries. {outlook}", entries, offsets, json)
 
 
 def _existing(config: Config) -> "Connection":

@@ -190,7 +190,7 @@ def _status_lines(state: "Status", address: str) -> dict[str, str]:
 
 
 def _warnings(state: "Status") -> list[str]:
-    warnings = []
+    warnings = list(state.expiring.values())
     if state.boards_refused:
         warnings.append(
             f"The limit of {limits.BOARDS:,} boards is reached, and at least {state.boards_refused:,} more were left "

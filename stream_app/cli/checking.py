@@ -13,6 +13,7 @@ from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.file_options import FileOptions
 from stream_app.inputs.files.scan import SCHEMA, SHOWN, SPREAD, Scanner, column, doubts, is_action
 from stream_app.inputs.times import as_datetime
+from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
@@ -91,7 +92,9 @@ def check_topic(settings: Settings, size: int) -> Report:
     events = pl.DataFrame(map(_row, changes), schema, orient="row")
     different = list({problem.message: problem for problem in problems}.values())[:SHOWN]
     rejected = Counter(problem.reason for problem in problems)
-    return _report(Findings(f"the topic {topic}", read, total, fields, events, rejected, different), settings)
+    report = _report(Findings(f"the topic {topic}", read, total, fields, events, rejected, different), settings)
+    report.warnings += expiry_warnings(settings).values()
+    return report
 
 
 def _row(change: Change) -> tuple[object, ...]:

@@ -12,6 +12,7 @@ from stream_app.ingest.decoding import Decoding
 from stream_app.ingest.fetched import Partition, Span
 from stream_app.ingest.health import Health
 from stream_app.ingest.lanes import Lanes
+from stream_app.ingest.membership import Membership
 from stream_app.ingest.positions import Batch, Positions
 from stream_app.ingest.probation import Probation
 from stream_app.inputs.changes import Decoded, Reject
@@ -25,11 +26,17 @@ from stream_app.store.writer import Writer
 
 class Agent:
     def __init__(
-        self, settings: Settings, on_bug: Callable[[BaseException], None], *, accept_loss: bool, accept_rejects: bool
+        self,
+        settings: Settings,
+        membership: Membership,
+        on_bug: Callable[[BaseException], None],
+        *,
+        accept_loss: bool,
+        accept_rejects: bool,
     ) -> None:
         self.settings, self.health = settings, Health()
         self._writer = Writer(Connection(settings))
-        self.positions = Positions(self._writer, self.health, batch_records(settings), accept_loss)
+        self.positions = Positions(self._writer, self.health, batch_records(settings), accept_loss, membership)
         self.lanes = Lanes(self._writer, self.health, on_bug)
         self.probation = None if accept_rejects else Probation()
         self._decoding, self._dead_letters = Decoding(settings), DeadLetters(settings.kafka)

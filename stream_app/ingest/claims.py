@@ -6,9 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stream_app.errors import PunditError
+from stream_app.ingest.divergence import Divergence
 from stream_app.ingest.fetched import Partition
 
-EARLIER_TOPIC = -1  # an origin that no replay can reach
+EARLIER_LOG = -1  # an origin that no replay can reach
+AFTER_A_HOLE = "Restore a backup with pundit import, or start once with --accept-loss to go on without those records."
+AFTER_A_DIVERGENCE = (
+    "Start one worker with --accept-loss to keep what was counted and read all that is new, "
+    "or rebuild in a new namespace to count only what Kafka holds now."
+)
 log = logging.getLogger(__name__)
 
 
@@ -26,14 +32,15 @@ class Claim:
     applied: int
     valid: bool = True
     admitted: set[str] = field(default_factory=set)  # boards known to be within the limit
+    note: str = ""  # what history.py leaves in the commit
 
     def advance(self, offset: int) -> None:
         self.applied, self.reached = max(self.applied, offset), max(self.reached, offset)
 
     @property
     def commit(self) -> tuple[int, str]:
-        """The offset is for lag monitors and goes back in a replay. The metadata outlives Redis, and never does."""
-        return self.applied, f"{self.origin}:{self.reached}"
+        """The offset is for lag monitors, and goes back in a replay. The metadata tells what a lost Redis had held."""
+        return self.applied, f"{self.origin}:{self.reached} {self.note}"
 
 
 def judge(
@@ -44,36 +51,60 @@ def judge(
     *,
     in_use: bool,
     accept_loss: bool,
+    divergence: Divergence | None = None,
 ) -> Claim:
     """`stored` is each slice's offset, `kept` what Kafka holds, and `commits` the group's, then this worker's."""
-    marks, remembered = [_marks(*commit) for commit in commits], any(offset is not None for offset in stored)
-    # Offsets that no run of this group left are from an import, whose ratings may go back to the very beginning.
-    origin = marks[0][0] if marks else 0 if remembered and in_use else kept.start
-    reached = max((furthest for _, furthest in marks), default=origin)
+    remembered = any(offset is not None for offset in stored)
+    if commits:
+        origin, _ = _marks(*commits[0])
+    elif remembered and not in_use:
+        origin = kept.start
+    else:  # a first start, or an import whose ratings may go back to the very beginning
+        origin = 0
+    reached = max((_marks(*commit)[1] for commit in commits), default=origin)
     starts = [origin if offset is None else offset for offset in stored]
-    lost, recreated = min(starts) < reached, max(*starts, reached) > kept.stop
-    if problem := _hole(partition, starts, kept, recreated):
-        if not accept_loss:
-            raise PunditError(
-                f"{problem} Restore a backup with pundit import, rebuild in a new namespace, "
-                "or start with --accept-loss to go on without those records."
-            )
-        log.warning("%s Going on, as --accept-loss allows.", problem)
-        starts = [kept.start if recreated else max(start, kept.start) for start in starts]
-        origin, reached = kept.start if not remembered else EARLIER_TOPIC if recreated else origin, min(starts)
+    lost = min(starts) < reached
+    if not divergence and max(*starts, reached) > kept.stop:
+        problem = f"{partition} ends at offset {kept.stop}, before where it was read to"
+        divergence = Divergence(f"{problem}: the topic was recreated, or its log cut short.", kept.start)
+
+    hole = _hole(partition, min(starts), kept, first_start=not (remembered or commits))
+    if divergence:
+        accept_or_stop(divergence.problem, AFTER_A_DIVERGENCE, accept_loss)
+        starts = [min(start, divergence.resume) for start in starts]
+        origin = EARLIER_LOG
+        lost = lost or not in_use  # consumers may hold what an earlier Redis told them
+    elif hole:
+        accept_or_stop(hole, AFTER_A_HOLE, accept_loss)
+    skipped = bool(divergence or hole)
+    if skipped:
+        starts = [max(start, kept.start) for start in starts]
+        reached = min(starts)
+        origin = origin if remembered else kept.start
     start = min(starts)
-    return Claim(partition, starts, origin, max(reached, start), lost, bool(problem), fetched=start, applied=start)
+    return Claim(partition, starts, origin, max(reached, start), lost, skipped, fetched=start, applied=start)
+
+
+def furthest_counted(stored: Sequence[int | None], commits: Sequence[tuple[int, str]]) -> int:
+    return max([*(offset or 0 for offset in stored), *(_marks(*commit)[1] for commit in commits)])
+
+
+def accept_or_stop(problem: str, choices: str, accept_loss: bool) -> None:
+    if not accept_loss:
+        raise PunditError(f"{problem} {choices}")
+    log.warning("%s Going on, as --accept-loss allows.", problem)
 
 
 def _marks(offset: int, metadata: str) -> tuple[int, int]:
-    ours = re.fullmatch(r"(-?\d+):(\d+)", metadata or "")
+    """A commit's origin and furthest offset."""
+    ours = re.match(r"(-?\d+):(\d+)( |$)", metadata or "")
     return (int(ours[1]), int(ours[2])) if ours else (0, offset)
 
 
-def _hole(partition: Partition, starts: list[int], kept: range, recreated: bool) -> str | None:
-    if recreated:
-        return f"{partition} ends at offset {kept.stop}, before where it was read to: the topic was recreated."
-    if min(starts) < kept.start:
-        what = "the earlier topic's records" if min(starts) < 0 else f"offsets {min(starts)} to {kept.start - 1}"
-        return f"Redis lacks {what} of {partition}, and Kafka no longer holds them."
-    return None
+def _hole(partition: Partition, start: int, kept: range, first_start: bool) -> str | None:
+    if start >= kept.start:
+        return None
+    if first_start:
+        return f"The first {kept.start:,} offsets of {partition} have expired, and this namespace has never read them."
+    what = "records from before the log was recreated or cut" if start < 0 else f"offsets {start} to {kept.start - 1}"
+    return f"Redis lacks {what} of {partition}, and Kafka no longer holds them."

@@ -25,6 +25,7 @@ from faust.types import TP, ConsumerMessage
 
 from stream_app.errors import PunditError
 from stream_app.ingest.fetched import Fetched, Partition
+from stream_app.ingest.membership import Membership
 from stream_app.kafka.connection import consumer_options
 from stream_app.kafka.diagnosis import bootstrap, explain
 from stream_app.kafka.fetch_response import FetchResponse, committed_batches
@@ -136,7 +137,7 @@ def _unwrap(partition: Partition, result: FetchResult, skipped: Collection[str])
     response = FetchResponse(str(partition), start, records._records.data, records._aborted_transactions, log_end)
     committed = committed_batches(response, skipped)
     records.next_fetch_offset = committed.end
-    return Fetched(partition, start, committed.end, list(committed.batches))
+    return Fetched(partition, start, committed.end, list(committed.batches), committed.all_batches)
 
 
 class Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -168,6 +169,7 @@ class BatchThread(driver.AIOKafkaConsumerThread):
         return AIOKafkaConsumer(
             **consumer_options(settings.kafka),
             group_id=settings.group_id,
+            partition_assignment_strategy=[transport.app.membership],
             isolation_level="read_committed",
             enable_auto_commit=False,
             auto_offset_reset="earliest",
@@ -228,11 +230,13 @@ class BatchApp(faust.App):
         agent: Callable[[AsyncIterator[T]], Awaitable[None]],
         on_error: Callable[[BaseException], None],
         skipped: Collection[str],
+        membership: Membership,
     ) -> None:
         """`skipped` has the topic:partition:offset of damaged batches to go past."""
         super().__init__("pundit", web_enabled=False, topic_allow_declare=False, topic_disable_leader=True)
         self.settings, self.batches, self.on_error = settings, batches, on_error
         self.skipped = skipped
+        self.membership = membership
         self.transport = BatchTransport(self.conf.broker_consumer, self)
         topic = self.topic(*settings.kafka.input_topics, schema=Untouched(), acks=False)
 

@@ -1,11 +1,11 @@
 """What one fetch brought from one partition, cut into batches for the agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from stream_app.inputs.changes import Record
-from stream_app.kafka.record_batch import Run
+from stream_app.kafka.record_batch import RecordBatch, Run
 
 SPAN_BYTES = 4 * 2**20  # once decompressed
 
@@ -42,6 +42,12 @@ class Fetched:
     start: int
     end: int
     parcels: list[Parcel]
+    all_batches: Sequence[RecordBatch] = ()  # with transaction markers and aborted ones; a part has none
+
+    def has_gaps(self) -> bool:
+        """Whether compaction has removed any record from its offsets."""
+        first = min([self.start, *(batch.header.base_offset for batch in self.all_batches[:1])])
+        return sum(batch.header.records for batch in self.all_batches) < self.end - first
 
     def cut(self, size: int) -> Iterator["Fetched"]:
         """Into parts of about that many offsets."""

@@ -2,16 +2,21 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Iterator
-from itertools import chain, zip_longest
+from itertools import chain, starmap, zip_longest
 from typing import NamedTuple
 
 from stream_app.errors import Outage
-from stream_app.ingest.claims import Claim, judge
+from stream_app.ingest.claims import Claim
 from stream_app.ingest.consumer import Log
 from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.ingest.health import Health
+from stream_app.ingest.history import History, Standing
+from stream_app.ingest.membership import Membership
+from stream_app.store.contents import heartbeats
 from stream_app.store.layout import demand_restatement, ensure_layout
+from stream_app.store.ownership import ensure_ratings_topic
 from stream_app.store.writer import Writer
 
 IN_FLIGHT = 4  # batches between Kafka and Redis: enough to keep Redis busy, and the bound on memory
@@ -24,14 +29,18 @@ class Batch(NamedTuple):
 
 
 class Positions:
-    def __init__(self, writer: Writer, health: Health, batch_records: int, accept_loss: bool) -> None:
+    def __init__(
+        self, writer: Writer, health: Health, batch_records: int, accept_loss: bool, membership: Membership
+    ) -> None:
         self.writer, self.health = writer, health
+        self.history = History(writer.redis, accept_loss)
+        self._membership = membership
         self.claims: dict[Partition, Claim] = {}
         self.log: Log | None = None
         self.placed = False  # whether every assigned partition has been claimed at least once
         self.lag = 0
         self.stopping = False
-        self._batch_records, self._accept_loss = batch_records, accept_loss
+        self._batch_records = batch_records
         self._generation = 0
         self._room = asyncio.Semaphore(IN_FLIGHT)
         self._committed: dict[Partition, tuple[int, str]] = {}
@@ -42,14 +51,14 @@ class Positions:
         while not self.stopping:
             try:
                 await self._claim(log)
-                fetches = await log.fetch()
+                fetches = await self._vetted(await log.fetch())
             except Outage as outage:
                 self.health.report("fetching", outage)
                 await asyncio.sleep(0.5)
                 continue
             self.health.clear("fetching")
             # Partitions take turns, so that several can be written at once.
-            for batch in filter(None, chain.from_iterable(zip_longest(*map(self._cut, fetches)))):
+            for batch in filter(None, chain.from_iterable(zip_longest(*starmap(self._cut, fetches)))):
                 await self._room.acquire()
                 if self.stopping:
                     self._room.release()
@@ -72,14 +81,19 @@ class Positions:
         for claim, offset in applied:
             stored = min(offsets.get(str(claim.partition), -1) for offsets in slices)
             claim.valid &= offset <= stored <= claim.fetched
+        await self.history.save_progress(list(self._current().values()))
 
     async def measure_lag(self) -> None:
         claims = {p: claim for p, claim in self.claims.items() if self.log and p in self.log.assigned}
         applied = {partition: claim.applied for partition, claim in claims.items()}
+        asked_at = time.time()
         ends = await self.log.ends(claims) if self.log and claims else {}
         self.lag = sum(max(end - claims[partition].applied, 0) for partition, end in ends.items())
         for partition, end in ends.items():
-            claims[partition].valid &= end >= applied[partition]  # else the topic was recreated
+            claims[partition].valid &= end >= applied[partition]  # else the topic was recreated, or cut short
+            if claims[partition].valid:
+                self.history.tombstones.note_end(claims[partition], end, asked_at)
+        await self.history.check_topic_ids(list(claims.values()))
 
     async def commit(self) -> None:
         claims = self._current().items()
@@ -92,15 +106,24 @@ class Positions:
         assigned = self.log.assigned if self.log and self.log.generation == self._generation else set()
         return {partition: claim for partition, claim in self.claims.items() if partition in assigned and claim.valid}
 
-    def _cut(self, fetched: Fetched) -> Iterator[Batch]:
-        claim = self.claims.get(fetched.partition)
-        if claim:
+    async def _vetted(self, fetches: list[Fetched]) -> list[tuple[Claim, Fetched]]:
+        claimed = [(self.claims[fetched.partition], fetched) for fetched in fetches if fetched.partition in self.claims]
+        for claim, fetched in claimed:
             claim.valid &= fetched.start == claim.fetched  # else a rebalance or retention moved the position
-            for part in fetched.cut(self._batch_records):
-                if not claim.valid:
-                    return
-                claim.fetched = part.end
-                yield Batch(claim, part)
+        try:
+            await self.history.vet(claimed)
+        except Outage:
+            for claim, _ in claimed:  # so that these records are fetched again
+                claim.valid = False
+            raise
+        return claimed
+
+    def _cut(self, claim: Claim, fetched: Fetched) -> Iterator[Batch]:
+        for part in fetched.cut(self._batch_records):
+            if not claim.valid:
+                return
+            claim.fetched = part.end
+            yield Batch(claim, part)
 
     async def _claim(self, log: Log) -> None:
         generation, assigned = log.generation, log.assigned
@@ -108,29 +131,44 @@ class Positions:
             self._generation = generation
             for claim in self.claims.values():
                 claim.valid = False
+        if log.joined and not self._membership.admitted:
+            beats = await asyncio.to_thread(heartbeats, self.writer.redis)
+            self._membership.seek_admission(beats, time.monotonic())
         wanted = sorted(assigned - self._current().keys())
-        if not wanted:
-            self.placed |= log.joined
+        if not wanted or not self._membership.admitted:
+            self.placed |= self._membership.admitted
             return
         await self.drain()
+        # What this worker knew of a partition is out of date once another has had it.
+        self.claims = {partition: claim for partition, claim in self.claims.items() if partition in assigned}
         await asyncio.to_thread(ensure_layout, self.writer.redis)
-        # Commits first and the log's end last: each can only have grown since the one before was read.
-        committed = await log.committed(wanted)
-        slices = await asyncio.to_thread(self.writer.offsets)
+        await asyncio.to_thread(ensure_ratings_topic, self.writer.redis)
+        standings = await self._standings(log, wanted)
         in_use = await asyncio.to_thread(self.writer.holds_records)
-        beginnings, ends = await log.beginnings(wanted), await log.ends(wanted)
-        for partition in wanted:
-            stored = [offsets.get(str(partition)) for offsets in slices]
-            earlier = self.claims.get(partition)
-            commits = [c for c in (committed.get(partition), earlier.commit if earlier else None) if c]
-            kept = range(beginnings[partition], ends[partition])
-            claim = judge(partition, stored, kept, commits, in_use=in_use, accept_loss=self._accept_loss)
-            await asyncio.to_thread(self._record, claim, stored)
+        for claim in await self.history.judge(standings, in_use):
+            partition = claim.partition
+            await asyncio.to_thread(self._record, claim, standings[partition].stored)
+            await self.history.save([claim])  # after the offsets: the old bookmark must last until they are reset
+            await self.history.save_progress([claim])
             if claim.skipped:  # at once, or the next claim would find the same hole and start over
                 await log.commit({partition: claim.commit})
             await log.seek(partition, claim.fetched)
             self.claims[partition] = claim
             self._committed.pop(partition, None)
+
+    async def _standings(self, log: Log, wanted: list[Partition]) -> dict[Partition, Standing]:
+        # Commits first and the log's end last: each can only have grown since the one before was read.
+        committed = await log.committed(wanted)
+        slices = await asyncio.to_thread(self.writer.offsets)
+        beginnings = await log.beginnings(wanted)
+        ends = await log.ends(wanted)
+        standings = {}
+        for partition in wanted:
+            stored = [offsets.get(str(partition)) for offsets in slices]
+            earlier = self.claims.get(partition)
+            commits = [c for c in (committed.get(partition), earlier.commit if earlier else None) if c]
+            standings[partition] = Standing(stored, range(beginnings[partition], ends[partition]), commits)
+        return standings
 
     def _record(self, claim: Claim, stored: list[int | None]) -> None:
         if claim.lost:  # before the offsets, which the ranker waits for

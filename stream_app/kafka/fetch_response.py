@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from stream_app.errors import PunditError
-from stream_app.kafka.record_batch import CONTROL, TRANSACTIONAL, Header, RecordBatch, split_batches
+from stream_app.kafka.record_batch import CONTROL, TRANSACTIONAL, RecordBatch, split_batches
 
 
 class Damaged(PunditError):
@@ -28,7 +28,7 @@ class FetchResponse(NamedTuple):
 
 class Committed(NamedTuple):
     batches: list[RecordBatch]  # those with records that no transaction took back
-    headers: list[Header]  # of all sound batches, with transaction markers and aborted ones
+    all_batches: list[RecordBatch]  # with transaction markers and aborted ones
     end: int  # the offset to ask for next
 
 
@@ -37,7 +37,7 @@ def committed_batches(response: FetchResponse, skipped: Collection[str] = ()) ->
     aborted = sorted(response.aborted, key=lambda transaction: transaction[1], reverse=True)
     aborting: set[int] = set()
     batches = []
-    headers = []
+    all_batches = []
     end = response.start
     for batch in split_batches(response.data):
         header = batch.header
@@ -53,6 +53,6 @@ def committed_batches(response: FetchResponse, skipped: Collection[str] = ()) ->
             aborting.discard(header.producer_id)  # whichever way, its transaction is over
         elif not (header.attributes & TRANSACTIONAL and header.producer_id in aborting):
             batches.append(batch)
-        headers.append(header)
+        all_batches.append(batch)
         end = batch.next_offset
-    return Committed(batches, headers, end)
+    return Committed(batches, all_batches, end)

@@ -1,10 +1,13 @@
 """Single requests to the brokers, outside any consumer group. librdkafka would open every batch in full."""
 
 import asyncio
+import logging
+from collections.abc import Sequence
 from typing import Any
 
 from aiokafka import errors
 from aiokafka.client import AIOKafkaClient
+from aiokafka.protocol.admin import DescribeConfigsRequest
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.structs import TopicPartition
 
@@ -12,11 +15,17 @@ from stream_app.errors import Outage, PunditError
 from stream_app.kafka.connection import TIMEOUT, aiokafka_options
 from stream_app.kafka.diagnosis import bootstrap, explain
 from stream_app.kafka.fetch_response import FetchResponse
+from stream_app.kafka.record_batch import RecordBatch, split_batches
 from stream_app.kafka.token_provider import send_past_expiry
+from stream_app.kafka.topic_ids import TopicIdsRequest
 from stream_app.settings import Kafka
 
 READ_COMMITTED = 1
+TOPIC_RESOURCE = 2
+RETENTION_SETTINGS = ["cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"]
+UNSUPPORTED = (errors.IncompatibleBrokerVersion, NotImplementedError)
 RETRY_SECONDS = 0.1
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures reach the user through our own messages
 
 
 class NotAllowed(PunditError):
@@ -29,6 +38,7 @@ class LogClient:
     def __init__(self, kafka: Kafka) -> None:
         self._kafka = kafka
         self._client: Any = None
+        self._answered: int | None = None  # the broker that did so last
 
     async def fetch(self, topic: str, partition: int, offset: int, most_bytes: int) -> FetchResponse | None:
         """At least one batch, from that which holds the offset. None if the offset lies outside the log."""
@@ -48,7 +58,24 @@ class LogClient:
             await self._client.force_metadata_update()
         raise Outage(f"Cannot read {topic}:{partition} from Kafka: {error.__name__}. Check the partition's leader.")
 
-    async def close(self) -> None:
+    async def batch_at(self, topic: str, partition: int, offset: int) -> RecordBatch | None:
+        """The batch that holds the offset, or the next one if compaction has removed it. None if none is sound."""
+        response = await self.fetch(topic, partition, offset, 1)
+        batches = split_batches(response.data if response else b"")
+        return next((batch for batch in batches if batch.next_offset > offset and batch.intact()), None)
+
+    async def topic_ids(self, topics: Sequence[str]) -> dict[str, str]:
+        """Empty for a broker older than Kafka 2.8."""
+        response = await self._ask_any(TopicIdsRequest(topics))
+        return response.ids() if response else {}
+
+    async def topic_config(self, topic: str) -> dict[str, str]:
+        """Its settings of retention. Empty if the broker does not tell, or this user lacks DescribeConfigs."""
+        response = await self._ask_any(DescribeConfigsRequest([(TOPIC_RESOURCE, topic, RETENTION_SETTINGS)]))
+        resources = response.resources if response else []
+        return {name: value for *_, entries in resources for name, value, *_ in entries if value is not None}
+
+    async def aclose(self) -> None:
         if self._client:
             await self._client.close()
 
@@ -63,9 +90,27 @@ class LogClient:
         ((_, (values,)),) = response.topics
         return dict(zip(fields, values, strict=True))
 
+    async def _ask_any(self, request: Any) -> Any:
+        """Tries the brokers in turn, as one may be down. None if they do not have that request."""
+        client = await self._connected()
+        failure = Outage("Kafka names no broker. Check that kafka.brokers is up.")
+        for node in sorted((broker.nodeId for broker in client.cluster.brokers()), key=lambda n: n != self._answered):
+            try:
+                response = await self._send(node, request)
+            except UNSUPPORTED:
+                return None
+            except Outage as outage:
+                failure = outage
+            else:
+                self._answered = node
+                return response
+        raise failure
+
     async def _send(self, node: int, request: Any) -> Any:
         try:
-            return await asyncio.wait_for(send_past_expiry(self._client, node, request), 3 * TIMEOUT)
+            return await send_past_expiry(self._client, node, request)
+        except UNSUPPORTED:
+            raise
         except (errors.KafkaError, TimeoutError) as error:
             self._client.force_metadata_update()
             raise await explain(error, self._kafka) from None

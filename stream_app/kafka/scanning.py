@@ -1,7 +1,6 @@
 """Reading records for commands, as a worker would see them but outside its consumer group."""
 
 import asyncio
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
@@ -25,7 +24,6 @@ def held_ranges(settings: Settings, topic: str) -> dict[int, tuple[int, int]]:
 
 def read_ranges(kafka: Kafka, topic: str, ranges: Mapping[int, tuple[int, int]]) -> Iterator[tuple[int, Record]]:
     """The records from each partition's first offset up to its second, with the partition's number."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures reach the user through our own messages
     client = LogClient(kafka)
     with asyncio.Runner() as runner:
         try:
@@ -39,7 +37,7 @@ def read_ranges(kafka: Kafka, topic: str, ranges: Mapping[int, tuple[int, int]])
                     yield from ((partition, record) for record in records if start <= record.offset < end)
                     start = found.end
         finally:
-            runner.run(client.close())
+            runner.run(client.aclose())
 
 
 def _sound_batches(response: FetchResponse) -> Committed:

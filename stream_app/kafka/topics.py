@@ -13,6 +13,11 @@ from stream_app.kafka.connection import TIMEOUT, client_config
 from stream_app.kafka.sending import Sender
 from stream_app.settings import Kafka
 
+WEEK_MS = 7 * 24 * 3600 * 1000
+# A rebuild, or a replay after Redis is lost, needs every input record.
+INPUT_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+# A consumer finds every event of the last week, and the last event of each key however old.
+OUTPUT_CONFIG = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(WEEK_MS)}
 log = logging.getLogger(__name__)
 
 
@@ -37,9 +42,19 @@ def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> None:
             time.sleep(0.1)
 
 
+def _config(kafka: Kafka, topic: str) -> dict[str, str]:
+    if topic in kafka.input_topics:
+        return INPUT_CONFIG
+    if topic in (kafka.changes_topic, kafka.requests_topic):
+        return OUTPUT_CONFIG
+    return {}  # dead letters keep the broker's retention
+
+
 def _create(kafka: Kafka, topics: Sequence[str]) -> None:
     admin = AdminClient(client_config(kafka))
-    wanted = [NewTopic(topic, kafka.partitions, replication_factor=-1) for topic in topics]
+    wanted = [
+        NewTopic(topic, kafka.partitions, replication_factor=-1, config=_config(kafka, topic)) for topic in topics
+    ]
     for topic, created in admin.create_topics(wanted, request_timeout=2 * TIMEOUT).items():
         try:
             created.result()

@@ -24,6 +24,10 @@ class Lease:
         self.redis, self._status = redis, status
         self.token: str | None = None
 
+    def confirm(self, token: str) -> bool:
+        """Ask Redis whether the lease has been this token's all along."""
+        return hold_lease(self.redis, token, LEASE_SECONDS, self._status(), take=False)
+
     def keep(self, done: threading.Event) -> None:
         while not done.is_set():
             token = self.token or secrets.token_hex(16)

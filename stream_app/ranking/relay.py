@@ -4,9 +4,12 @@ import logging
 import threading
 
 from stream_app.errors import Outage
+from stream_app.kafka.provenance import source_headers
 from stream_app.kafka.sending import Sender
 from stream_app.ranking.lease import Lease
 from stream_app.store import outbox
+from stream_app.store.bookmarks import ratings_topic_id
+from stream_app.store.layout import demand_restatement
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +20,7 @@ class Relay:
         self.wake = threading.Event()
         self.problem: str | None = None
         self._sender = Sender(kafka)
+        self._sent_under: str | None = None  # the lease's token, until it is known to have outlasted the sending
         self._topics = {"changes": kafka.changes_topic, "requests": kafka.requests_topic}
 
     def run(self, done: threading.Event) -> None:
@@ -24,7 +28,8 @@ class Relay:
             last_round = done.is_set()
             self.wake.clear()
             try:
-                while self.lease.token and self._deliver():
+                self._make_amends()
+                while (token := self.lease.token) and self._deliver(token):
                     pass
                 self.problem = None
             except Outage as outage:
@@ -36,12 +41,25 @@ class Relay:
                 return
             self.wake.wait(1)
 
-    def _deliver(self) -> bool:
+    def _deliver(self, token: str) -> bool:
+        redis = self.lease.redis
         # After a failure, one at a time: an entry that Kafka keeps refusing must not have its neighbours repeated.
-        entries = outbox.oldest_entries(self.lease.redis, 1 if self.problem else outbox.ENTRIES_A_READ)
+        entries = outbox.oldest_entries(redis, 1 if self.problem else outbox.ENTRIES_A_READ)
+        if not entries:
+            return False
+        headers = source_headers(redis.settings, ratings_topic_id(redis))
+        self._sent_under = token
         for entry in entries:
-            self._sender.send_all(self._topics[entry.destination], entry.events)
-        if entries:
-            self._sender.flush()
-            outbox.drop_entries(self.lease.redis, entries)
-        return bool(entries)
+            for key, event in entry.events:
+                self._sender.send(self._topics[entry.destination], key, event, headers=headers)
+        self._sender.flush()
+        self._make_amends()
+        outbox.drop_entries(redis, entries)
+        return True
+
+    def _make_amends(self) -> None:
+        """Events sent after the lease was lost may lie behind the next ranker's, and compaction keeps a key's last."""
+        if self._sent_under and not self.lease.confirm(self._sent_under):
+            log.warning("This worker lost the lease while it sent events, so the ranker will restate.")
+            demand_restatement(self.lease.redis)
+        self._sent_under = None

@@ -20,19 +20,24 @@ from stream_app import limits
 from stream_app.errors import BadInput, Outage, PunditError
 from stream_app.ingest.agent import Agent
 from stream_app.ingest.consumer import BatchApp
+from stream_app.ingest.membership import Member, Membership
+from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.ranker import Ranker
 from stream_app.service.rate import Rate
 from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.settings import Settings
+from stream_app.store.bookmarks import save_expiry_warnings
 from stream_app.store.connection import Connection
-from stream_app.store.layout import check_server, ensure_layout, mend_unused_layout, stored_layout
+from stream_app.store.layout import check_server, ensure_layout, is_unused, mend_unused_layout, stored_layout
+from stream_app.store.ownership import ensure_ratings_topic, take_for_ratings_topic
 from stream_app.store.status import WorkerStatus
 from stream_app.store.writer import Writer
 from stream_app.web.server import serve_in_thread, url_of
 
 STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
 DRAIN_SECONDS = 2
+RETENTION_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
@@ -54,6 +59,9 @@ def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
     if stored := stored_layout(redis):  # refuse wrong settings before any topic is made; store none that Kafka refuses
         mend_unused_layout(redis, stored)
         ensure_layout(redis)
+        if is_unused(redis):
+            take_for_ratings_topic(redis)
+        ensure_ratings_topic(redis)
     ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])
     ensure_layout(redis)
     sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call
@@ -70,10 +78,15 @@ async def _run(settings: Settings, waivers: Waivers) -> None:
 class Worker:
     def __init__(self, settings: Settings, waivers: Waivers) -> None:
         self.settings, self.name = settings, f"{socket.gethostname()}:{os.getpid()}"
-        self.agent = Agent(settings, self.fail, accept_loss=waivers.loss, accept_rejects=waivers.rejects)
+        self._started = time.time()
+        me = Member(self.name, self._started, settings.namespace, settings.kafka.ratings_topic)
+        self._membership = Membership(me, settings.group_id)
+        self.agent = Agent(
+            settings, self._membership, self.fail, accept_loss=waivers.loss, accept_rejects=waivers.rejects
+        )
         self._skipped = waivers.damaged_batches
         self.ranker = Ranker(settings, self.name, self.fail)
-        self.status = WorkerStatus(self.name, time.time(), [], 0, 0, "Joining the consumer group.")
+        self.status = WorkerStatus(self.name, time.time(), [], 0, 0, "Joining the consumer group.", self._started)
         self._writer = Writer(Connection(settings))
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         self._exit_code = 0
@@ -82,7 +95,9 @@ class Worker:
         for signum in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signum, lambda *_: self.stop())
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
-        app = BatchApp(self.settings, self.agent.positions.batches, self.agent.consume, self.fail, self._skipped)
+        app = BatchApp(
+            self.settings, self.agent.positions.batches, self.agent.consume, self.fail, self._skipped, self._membership
+        )
         with ExitStack() as stack:
             self._serve_http(stack)
             self.ranker.start()
@@ -91,6 +106,7 @@ class Worker:
                 self._job(self._beat),
                 self._job(self._check_redis),
                 self._job(self._check_kafka),
+                self._job(self._check_retention),
             ]
             await self._stop.wait()
             for job in jobs:
@@ -154,6 +170,15 @@ class Worker:
     async def _check_kafka(self) -> None:
         await self._every_second("checking Kafka", self.agent.positions.measure_lag, self._commit)
 
+    async def _check_retention(self) -> None:
+        def check() -> None:
+            save_expiry_warnings(self._writer.redis, expiry_warnings(self.settings))
+
+        while True:
+            with suppress(Outage):  # the other checks report it
+                await asyncio.to_thread(check)
+            await asyncio.sleep(RETENTION_SECONDS)
+
     async def _commit(self) -> None:
         with suppress(Outage):  # a rebalance refuses commits, and the next one makes up for it
             await self.agent.positions.commit()
@@ -167,7 +192,9 @@ class Worker:
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
             rate = recent.measure(time.monotonic(), agent.lanes.records)
             problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
-            self.status = WorkerStatus(self.name, time.time(), partitions, positions.lag, round(rate, 2), problem)
+            self.status = WorkerStatus(
+                self.name, time.time(), partitions, positions.lag, round(rate, 2), problem, self._started
+            )
 
     def _not_started(self) -> str | None:
         if self.agent.probation and self.agent.probation.held:

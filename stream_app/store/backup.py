@@ -8,6 +8,7 @@ import os
 import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -17,12 +18,23 @@ import msgspec
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import Settings
 from stream_app.store.batch import Call
+from stream_app.store.bookmarks import Bookmarks, load_bookmarks, save_bookmarks
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names, rating_pages, whole_hash, whole_set
+from stream_app.store.conversion import board_successors, converted
 from stream_app.store.encoding import DIGEST_BYTES, RETRACTED, STAMP_BYTES, decode_anonymous, decode_rating
 from stream_app.store.hold import ingest_held
 from stream_app.store.keys import ShardKeys, shard_of, slices_a_shard
-from stream_app.store.layout import Layout, decode_layout, demand_restatement, require_same, stored_layout
+from stream_app.store.layout import (
+    Layout,
+    decode_layout,
+    demand_restatement,
+    is_unused,
+    replace_layout,
+    require_same,
+    stored_layout,
+)
+from stream_app.store.ownership import take_for_ratings_topic
 from stream_app.store.writer import Outcome, Writer
 from stream_app.store.writes import Writes
 
@@ -41,6 +53,8 @@ class Header(msgspec.Struct):
     tallies: dict[bytes, bytes]
     version: int
     resent: set[str] = set()
+    refused: set[bytes] = set()  # boards past the limit
+    bookmarks: Bookmarks = msgspec.field(default_factory=Bookmarks)
 
 
 class Chunk(msgspec.Struct, array_like=True):
@@ -79,15 +93,16 @@ def import_from(file: Path, redis: Connection, on_progress: Callable[[float], No
         pass
     header, entries = msgspec.msgpack.decode(next(_frames(file)), type=Header), 0
     wanted = Layout.of(redis.settings)
-    exported = msgspec.structs.replace(decode_layout(header.layout, str(file)), shards=wanted.shards)
-    require_same(exported, wanted, str(file), "as an export cannot be converted")
+    exported = decode_layout(header.layout, str(file))
+    require_same(converted(exported, wanted), wanted, str(file), "or rebuild from Kafka (see docs/operations.md)")
+    successors = cache(lambda board: board_successors(exported, wanted, board))
     importing = msgspec.structs.replace(wanted, importing=header.id)
     _begin(redis, importing)
     writer, slices = Writer(redis), range(slices_a_shard(wanted.shards))
     # Deleted rows go first: one that was inserted again in the same instant must end up standing.
     chunks = (chunk for first in (True, False) for chunk in _read_chunks(file) if (chunk.kind == "deleted") == first)
     for position, chunk in enumerate(chunks):
-        for shard, writes in enumerate(_routed(chunk, redis.settings)):
+        for shard, writes in enumerate(_routed(chunk, redis.settings, successors)):
             if writer.apply(Call(shard, slices, PROGRESS, position, position + 1, writes.payload())) != Outcome.APPLIED:
                 raise PunditError("Redis changed during the import. Run it again.")
         on_progress(entries := entries + len(chunk.pairs))
@@ -99,7 +114,11 @@ def _header(redis: Connection, offsets: dict[str, int]) -> Header:
     with redis() as client:
         layout, version = client.get(redis.control.layout), client.hget(redis.control.ledger, "version")
     tallies = whole_hash(redis, redis.shards[0].tallies)
-    return Header(layout, secrets.token_hex(8), offsets, tallies, int(version or 0), Writer(redis).resent())
+    resent = Writer(redis).resent()
+    refused = whole_set(redis, redis.control.refused)
+    return Header(
+        layout, secrets.token_hex(8), offsets, tallies, int(version or 0), resent, refused, load_bookmarks(redis)
+    )
 
 
 def _contents(redis: Connection, shard: ShardKeys) -> Iterator[tuple[Kind, Pairs]]:
@@ -143,7 +162,7 @@ def _read_chunks(file: Path) -> Iterator[Chunk]:
     return map(msgspec.msgpack.Decoder(Chunk).decode, islice(_frames(file), 1, None))
 
 
-def _routed(chunk: Chunk, settings: Settings) -> Sequence[Writes]:
+def _routed(chunk: Chunk, settings: Settings, successors: Callable[[str], set[str]]) -> Sequence[Writes]:
     shards = [Writes(settings, shard) for shard in range(settings.redis.shards)]
 
     def home(item: bytes) -> Writes:
@@ -168,13 +187,17 @@ def _routed(chunk: Chunk, settings: Settings) -> Sequence[Writes]:
             case "visibility":
                 home(first).visibility.append((first, second))
             case "announced":
-                home(second).add_announcement(first.decode(), second)
+                for board in successors(first.decode()):
+                    home(second).add_announcement(board, second)
             case "gone":
-                home(second).mention(first.decode(), second)
+                for board in successors(first.decode()):
+                    home(second).mention(board, second)
     return shards
 
 
 def _begin(redis: Connection, importing: Layout) -> None:
+    if (stored := stored_layout(redis)) and not stored.importing and is_unused(redis):
+        replace_layout(redis, importing)  # as left by a worker that stopped and asked for this import
     with redis() as client:
         client.set(redis.control.layout, msgspec.json.encode(importing), nx=True)
         if stored_layout(redis) != importing:
@@ -189,11 +212,15 @@ def _finish(redis: Connection, header: Header, layout: Layout) -> None:
     writer = Writer(redis)
     demand_restatement(redis)
     writer.note_resent(header.resent)
+    save_bookmarks(redis, header.bookmarks)
+    take_for_ratings_topic(redis)
     fixed = set(redis.settings.input.fixed_boards)
     writer.admit({board for shard in redis.shards for board in board_names(redis, shard)} - fixed)
     hashes: list[tuple[str, Any]] = [(shard.offsets, header.offsets) for shard in redis.shards]
     hashes += [(redis.shards[0].tallies, header.tallies), (redis.control.ledger, {"version": header.version})]
     with redis() as client:
+        if header.refused:
+            client.sadd(redis.control.refused, *header.refused)
         for key, fields in hashes:
             if fields:
                 client.hset(key, mapping=fields)

@@ -27,6 +27,10 @@ class ControlKeys:
         self.refused = prefix + "refused"  # set: boards past the limit, up to as many again
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
+        self.ratings_topic = prefix + "ratings-topic"  # string: the topic that the namespace belongs to
+        self.bookmarks = prefix + "bookmarks"  # hash: "topic:partition" to what recognises its log
+        self.caught_up = prefix + "caught-up"  # hash: "topic:partition" to when it was last read to its end
+        self.expiring = prefix + "expiring"  # string: JSON of a warning for each input topic that expires records
         self.workers = prefix + "workers"  # hash: heartbeats
 
 

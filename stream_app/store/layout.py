@@ -81,13 +81,24 @@ def mend_unused_layout(redis: Connection, stored: Layout) -> None:
     wanted = Layout.of(redis.settings)
     if stored == wanted or stored.importing or stored.shards != wanted.shards:
         return
+    if is_unused(redis):
+        replace_layout(redis, wanted)
+
+
+def is_unused(redis: Connection) -> bool:
+    """Whether the namespace has stored no record, and has no worker."""
     with redis() as client:
         used = any(client.exists(shard.tallies, shard.boards, shard.marks, shard.ahead) for shard in redis.shards)
-        if not used and not any(worker.alive for worker in heartbeats(redis)):
-            keys = redis.control  # a ranker has published the old boards, empty
-            tops = [keys.top + board.decode() for board in whole_set(redis, keys.boards)]
-            client.delete(keys.boards, keys.versions, keys.announced, *tops)
-            client.set(keys.layout, msgspec.json.encode(wanted))
+    return not used and not any(worker.alive for worker in heartbeats(redis))
+
+
+def replace_layout(redis: Connection, layout: Layout) -> None:
+    """For an unused namespace, where a ranker may have published the old boards, empty."""
+    keys = redis.control
+    tops = [keys.top + board.decode() for board in whole_set(redis, keys.boards)]
+    with redis() as client:
+        client.delete(keys.boards, keys.versions, keys.announced, keys.bookmarks, keys.caught_up, *tops)
+        client.set(keys.layout, msgspec.json.encode(layout))
 
 
 def demand_restatement(redis: Connection) -> None:

@@ -106,6 +106,7 @@ class Reader:
             ranker = client.hget(self.keys.lease, "status")
             outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
             boards = client.scard(self.keys.boards)
+            expiring = client.get(self.keys.expiring)
             refused = client.scard(self.keys.refused)
         workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
@@ -120,6 +121,7 @@ class Reader:
             lag=sum(worker.lag for worker in workers),
             rate=sum(worker.rate for worker in workers),
             offsets=self.offsets(),
+            expiring=msgspec.json.decode(expiring or b"{}"),
             workers=workers,
             ranker=msgspec.json.decode(ranker, type=RankerStatus) if ranker else None,
         )

@@ -20,6 +20,7 @@ class WorkerStatus(Struct):
     lag: int  # records of those partitions that Redis does not hold yet
     rate: float  # records a second
     problem: str | None  # why it is not ready
+    started: float = 0  # Unix seconds. Workers in containers may share a name.
 
     @property
     def alive(self) -> bool:
@@ -48,6 +49,7 @@ class Status(Struct):
     lag: int
     rate: float
     offsets: dict[str, int]
+    expiring: dict[str, str]  # input topics that expire records, each with what that puts at risk
     workers: list[WorkerStatus]  # those alive
     ranker: RankerStatus | None  # None while nobody holds the lease
 

@@ -51,7 +51,14 @@ class Service:
         self.url = f"http://127.0.0.1:{self.settings.http.port}"
         # The tests' own clients always use the plain listener.
         self.client = {"bootstrap.servers": brokers, "logger": client_log}
-        plain = Kafka(brokers, create_topics=not embedded, partitions=self.settings.kafka.partitions)
+        kafka = self.settings.kafka
+        plain = Kafka(
+            brokers,
+            kafka.ratings_topic,
+            commands_topic=kafka.commands_topic,
+            create_topics=not embedded,
+            partitions=kafka.partitions,
+        )
         self.producer = Producer(self.client | {"enable.idempotence": True, "linger.ms": 2})
         self._consumer = Consumer(self.client | {"group.id": "tests"})
         ensure_topics(plain, self.settings.kafka.input_topics)
@@ -82,6 +89,18 @@ class Service:
     def start(self, *flags):
         self.launch(*flags)
         return self.settle()
+
+    def refusal(self, status=1):
+        """What a worker says as it refuses to run."""
+        worker = self.launch()
+        assert worker.process.wait(60) == status
+        return worker.log.read_text()
+
+    def wipe(self):
+        """Delete the namespace's keys, in one step."""
+        with self.reader.redis() as client:
+            client.delete(*client.keys(f"{{{self.settings.namespace}[:}}]*"))
+        return self
 
     def stop(self):
         """SIGTERM to every worker. Returns their exit statuses."""

@@ -11,7 +11,6 @@ P = Partition("ratings", 0)
     ("stored", "kept", "commits", "starts", "lost"),
     [
         pytest.param([None], range(0), [], [0], False, id="first start"),
-        pytest.param([None], range(500, 900), [], [500], False, id="first start after the beginning expired"),
         pytest.param([700, 650], range(900), [(600, "0:600")], [700, 650], False, id="a crash between shards"),
         pytest.param([None], range(900), [(800, "0:800")], [0], True, id="wiped"),
         pytest.param([None], range(500, 900), [(800, "500:800")], [500], True, id="wiped, and all it had is kept"),
@@ -30,6 +29,7 @@ def test_where_reading_starts(stored, kept, commits, starts, lost):
     [
         ([300], range(500, 900), [], "lacks offsets 300 to 499"),
         ([None], range(500, 900), [(800, "0:800")], "lacks offsets 0 to 499"),
+        ([None], range(500, 900), [], "first 500 offsets of ratings:0 have expired.*pundit import"),
         ([800], range(20), [], "recreated"),
         ([None], range(20), [(800, "0:800")], "recreated"),
     ],

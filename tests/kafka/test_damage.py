@@ -1,6 +1,12 @@
 """A broker whose files were changed under it."""
 
+import os
+import re
+import signal
+from contextlib import ExitStack
+
 import pytest
+from confluent_kafka import Producer
 
 from deploy.kafka.launcher import ApacheKafka
 from tests.harness.service import Service
@@ -17,16 +23,17 @@ def broker(tmp_path_factory):
 
 
 @pytest.fixture
-def service(broker, tmp_path, own_redis):
-    with Service(tmp_path, broker.brokers, own_redis.url) as service:
-        yield service
+def make(broker, tmp_path, redis_url):
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(Service(tmp_path, broker.brokers, redis_url))
 
 
 def segment(broker, service):
     return broker.folder / "data" / f"{service.settings.kafka.ratings_topic}-0" / f"{0:020}.log"
 
 
-def test_a_damaged_batch_is_named_and_only_it_is_skipped(broker, service):
+def test_a_damaged_batch_is_named_and_only_it_is_skipped(broker, make):
+    service = make()
     for item in ("before", "damaged", "after"):
         service.send(rating(item))
     with segment(broker, service).open("r+b") as file:
@@ -38,3 +45,34 @@ def test_a_damaged_batch_is_named_and_only_it_is_skipped(broker, service):
     checked = service.pundit("check")
     assert (checked.returncode, place in checked.stderr, "rate 2" in checked.stdout) == (0, True, True)
     assert service.start("--skip-batch", place).counts().keys() == {"before", "after"}
+
+
+def test_a_log_cut_short_is_noticed_and_all_that_is_new_is_read(broker, make):
+    """The broker comes back with less of the log and a new leader epoch, as an out-of-date replica would."""
+    running, stopped, short, wiped = services = [make().send(*[rating("kept")] * 10).start() for _ in range(4)]
+    refills = {running: 30, stopped: 30, short: 3, wiped: 30}
+    sizes = [segment(broker, service).stat().st_size for service in services]
+    for service in services:
+        service.send(*[rating("lost")] * 10).settle()
+    for service in (stopped, short, wiped):
+        service.stop()
+    wiped.wipe()
+    running.workers[0].process.send_signal(signal.SIGSTOP)
+    broker.child.kill()
+    for service, size in zip(services, sizes, strict=True):
+        os.truncate(segment(broker, service), size)
+    broker.start()
+    for service in services:
+        service.producer = Producer(service.client)
+        for _ in range(refills[service]):
+            service.send(rating("new"))
+        running.workers[0].process.send_signal(signal.SIGCONT)
+
+    assert running.workers[0].process.wait(60) == 1
+    for said in (running.workers[0].log.read_text(), stopped.refusal(), short.refusal(), wiped.refusal()):
+        assert re.search("was cut short.*read up to offset 20.*held from offset 10", said)
+    for service in services:
+        totals = {item: sum(counts) for item, counts in service.start("--accept-loss").counts().items()}
+        assert totals == {"kept": 10, "new": refills[service]} | ({} if service is wiped else {"lost": 10})
+        service.stop()
+    assert stopped.start().counts()["new"] == [0, 0, 0, 0, 30]

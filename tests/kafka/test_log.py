@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
@@ -65,11 +66,14 @@ def test_a_compacted_topic(make_service, admin):
     assert service.reader.tallies()["records"] < 70
 
 
-def test_an_expired_beginning_is_normal_and_a_hole_is_not(make_service, admin):
+def test_an_expired_beginning_must_be_accepted_once_and_so_must_a_hole(make_service, admin):
     service = make_service().send(*[rating("expired")] * 5, rating("A"))
     topic = service.settings.kafka.ratings_topic
     done(admin.delete_records([TopicPartition(topic, 0, 5)]))
-    assert service.start().counts() == {"A": [0, 0, 0, 0, 1]}
+    assert re.search("first 5 offsets .* have expired.*pundit import.*--accept-loss", service.refusal())
+    assert service.start("--accept-loss").counts() == {"A": [0, 0, 0, 0, 1]}
+    service.stop()
+    assert service.wipe().start().counts() == {"A": [0, 0, 0, 0, 1]}
 
     service.stop()
     service.send(rating("missed"), rating("missed"), rating("B"))
@@ -94,20 +98,8 @@ def test_a_backup_outlives_retention_and_a_wipe_without_one_is_noticed(make_serv
         client.flushall()
         assert service.workers[0].process.wait(60) == 1
         assert "Kafka no longer holds them" in service.workers[0].log.read_text()
-        client.flushall()
     assert service.pundit("import", "backup").returncode == 0
     assert service.start().counts() == {"old": [0, 0, 0, 0, 5], "new": [0, 0, 0, 0, 1]}
-
-
-def test_a_recreated_topic_stops_the_worker(service, admin):
-    topic = service.settings.kafka.ratings_topic
-    service.send(*[rating("A")] * 5).settle().stop()
-    done(admin.delete_topics([topic]))
-    result = service.pundit("worker")
-    assert (result.returncode, "the topic was recreated" in result.stderr) == (1, True)
-    service.producer = Producer(service.client)
-    assert service.send(rating("B")).start("--accept-loss").counts()["A"] == [0, 0, 0, 0, 5]
-    assert service.counts()["B"] == [0, 0, 0, 0, 1]
 
 
 def test_a_record_too_large_for_the_dead_letter_topic_leaves_a_pointer(make_service, admin):

@@ -92,3 +92,30 @@ def test_an_export_of_format_1_still_opens(redis_url):
     target.apply(*events[200:])
     expected, hidden = recount(events, blend=True)
     assert ({board: target.counts(board) for board in expected}, target.reader.hidden()) == (expected, hidden)
+
+
+@pytest.mark.parametrize("repeats", ["latest", "blend"])
+def test_an_import_with_other_fixed_boards_and_more_levels_equals_a_replay(redis_url, tmp_path, repeats):
+    events = list(random_history(2, 600))
+    templates = [board for board in BOARDS if "{" in board]
+    old = Store(redis_url, input={"boards": BOARDS, "repeats": repeats}).apply(*events[:400])
+    export_to(tmp_path / "backup", old.redis, quietly)
+    later = [event for event in events[400:] if "confidence" not in event] + [{"item": "top", "rating": 7}]
+
+    new = Store(redis_url, claim=False, scale={"max": 7}, input={"boards": ["x", "y", *templates], "repeats": repeats})
+    import_from(tmp_path / "backup", new.redis, quietly)
+    new.offsets[0] = 400
+    new.apply(*later)
+
+    expected, _ = recount(events[:400] + later[:-1], blend=repeats == "blend")
+    expected = {board: {item: [*row, 0, 0] for item, row in items.items()} for board, items in expected.items()}
+    expected["x"] = expected["y"] = expected.pop("all") | {"top": [0, 0, 0, 0, 0, 0, 1]}
+    assert {board: new.counts(board) for board in expected} == expected
+    assert (new.counts("all"), audit(new.redis, quietly).differences) == ({}, [])
+
+
+@pytest.mark.parametrize("boards", [["all"], ["all", "g:{g}", "s:{s}"], ["g:rock", "g:{g}"]])
+def test_an_import_refuses_boards_that_the_stored_ratings_cannot_fill(redis_url, tmp_path, boards):
+    export_to(tmp_path / "backup", Store(redis_url, input={"boards": ["all", "g:{g}"]}).redis, quietly)
+    with pytest.raises(BadInput, match=r"input\.boards.*rebuild from Kafka"):
+        import_from(tmp_path / "backup", Store(redis_url, claim=False, input={"boards": boards}).redis, quietly)
