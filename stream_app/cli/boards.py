@@ -179,18 +179,20 @@ def _totals(snapshot: Snapshot) -> str:
 def _status_lines(state: "Status", address: str) -> dict[str, str]:
     ranker = state.ranker
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in sorted(state.rejected.items()))
+    outcomes = ", ".join(f"{outcome.replace('_', ' ')} {count:,}" for outcome, count in state.outcomes.items())
     return {
         "Namespace": f"{state.namespace} at {address}",
         "Workers": f"{len(state.workers)}, lag {state.lag:,}, {state.rate:,.0f} records/s" if state.workers else "none",
         "Ranker": f"{ranker.worker}, {ranker.state}, seen {time.time() - ranker.at:.0f} s ago" if ranker else "none",
-        "Records": f"{state.records:,} read, {sum(state.rejected.values()):,} rejected" + (reasons and f" ({reasons})"),
+        "Records": f"{state.records:,} read" + (outcomes and f": {outcomes}"),
+        "Rejected": f"{sum(state.rejected.values()):,}" + (reasons and f": {reasons}"),
         "Boards": f"{state.boards:,}; skipped {state.boards_skipped:,} times for a missing field",
         "Outbox": f"{state.outbox:,} events",
     }
 
 
 def _warnings(state: "Status") -> list[str]:
-    warnings = []
+    warnings = [*state.advice, *state.expiring.values()]
     if state.boards_refused:
         warnings.append(
             f"The limit of {limits.BOARDS:,} boards is reached, and at least {state.boards_refused:,} more were left "

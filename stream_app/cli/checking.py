@@ -19,6 +19,7 @@ from stream_app.inputs.files.doubts import doubts
 from stream_app.inputs.files.scan import SHOWN, Scan, Scanner
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.times import as_datetime
+from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.outcomes import Outcome, Reason, advice
 from stream_app.output import progress
@@ -84,6 +85,7 @@ def check_topic(settings: Settings, size: int) -> Report:
     found.changes = pl.concat(parts, how="diagonal")
     found.bad_rows = [(place, problem) for problem, place in places.items()][:SHOWN]
     found.doubts += doubts(found.changes, settings.input)
+    found.doubts += expiry_warnings(settings).values()
     return _report(found, sum(high - low for low, high in ranges.values()), settings)
 
 

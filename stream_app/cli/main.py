@@ -33,6 +33,7 @@ COMMANDS = {
     "audit": "backup",
     "export": "backup",
     "import": "backup",
+    "migrate": "backup",
 }
 
 

@@ -1,40 +1,53 @@
-"""The Faust agent. For each batch: 1 decode, 2 dead-letter what is bad, 3 write to Redis with the offset."""
+"""The Faust agent. For each batch: 1 decode, 2 dead-letter what is bad, 3 write to Redis, and only then its offsets."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from stream_app.errors import Outage
-from stream_app.ingest.board_limit import leave_out, new_boards
+from stream_app.ingest.backlog import BATCH_RECORDS, Batch
+from stream_app.ingest.batch_writer import BatchWriter, Part
+from stream_app.ingest.board_limit import new_boards, without_boards
 from stream_app.ingest.claims import Claim
-from stream_app.ingest.dead_letters import DeadLetters, worth_a_write
-from stream_app.ingest.decoding import Decoding
+from stream_app.ingest.dead_letters import DeadLetters, size_of
+from stream_app.ingest.decoding import Decoding, Reject
 from stream_app.ingest.fetched import Partition, Span
 from stream_app.ingest.health import Health
-from stream_app.ingest.lanes import Lanes
-from stream_app.ingest.positions import Batch, Positions
+from stream_app.ingest.membership import Membership
+from stream_app.ingest.positions import Positions
 from stream_app.ingest.probation import Probation
-from stream_app.inputs.changes import Decoded, Reject
 from stream_app.settings import Settings
-from stream_app.store.batch import Packing, batch_records, span_records
+from stream_app.store.admission import admit_boards
 from stream_app.store.connection import Connection
+from stream_app.store.contents import holds_records
 from stream_app.store.layout import ensure_layout
-from stream_app.store.row_batch import packing_for
-from stream_app.store.writer import Writer
+from stream_app.store.letters import note_held, note_provisional
+
+T = TypeVar("T")
+SPAN_RECORDS = 8000  # decoded at a time: enough to spread the mapper's fixed cost, few enough for the processor's cache
+BATCH_BYTES = 64 * 2**20  # once decoded
 
 
 class Agent:
     def __init__(
-        self, settings: Settings, on_bug: Callable[[BaseException], None], *, accept_loss: bool, accept_rejects: bool
+        self,
+        settings: Settings,
+        membership: Membership,
+        on_bug: Callable[[BaseException], None],
+        *,
+        accept_loss: bool,
+        accept_rejects: bool,
     ) -> None:
-        self.settings, self.health = settings, Health()
-        self._writer = Writer(Connection(settings))
-        self.positions = Positions(self._writer, self.health, batch_records(settings), accept_loss)
-        self.lanes = Lanes(self._writer, self.health, on_bug)
+        self.health = Health()
+        self._redis = Connection(settings)
+        self.writer = BatchWriter(self._redis, self.health, on_bug)
+        self.positions = Positions(self.writer, self.health, accept_loss, membership)
         self.probation = None if accept_rejects else Probation()
-        self._decoding, self._dead_letters = Decoding(settings), DeadLetters(settings.kafka)
+        self._decoding = Decoding(settings)
+        self._dead_letters = DeadLetters(settings.kafka)
         self.reject_log = self._dead_letters.log
-        self._templated, self._span_records = bool(settings.input.templates), span_records(settings)
         self._turn = asyncio.Lock()  # between the stream and `tick`
         self._lettered: dict[Partition, int] = {}  # how far each partition's rejects went out during probation
         self._quiet = False  # since the last tick
@@ -43,93 +56,93 @@ class Agent:
         async for batch in batches:
             async with self._turn:
                 self._quiet = False
-                written = await self._handle(batch) if batch.claim.valid else None
-            if written:
-                written.add_done_callback(lambda _: self.positions.finished())
-            else:
-                self.positions.finished()
+                await self._handle(batch)
+            self.positions.finished()
 
     async def tick(self) -> None:
         """While on probation: a trickle of bad records still reaches the dead letters, though no offset moves."""
-        quiet, self._quiet = self._quiet, True
+        was_quiet = self._quiet
+        self._quiet = True
         if not self.probation or not self.probation.held or self._turn.locked():
             return
         async with self._turn:
-            if await self._namespace_in_use():
-                await self._end_probation()
-            elif quiet:
-                for claim, span, decoded in self.probation.held:
-                    await self._dead_letter(claim, decoded.rejects, provisional=True)
-                    self._lettered[claim.partition] = span.end
+            if await self._persist("probation", partial(holds_records, self._redis)):
+                await self._write(await self._end_probation())
+            elif was_quiet and self.probation:
+                await self._dead_letter(self.probation.held, provisional=True)
+                self._lettered |= {part.claim.partition: part.end for part in self.probation.held}
 
-    async def _handle(self, batch: Batch) -> asyncio.Future[None] | None:
-        """Returns once the batch is queued for Redis, with what tells when it is written."""
-        (claim, fetched), packing, rejects, records = batch, None, [], 0
-        for span in fetched.spans(self._span_records):
-            decoded = await self._decode(claim, span)
-            if self.probation and await self._held_on_probation(claim, span, decoded):
-                continue
-            packing = packing or self._packing(claim, span.start, fetched.end)
-            packing.add(decoded, span.end)
-            records += len(span.records)
-            rejects += decoded.rejects
-            if worth_a_write(rejects):
-                await self._dead_letter(claim, rejects)
-                rejects = []
-        await self._dead_letter(claim, rejects)
-        return self.lanes.write(claim, packing.calls(), fetched.end, records) if packing else None
+    async def _handle(self, batch: Batch) -> None:
+        """A batch that turns out too large is written in several."""
+        parts: list[Part] = []
+        fullness = 0.0
+        for claim, fetched in batch.items():
+            for span in fetched.spans(SPAN_RECORDS):
+                if not claim.valid or self.positions.stopping:
+                    break
+                part = await self._decode(claim, span)
+                parts += await self._past_probation(part)
+                size = part.changes.estimated_size() + sum(size_of(reject.record) for reject in part.rejects)
+                fullness += max(len(span.records) / BATCH_RECORDS, size / BATCH_BYTES)
+                if fullness >= 1:
+                    await self._write(parts)
+                    parts = []
+                    fullness = 0
+                await asyncio.sleep(0)  # for heartbeats and fetches
+        await self._write(parts)
 
-    def _packing(self, claim: Claim, start: int, end: int) -> Packing:
-        return packing_for(self.settings, *claim.partition, [max(start, stored) for stored in claim.starts], end)
-
-    async def _held_on_probation(self, claim: Claim, span: Span, decoded: Decoded) -> bool:
-        if claim.reached > claim.origin or await self._namespace_in_use():
-            await self._end_probation()
-        if not self.probation or not (span.records or self.probation.held):
-            return False
-        self.probation.hold(claim, span, decoded)
-        if len(decoded.rejects) < len(span.records):
-            await self._end_probation()
-        return True
-
-    async def _namespace_in_use(self) -> bool:
-        return await asyncio.to_thread(self.health.persist, "probation", self._writer.holds_records)
-
-    async def _end_probation(self) -> None:
-        if self.probation:  # until the first write, a worker that took us for dead may have stored other settings
-            await asyncio.to_thread(self.health.persist, "probation", partial(ensure_layout, self._writer.redis))
-        held, self.probation = self.probation.held if self.probation else [], None
-        for claim, span, decoded in held:
-            await self._dead_letter(claim, decoded.rejects)
-            packing = self._packing(claim, span.start, span.end)
-            packing.add(decoded, span.end)
-            await self.lanes.write(claim, packing.calls(), span.end, len(span.records))
-        self._lettered.clear()
-
-    async def _decode(self, claim: Claim, span: Span) -> Decoded:
-        decode = partial(self._decoding.decode, claim.partition, span.records)
+    async def _decode(self, claim: Claim, span: Span) -> Part:
+        decode = partial(self._decoding.decode, claim.partition, span.records, claim.base)
         try:
-            decoded = decode()
+            changes, rejects = decode()
         except Outage:  # of the schema registry
-            decoded = await asyncio.to_thread(self.health.persist, "decoding", decode)
-        return await self._within_board_limit(claim, decoded) if self._templated else decoded
-
-    async def _within_board_limit(self, claim: Claim, decoded: Decoded) -> Decoded:
-        """A claim's memory of admitted boards ends with it, as Redis's may have."""
-        if new := new_boards(decoded.changes, claim.admitted):
-            refused = await asyncio.to_thread(self.health.persist, "admitting", partial(self._writer.admit, new))
+            changes, rejects = await self._persist("decoding", decode)
+        # A claim's memory of admitted boards ends with it, as Redis's may have.
+        if new := new_boards(changes, claim.admitted):
+            refused = await self._persist("admitting", partial(admit_boards, self._redis, new))
             claim.admitted |= set(new) - refused
-            leave_out(decoded.changes, refused)
-        return decoded
+            changes = without_boards(changes, refused)
+        return Part(claim, span.end, changes, rejects)
 
-    async def _dead_letter(self, claim: Claim, rejects: list[Reject], *, provisional: bool = False) -> None:
-        def write() -> None:
-            places = [f"{claim.partition}:{reject.record.offset}" for reject in rejects]
-            self._writer.note_provisional(places, provisional)
-            lettered = self._lettered.get(claim.partition, 0)
-            self._dead_letters.write(
-                claim.partition, [reject for reject in rejects if reject.record.offset >= lettered]
-            )
+    async def _past_probation(self, part: Part) -> list[Part]:
+        """The parts that may be written, now that this one has come."""
+        claim = part.claim
+        if not self.probation or not (part.changes.height or self.probation.held):
+            return [part]
+        if claim.reached > claim.origin or await self._persist("probation", partial(holds_records, self._redis)):
+            return [*await self._end_probation(), part]
+        self.probation.hold(part)
+        tallies = self.probation.tallies(claim)
+        await self._persist("probation", partial(note_held, self._redis, str(claim.partition), tallies))
+        self.probation.require_hope()
+        return await self._end_probation() if len(part.rejects) < part.changes.height else []
 
-        if rejects:
-            await asyncio.to_thread(self.health.persist, "rejecting", write)
+    async def _end_probation(self) -> list[Part]:
+        # Until the first write, a worker that took us for dead may have stored other settings.
+        await self._persist("probation", partial(ensure_layout, self._redis))
+        held = self.probation.held if self.probation else []
+        self.probation = None
+        return held
+
+    async def _write(self, parts: Sequence[Part]) -> None:
+        if parts:
+            await self._dead_letter(parts, provisional=False)
+            await self.writer.write([part._replace(rejects=[]) for part in parts])
+
+    async def _dead_letter(self, parts: Sequence[Part], *, provisional: bool) -> None:
+        def write(partition: Partition, rejects: list[Reject]) -> None:
+            note_provisional(self._redis, [f"{partition}:{reject.record.offset}" for reject in rejects], provisional)
+            lettered = self._lettered.get(partition, 0)
+            self._dead_letters.write(partition, [reject for reject in rejects if reject.record.offset >= lettered])
+            if not provisional:
+                self._lettered.pop(partition, None)
+
+        by_partition = defaultdict[Partition, list[Reject]](list)
+        for part in parts:
+            if part.rejects and part.claim.valid:
+                by_partition[part.claim.partition] += part.rejects
+        for partition, rejects in by_partition.items():
+            await self._persist("rejecting", partial(write, partition, rejects))
+
+    async def _persist(self, activity: str, attempt: Callable[[], T]) -> T:
+        return await asyncio.to_thread(self.health.persist, activity, attempt)

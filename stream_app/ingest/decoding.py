@@ -1,16 +1,21 @@
-"""Decodes a batch, in which a resent dead letter is read as it would have been in its first place."""
+"""Records to the table of changes. A resent dead letter is read as it would have been in its first place."""
 
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
+import polars as pl
 
+from stream_app.changes import SCHEMA
 from stream_app.ingest.fetched import Partition
-from stream_app.inputs.changes import OUT_OF_TURN, Decoded, Record, Reject
 from stream_app.inputs.decoder import Decoder
-from stream_app.kafka.records import Unreadable
+from stream_app.inputs.formats import Record
+from stream_app.outcomes import Reason
 from stream_app.settings import Settings
+from stream_app.store.encoding import COMMANDS_TOPIC
 
 RESENT = "pundit-resent"  # a resent record's last header, which holds its origin
 
@@ -19,9 +24,9 @@ class Origin(msgspec.Struct, frozen=True, array_like=True, order=True):
     """Where and when a record was first written."""
 
     topic: str
-    partition: int
-    offset: int
-    timestamp: int
+    partition: Annotated[int, msgspec.Meta(ge=0, lt=COMMANDS_TOPIC)]
+    offset: Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+    timestamp: Annotated[int, msgspec.Meta(ge=-1, lt=2**62)]
 
     def __str__(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -42,38 +47,63 @@ def origin_of(headers: Sequence[tuple[str, bytes | None]]) -> Origin | None:
         return None
 
 
-def explained(reject: Reject) -> Reject:
-    """A record that could not be opened knows why better than the decoder does."""
-    record = reject.record
-    return Reject(record, record.reason, record.message) if isinstance(record, Unreadable) else reject
+class Reject(NamedTuple):
+    """A record for the dead-letter topic."""
+
+    record: Record
+    reason: Reason
+    message: str
+
+
+class Decoded(NamedTuple):
+    changes: pl.DataFrame  # with the columns that store/packing.py adds to those of changes.py
+    rejects: list[Reject]
 
 
 class Decoding:
     def __init__(self, settings: Settings) -> None:
         self._decoders = {topic: Decoder(settings, topic) for topic in settings.kafka.input_topics}
+        self._commands_topic = settings.kafka.commands_topic
 
-    def decode(self, source: Partition, records: Sequence[Record]) -> Decoded:
-        marked = [record for record in records if record.headers and record.headers[-1][0] == RESENT]
-        origins = {record.offset: origin for record in marked if (origin := origin_of(record.headers))}
-        ordinary = [record for record in records if record.offset not in origins] if origins else records
-        decoded = self._decoders[source.topic].decode(ordinary, source.partition)
-        decoded.rejects = list(map(explained, decoded.rejects))
-        for record in marked:
-            if origin := origins.get(record.offset):
-                again = self.decode_as(origin, record, source.topic)
-                decoded.changes += again.changes
-                decoded.rejects += again.rejects
-                decoded.boards_skipped += again.boards_skipped
-        if origins:
-            decoded.changes.sort(key=attrgetter("offset"))
-        return decoded
+    def decode(self, source: Partition, records: Sequence[Record], base: int = 0) -> Decoded:
+        """`base` is the claim's."""
+        if not records:
+            return Decoded(pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset")}), [])
+        with_headers = filter(attrgetter("headers"), records)
+        if any(record.headers[-1][0] == RESENT for record in with_headers):
+            changes = self._with_resent(source, records, base)
+        else:
+            changes = self._changes(source, records, base)
+        rejected = (changes["outcome"] == "rejected").arg_true()
+        rejects = [Reject(records[row], changes[row, "reason"], changes[row, "message"]) for row in rejected]
+        return Decoded(changes, rejects)
 
-    def decode_as(self, origin: Origin, record: Record, otherwise: str) -> Decoded:
-        copy = Copy(record.offset, origin.timestamp, record.key, record.value, record.headers)
-        decoded = self._decoders.get(origin.topic, self._decoders[otherwise]).decode([copy], origin.partition)
-        for change in decoded.changes:
-            if change.row is not None:
-                change.ts |= OUT_OF_TURN
-            elif change.action == "rate" and change.user is change.id is None:
-                change.id = f"\0{origin}"  # so that it counts once however often it is sent
-        return decoded
+    def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
+        changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+        partition = source.partition + (COMMANDS_TOPIC if source.topic == self._commands_topic else 0)
+        offsets = changes["offset"]
+        return changes.hstack(
+            [
+                pl.Series("partition", [partition], pl.UInt16).new_from_index(0, changes.height),
+                offsets.alias("first_offset"),
+                (offsets + base).alias("position"),
+            ]
+        )
+
+    def _with_resent(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
+        by_origin = defaultdict[tuple[Partition, int], dict[int, Record]](dict)
+        for row, record in enumerate(records):
+            origin = origin_of(record.headers)
+            if origin:
+                topic = origin.topic if origin.topic in self._decoders else source.topic
+                copy = Copy(origin.offset, origin.timestamp, record.key, record.value, record.headers)
+                # With no base: if the log began anew since, the letter must not pass for one of the new log.
+                by_origin[Partition(topic, origin.partition), 0][row] = copy
+            else:
+                by_origin[source, base][row] = record
+        parts = [
+            self._changes(partition, list(rows.values()), its_base).with_columns(pl.Series("place", list(rows)))
+            for (partition, its_base), rows in by_origin.items()
+        ]
+        offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
+        return pl.concat(parts, how="diagonal").sort("place").drop("place").with_columns(offsets)

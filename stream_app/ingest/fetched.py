@@ -1,11 +1,11 @@
-"""What one fetch brought from one partition, cut into batches for the agent."""
+"""What fetches brought from one partition, and opening it a few thousand records at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from stream_app.inputs.changes import Record
-from stream_app.kafka.record_batch import Run
+from stream_app.inputs.formats import Record
+from stream_app.kafka.record_batch import RecordBatch
 
 SPAN_BYTES = 4 * 2**20  # once decompressed
 
@@ -16,14 +16,6 @@ class Partition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.topic}:{self.partition}"
-
-
-class Parcel(Protocol):
-    """Records as their producer wrote them together, not yet decompressed."""
-
-    next_offset: int
-
-    def runs(self) -> Iterator[Run]: ...
 
 
 class Span(NamedTuple):
@@ -41,26 +33,21 @@ class Fetched:
     partition: Partition
     start: int
     end: int
-    parcels: list[Parcel]
+    batches: list[RecordBatch]
+    all_batches: Sequence[RecordBatch] = ()  # with transaction markers and aborted ones
 
-    def cut(self, size: int) -> Iterator["Fetched"]:
-        """Into parts of about that many offsets."""
-        start, parcels = self.start, []
-        for parcel in self._taken():
-            parcels.append(parcel)
-            if parcel.next_offset - start >= size:
-                yield Fetched(self.partition, start, parcel.next_offset, parcels)
-                start, parcels = parcel.next_offset, []
-        if start < self.end:
-            yield Fetched(self.partition, start, self.end, parcels)
+    def has_gaps(self) -> bool:
+        """Whether compaction has removed any record from its offsets."""
+        first = min([self.start, *(batch.header.base_offset for batch in self.all_batches[:1])])
+        return sum(batch.header.records for batch in self.all_batches) < self.end - first
 
     def spans(self, size: int) -> Iterator[Span]:
-        """Opens the parcels, `size` records at a time, or fewer if they are large."""
+        """Opens the batches, `size` records at a time, or fewer if they are large."""
         start = self.start
         waiting: list[Record] = []
         opened = 0
-        for run in (run for parcel in self._taken() for run in parcel.runs()):
-            if run.records[0].offset < self.start:  # a broker sends the whole parcel that holds the position
+        for run in (run for batch in self._taken() for run in batch.runs()):
+            if run.records[0].offset < self.start:  # a broker sends the whole batch that holds the position
                 waiting += (record for record in run.records if record.offset >= self.start)
             else:
                 waiting += run.records
@@ -75,8 +62,8 @@ class Fetched:
         if start < self.end:
             yield Span(start, self.end, waiting)
 
-    def _taken(self) -> Iterator[Parcel]:
-        """Lets go of each in turn, as an opened parcel may be hundreds of times the size that was fetched."""
-        self.parcels.reverse()
-        while self.parcels:
-            yield self.parcels.pop()
+    def _taken(self) -> Iterator[RecordBatch]:
+        """Lets go of each in turn, as an opened batch may be hundreds of times the size that was fetched."""
+        self.batches.reverse()
+        while self.batches:
+            yield self.batches.pop()

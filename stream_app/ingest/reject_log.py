@@ -6,8 +6,8 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 
+from stream_app.ingest.decoding import Reject
 from stream_app.ingest.fetched import Partition
-from stream_app.inputs.changes import Reject
 
 PAUSE_SECONDS = 30
 log = logging.getLogger(__name__)

@@ -51,6 +51,7 @@ class RecordBatch:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
+        self.size = len(data)
         self.header = self._read_header()
         self.next_offset = self.header.base_offset + self.header.last_offset_delta + 1
 

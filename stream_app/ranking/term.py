@@ -82,7 +82,7 @@ class Term:
 
     def _follow_feed(self) -> None:
         now = time.monotonic()
-        for update in self._feed.updates():
+        for update in self._feed.updates(now):
             self._heard_at = now
             for item, hidden in update.hidden:
                 (self._hidden.add if hidden else self._hidden.discard)(item)

@@ -99,7 +99,9 @@ def _recount_some(redis: Connection, shard: ShardKeys, waiting: list[Recount]) -
     """Work on the last of the waiting items. Takes out those that are finished, and returns them."""
     step = waiting[: -ITEMS_A_CALL - 1 : -1]
     tasks = pack([[recount.item, recount.paths, recount.boards] for recount in step])
-    reply = msgpack.unpackb(redis.run("recount", [shard.offsets], shard.prefix, script_settings(redis), tasks), raw=True)
+    reply = msgpack.unpackb(
+        redis.run("recount", [shard.offsets], shard.prefix, script_settings(redis), tasks), raw=True
+    )
     for recount, (_, *found) in zip(step, reply, strict=False):
         recount.add(*found)
     waiting[-len(step) :] = [recount for recount in reversed(step) if recount.paths]

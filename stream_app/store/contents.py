@@ -1,12 +1,9 @@
 """Walks what ingest has stored, in short steps."""
 
-from collections.abc import Iterator
-
-import msgspec
+from collections.abc import Iterator, Mapping
 
 from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
-from stream_app.store.status import WorkerStatus
 
 PAGES_A_STEP = 500
 SPLIT = b"*"  # in place of a page whose entries lie in up to four pages below it
@@ -46,5 +43,10 @@ def board_names(redis: Connection, shard: ShardKeys) -> list[str]:
     return sorted(name.decode() for name in whole_set(redis, shard.boards))
 
 
-def heartbeats(redis: Connection) -> list[WorkerStatus]:
-    return [msgspec.json.decode(beat, type=WorkerStatus) for beat in whole_hash(redis, redis.control.workers).values()]
+def holds_records(redis: Connection) -> bool:
+    with redis() as client:
+        return bool(client.hexists(redis.shards[0].tallies, "records"))
+
+
+def numbers(stored: Mapping[bytes, bytes]) -> dict[str, int]:
+    return {name.decode(): int(number) for name, number in stored.items()}

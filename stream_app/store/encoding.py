@@ -1,15 +1,15 @@
 """The bytes of a stored rating (format 2). The scripts in lua/ read and write the same ones.
 
-    digest   96 bits of XXH3, which stand for a user, an id, a review id or a row's key. No id is stored.
-    stamp    the event's time in microseconds (7 bytes, signed); then its record's timestamp in milliseconds (6),
-             partition (2) and offset (5). Big-endian. Stamps put all events in one order.
-    vote     a byte with the level; or MessagePack of [level or shares, boards, weight]; or nothing, for a retraction.
-             The boards are the filled templates. Shares and weights are in thousandths.
-    entry    one version of a rating: the digest of its rater, a lead byte and a stamp.
-             For a rating with a level and nothing else, the lead is the level, and that is all.
-             Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
-             with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
-    page     entries of one item; or "*", if they lie in up to four pages below this one.
+digest   96 bits of XXH3, which stand for a user, an id, a review id or a row's key. No id is stored.
+stamp    the event's time in microseconds (7 bytes, signed); then its record's timestamp in milliseconds (6),
+         partition (2) and offset (5). Big-endian. Stamps put all events in one order.
+vote     a byte with the level; or MessagePack of [level or shares, boards, weight]; or nothing, for a retraction.
+         The boards are the filled templates. Shares and weights are in thousandths.
+entry    one version of a rating: the digest of its rater, a lead byte and a stamp.
+         For a rating with a level and nothing else, the lead is the level, and that is all.
+         Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
+         with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
+page     entries of one item; or "*", if they lie in up to four pages below this one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,9 @@ DIGEST_BYTES = 12
 STAMP_BYTES = 20
 PLAIN_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
 DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8
+NO_STAMP = bytes(STAMP_BYTES)
+ABSENT_ROW = b"\xff"  # as in lua/lib/rows.lua
+DEAD_REVIEW = bytes(DIGEST_BYTES)  # as in lua/lib/reviews.lua
 NO_TIME = -(2**53)
 COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
 
@@ -47,6 +50,9 @@ class Kind(IntEnum):
     ROW = 3
     OF_USER = 4  # UNNAMED, and an erasure must be able to find it
     DEAD_REVIEW = 5
+
+
+WRITTEN_AS = (Kind.OF_USER, Kind.REVIEW, Kind.REVIEW, Kind.ROW)  # each stored kind
 
 
 class Version(NamedTuple):
@@ -97,14 +103,31 @@ def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = W
 
 
 def versions_in(item: str, page: bytes) -> Iterator[Version]:
-    read = BytesIO(page).read
-    while rater := read(DIGEST_BYTES):
-        lead = read(1)
-        stamp = read(STAMP_BYTES)
-        if lead[0] < DETAILED:
-            yield Version(item, rater, stamp, lead, Kind.UNNAMED)
+    """Such that writing them gives the page again. It does not say who is a user, so all raters go into the index."""
+    for start, end in _entries(page):
+        rater = page[start : start + DIGEST_BYTES]
+        lead = page[start + DIGEST_BYTES]
+        stamp = page[start + DIGEST_BYTES + 1 : start + PLAIN_BYTES]
+        if lead < DETAILED:
+            yield Version(item, rater, stamp, bytes([lead]), Kind.OF_USER)
             continue
+        read = BytesIO(page[start + PLAIN_BYTES : end]).read
         vote = read(int.from_bytes(read(2)))
-        name = read(DIGEST_BYTES if lead[0] & HAS_NAME else 0)
-        trial = read(DIGEST_BYTES if lead[0] & HAS_TRIAL else 0)
-        yield Version(item, rater, stamp, vote, lead[0] % HAS_NAME, name, trial)
+        name = read(DIGEST_BYTES if lead & HAS_NAME else 0)
+        yield Version(item, rater, stamp, vote, WRITTEN_AS[lead % HAS_NAME], name, read())
+
+
+def entry_count(page: bytes) -> int:
+    return sum(1 for _ in _entries(page))
+
+
+def _entries(page: bytes) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends."""
+    start = 0
+    while start < len(page):
+        lead = page[start + DIGEST_BYTES]
+        end = start + PLAIN_BYTES
+        if lead >= DETAILED:
+            end += 2 + int.from_bytes(page[end : end + 2]) + DIGEST_BYTES * (lead & (HAS_NAME | HAS_TRIAL)).bit_count()
+        yield start, end
+        start = end

@@ -1,5 +1,7 @@
 """The ranker's view of ingest: each shard's stream of changed histograms."""
 
+import math
+import secrets
 from collections.abc import Iterator
 
 import msgspec
@@ -9,6 +11,7 @@ from stream_app.store.contents import board_names, whole_set
 from stream_app.store.keys import ShardKeys
 
 ENTRIES_A_READ = 32
+QUIET_SECONDS = 1.0  # between two reads of every shard while no worker says that it has written
 
 
 class FeedGap(Exception):
@@ -34,10 +37,18 @@ class Feed:
     def __init__(self, redis: Connection) -> None:
         self.redis = redis
         self.behind = False
+        self._written: bytes | None = None
+        self._read_at = -math.inf
         self._decode = msgspec.msgpack.Decoder(Update).decode
         self._cursors = {shard: self._read(shard, b"")[0] for shard in redis.shards}
 
-    def updates(self) -> Iterator[Update]:
+    def updates(self, now: float) -> Iterator[Update]:
+        with self.redis() as client:
+            written = client.get(self.redis.control.written)
+        if written == self._written and not self.behind and now < self._read_at + QUIET_SECONDS:
+            return
+        self._written = written
+        self._read_at = now
         self.behind = False
         for shard, cursor in self._cursors.items():
             head, entries = self._read(shard, cursor)
@@ -61,3 +72,9 @@ class Feed:
     def _read(self, shard: ShardKeys, cursor: bytes) -> tuple[bytes, list[tuple[bytes, list[bytes]]]]:
         head, entries = self.redis.run("feed", [shard.feed, shard.feed_head], cursor, ENTRIES_A_READ)
         return head, entries
+
+
+def ring_ranker(redis: Connection) -> None:
+    """Say that a feed has news, so that the ranker need not keep asking every shard."""
+    with redis() as client:
+        client.set(redis.control.written, secrets.token_hex(8))

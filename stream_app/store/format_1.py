@@ -1,11 +1,11 @@
 """Reads what release 0.1.0 stored, for `pundit migrate` and for importing its exports.
 
-    field      the digest of the user, or of the id or review id, and the item; or a row's digest alone
-    value      microseconds (double) and partition (2 bytes); a level or a kind (1 byte); details (MessagePack), if any
-    details    b (filled templates), s (shares), t (a trial's digest), h (a blend's values, oldest first),
-               and for a row i (item) and u (digest of the user)
-    anonymous  ratings with no user or id were only counted, under the item's size (2 bytes), the item, and what
-               follows the partition in a value
+field      the digest of the user, or of the id or review id, and the item; or a row's digest alone
+value      microseconds (double) and partition (2 bytes); a level or a kind (1 byte); details (MessagePack), if any
+details    b (filled templates), s (shares), t (a trial's digest), h (a blend's values, oldest first),
+           and for a row i (item) and u (digest of the user)
+anonymous  ratings with no user or id were only counted, under the item's size (2 bytes), the item, and what
+           follows the partition in a value
 """
 
 import struct

@@ -26,6 +26,10 @@ class ControlKeys:
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
         self.written = prefix + "written"  # string: changes whenever a worker has written a batch
+        self.ratings_topic = prefix + "ratings-topic"  # string: the topic that the namespace belongs to
+        self.bookmarks = prefix + "bookmarks"  # hash: "topic:partition" to what recognises its log
+        self.caught_up = prefix + "caught-up"  # hash: "topic:partition" to when it was last read to its end
+        self.expiring = prefix + "expiring"  # string: JSON of a warning for each input topic that expires records
         self.workers = prefix + "workers"  # hash: heartbeats
 
 
@@ -46,6 +50,9 @@ class ShardKeys:
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.fences = prefix + "fences"  # hash: "topic:partition" to its writer's last call; see shard_writer.py
+        self.bases = (
+            prefix + "bases"
+        )  # hash: what stamps add to the offsets of a log that began anew
         self.held = prefix + "held"  # hash, on shard 0: a partition to the tallies of rejects whose offsets wait
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker

@@ -1,14 +1,17 @@
 """Reads for commands, dashboards and the API. Nothing here writes."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import get_args
 
 import msgspec
 
 from stream_app.events import Snapshot
+from stream_app.outcomes import BEFORE_MIGRATION, Outcome, advice
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
-from stream_app.store.contents import heartbeats
+from stream_app.store.contents import numbers
+from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys, shard_of
 from stream_app.store.layout import Layout, stored_layout
 from stream_app.store.status import ItemStatus, Need, RankerStatus, Status
@@ -29,7 +32,7 @@ class Reader:
 
     def versions(self) -> dict[str, int]:
         with self.redis() as client:
-            return _numbers(client.hgetall(self.keys.versions))
+            return numbers(client.hgetall(self.keys.versions))
 
     def snapshot(self, board: str) -> Snapshot | None:
         with self.redis() as client:
@@ -90,7 +93,7 @@ class Reader:
         """For each "topic:partition", the offset that every shard has reached."""
         shards = self._shards()
         with self.redis() as client:
-            first, *others = [_numbers(client.hgetall(shard.offsets)) for shard in shards]
+            first, *others = [numbers(client.hgetall(shard.offsets)) for shard in shards]
         return {
             partition: min([offset, *(other[partition] for other in others)])
             for partition, offset in first.items()
@@ -98,20 +101,28 @@ class Reader:
         }
 
     def tallies(self) -> dict[str, int]:
+        """With those of the rejects that a new namespace holds back."""
+        shard = self.redis.shards[0]
         with self.redis() as client:
-            return _numbers(client.hgetall(self.redis.shards[0].tallies))
+            tallies = Counter(numbers(client.hgetall(shard.tallies)))
+            for held in client.hvals(shard.held):
+                tallies.update(msgspec.json.decode(held))
+        return dict(tallies)
 
     def status(self) -> Status:
         with self.redis() as client:
             ranker = client.hget(self.keys.lease, "status")
             outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
             boards = client.scard(self.keys.boards)
+            expiring = client.get(self.keys.expiring)
             refused = client.scard(self.keys.refused)
         workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
         return Status(
             namespace=self.redis.settings.namespace,
             records=tallies.get("records", 0),
+            outcomes={name: tallies[name] for name in (*get_args(Outcome), BEFORE_MIGRATION) if name in tallies},
+            advice=advice(tallies),
             rejected={name[9:]: count for name, count in tallies.items() if name.startswith("rejected:")},
             boards_skipped=tallies.get("boards_skipped", 0),
             boards_refused=refused,
@@ -120,6 +131,7 @@ class Reader:
             lag=sum(worker.lag for worker in workers),
             rate=sum(worker.rate for worker in workers),
             offsets=self.offsets(),
+            expiring=msgspec.json.decode(expiring or b"{}"),
             workers=workers,
             ranker=msgspec.json.decode(ranker, type=RankerStatus) if ranker else None,
         )
@@ -129,7 +141,3 @@ class Reader:
         layout = self.layout()
         namespace = self.redis.settings.namespace
         return [ShardKeys(namespace, shard) for shard in range(layout.shards)] if layout else self.redis.shards
-
-
-def _numbers(stored: dict[bytes, Any]) -> dict[str, int]:
-    return {name.decode(): int(number) for name, number in stored.items()}

@@ -20,6 +20,7 @@ class WorkerStatus(Struct):
     lag: int  # records of those partitions that Redis does not hold yet
     rate: float  # records a second
     problem: str | None  # why it is not ready
+    started: float = 0  # Unix seconds. Workers in containers may share a name.
 
     @property
     def alive(self) -> bool:
@@ -39,7 +40,9 @@ class RankerStatus(Struct):
 
 class Status(Struct):
     namespace: str
-    records: int  # applied and rejected ones together
+    records: int  # all that were read
+    outcomes: dict[str, int]  # the same, by what became of them
+    advice: list[str]  # about settings that probably do not fit the records
     rejected: dict[str, int]  # by reason
     boards_skipped: int
     boards_refused: int  # different boards past the limit, counted up to as many again
@@ -48,6 +51,7 @@ class Status(Struct):
     lag: int
     rate: float
     offsets: dict[str, int]
+    expiring: dict[str, str]  # input topics that expire records, each with what that puts at risk
     workers: list[WorkerStatus]  # those alive
     ranker: RankerStatus | None  # None while nobody holds the lease
 

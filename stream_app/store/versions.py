@@ -8,7 +8,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.store.encoding import DETAILED, DIGEST_BYTES, HAS_NAME, HAS_TRIAL, RETRACTION, STAMP_BYTES, Kind, Version, pack
+from stream_app.store.encoding import (
+    DETAILED,
+    DIGEST_BYTES,
+    HAS_NAME,
+    HAS_TRIAL,
+    RETRACTION,
+    STAMP_BYTES,
+    Kind,
+    Version,
+    pack,
+)
 from stream_app.store.keys import shard_of
 
 DIGEST = f"V{DIGEST_BYTES}"
@@ -119,4 +129,5 @@ class Calls:
 
 def _is_given(digests: NDArray[np.void]) -> NDArray[np.bool_]:
     words = digests.view([("high", "u8"), ("low", "u4")])
-    return np.logical_or(words["high"], words["low"])
+    is_given: NDArray[np.bool_] = (words["high"] | words["low"]) != 0
+    return is_given

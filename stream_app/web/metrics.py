@@ -9,7 +9,7 @@ from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.core import Metric as Family
 
-from stream_app.inputs.changes import Reason
+from stream_app.outcomes import Outcome, Reason
 from stream_app.store.status import RankerState, RankerStatus, Status, WorkerStatus
 
 T = TypeVar("T")
@@ -59,6 +59,12 @@ WORKER: list[Metric[WorkerStatus]] = [
 # Of the whole service, read from Redis: every process reports the same values.
 SERVICE: list[Metric[Status]] = [
     Metric("pundit_records_total", "Records read, whether applied, ignored or rejected", lambda s: s.records),
+    Metric(
+        "pundit_record_outcomes_total",
+        "Records read, by what became of them",
+        lambda s: dict.fromkeys(get_args(Outcome), 0) | s.outcomes,
+        label="outcome",
+    ),
     Metric(
         "pundit_rejected_records_total",
         "Records sent to the dead-letter topic",
