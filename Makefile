@@ -35,9 +35,9 @@ chaos: .venv/.dev redis ## Send a million events to three workers under faults; 
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 # confidence comes last, as it alone needs a data set
-BENCHMARKS ?= ingest formats decoding scaling live ranking files uncertainty http confidence
-bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"
-	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name || exit 1; done
+BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http confidence
+bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"; ARGS="--help" lists one's options
+	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name $(ARGS) || exit 1; done
 
 lint: .venv/.dev ## Run ruff and mypy, and check that core stands alone
 	$(BIN)/ruff check .
@@ -65,6 +65,4 @@ $(BIN)/python:
 
 .venv/.bench: .venv/.dev
 	$(BIN)/pip install -q -e '.[bench]'
-	$(PYTHON) -m venv .venv/peers
-	.venv/peers/bin/pip install -q -r benchmarks/peers/requirements.txt
 	@touch $@

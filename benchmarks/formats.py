@@ -1,13 +1,14 @@
 """Ingest rate and the longest Lua call for each format and feature, against plain ratings in the same run."""
 
+import argparse
 import json
 from typing import NamedTuple
 
 from benchmarks import debezium_shapes as debezium
-from benchmarks.rig import OWN_JSON, Run, histograms_of, made_up_ratings, rig
+from benchmarks.ratings import OWN_JSON, made_up_ratings
+from benchmarks.rig import WorkerRun, rig
 from benchmarks.timing import report
 
-EVENTS, RUNS = 1_000_000, 7
 MAPPED = '{"review":{"sku":"<item>","stars":<rating>,"at":<ts>},"author":{"id":"<user>"},"status":"live"}'
 PATHS = {"item": "review.sku", "rating": "review.stars", "ts": "review.at", "user": "author.id"}
 DATA = '{"item":"<item>","rating":<rating>,"user":"<user>"}'
@@ -24,40 +25,51 @@ class Case(NamedTuple):
     source: dict  # the [input] table
     key: str = "<item>"
     headers: dict | None = None
-    counts_as_plain: bool = True
+    whole_ratings: bool = True
+    goal: str = "0.6"
 
 
 CASES = {
-    "Plain ratings": Case(OWN_JSON, {}),
-    "Usual names": Case('{"asin":"<item>","overall":<rating>,"reviewerID":"<user>","timestamp":<ts>}', {}),
-    "Mapped paths and a filter": Case(MAPPED, {"fields": PATHS, "filter": {"status": "live"}}),
-    "CloudEvents, structured": Case(STRUCTURED, CLOUD, headers={"content-type": "application/cloudevents+json"}),
-    "CloudEvents, binary": Case(DATA, CLOUD, headers=HEADERS),
-    "Debezium": Case(debezium.ENVELOPE, ROWS, debezium.KEY),
-    "Debezium, flattened": Case(debezium.ROW, ROWS, debezium.KEY),
-    "Debezium with schemas": Case(debezium.WRAPPED_ENVELOPE, ROWS, debezium.WRAPPED_KEY),
-    "1,000 boards beside all": Case(OWN_JSON[:-1] + ',"c":<category>}', {"boards": ["all", "c:{c}"]}),
-    "Blended re-ratings": Case(OWN_JSON, {"repeats": "blend"}, counts_as_plain=False),
-    "Confidence ratings": Case(CONFIDENCE, {}, counts_as_plain=False),
+    "plain": Case(OWN_JSON, {}, goal=""),
+    "usual-names": Case('{"asin":"<item>","overall":<rating>,"reviewerID":"<user>","timestamp":<ts>}', {}),
+    "paths-and-filter": Case(MAPPED, {"fields": PATHS, "filter": {"status": "live"}}),
+    "cloudevents": Case(STRUCTURED, CLOUD, headers={"content-type": "application/cloudevents+json"}),
+    "cloudevents-binary": Case(DATA, CLOUD, headers=HEADERS),
+    "debezium": Case(debezium.ENVELOPE, ROWS, debezium.KEY),
+    "debezium-flattened": Case(debezium.ROW, ROWS, debezium.KEY),
+    "debezium-schemas": Case(debezium.WRAPPED_ENVELOPE, ROWS, debezium.WRAPPED_KEY),
+    "review-ids": Case(OWN_JSON[:-1] + ',"review_id":"r<row>"}', {}),  # an edit names the review that it edits
+    "confidence": Case(CONFIDENCE, {}, whole_ratings=False),
+    "blend": Case(OWN_JSON, {"repeats": "blend"}, whole_ratings=False, goal=""),
+    "1000-boards": Case(OWN_JSON[:-1] + ',"c":<category>}', {"boards": ["all", "c:{c}"]}, goal=""),
 }
 
 
 def main() -> None:
-    ratings = debezium.with_row_columns(made_up_ratings(EVENTS, EVENTS // 50))
-    truth, runs = histograms_of(ratings), {name: [] for name in CASES}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), help="`plain` always runs")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    cases = {name: CASES[name] for name in ("plain", *options.cases)}
+    ratings = debezium.with_row_columns(made_up_ratings(options.events, options.events // 50))
+    runs = {name: [] for name in cases}
     with rig() as servers:
-        for number, case in enumerate(CASES.values()):
-            servers.fill(f"shape-{number}", ratings, case.value, case.key, case.headers)
-        for _ in range(RUNS):
-            for number, (name, case) in enumerate(CASES.items()):
-                settings = servers.settings(f"shape-{number}", input=case.source)
-                runs[name].append(servers.ingest(settings, EVENTS, truth if case.counts_as_plain else None))
-    plain = Run.median(runs["Plain ratings"])
-    report("Input", "Events/s", "Of plain", "Worker µs an event", "Redis µs an event", "Longest Lua call")
-    for name, results in runs.items():
-        run = Run.median(results)
-        costs = f"{run.cpu:.2f}", f"{run.redis_cpu:.2f}", f"{run.longest_call_ms:.0f} ms"
-        report(name, f"{run.rate:,.0f}", f"{run.rate / plain.rate:.2f}", *costs)
+        topics = {}  # by the shape of the value, as some cases differ in their settings alone
+        for name, case in cases.items():
+            if case.value not in topics:
+                topics[case.value] = servers.fill(name, ratings, case.value, case.key, case.headers)
+        for _ in range(options.runs):
+            for name, case in cases.items():
+                topic = topics[case.value]
+                runs[name].append(servers.ingest(servers.new_run(topic, input=case.source), topic, case.whole_ratings))
+    plain = WorkerRun.median(runs["plain"])
+    print("The goal for the longest Lua call is 25 ms.\n")
+    report("Input", "Events/s", "Of plain", "Goal", "Worker µs an event", "Redis µs an event", "Longest Lua call")
+    for name, case in cases.items():
+        run = WorkerRun.median(runs[name])
+        costs = f"{run.engine_cpu:.2f}", f"{run.redis_cpu:.2f}", f"{run.longest_call_ms:.0f} ms"
+        report(name, f"{run.rate:,.0f}", f"{run.rate / plain.rate:.2f}", case.goal, *costs)
 
 
 if __name__ == "__main__":

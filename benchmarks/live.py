@@ -13,7 +13,9 @@ import numpy as np
 import polars as pl
 from confluent_kafka import TopicPartition
 
-from benchmarks.rig import made_up_ratings, records_of, resident_bytes, rig
+from benchmarks.meters import resident_bytes
+from benchmarks.ratings import made_up_ratings, records_of
+from benchmarks.rig import rig
 from benchmarks.timing import report
 from stream_app.embedded.worker import published_by_now
 from stream_app.kafka.reading import open_consumer, partitions_of
@@ -21,7 +23,7 @@ from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.store.reader import Reader
 
-EVENTS, ITEMS, REQUIRED = 5_000_000, 1_000_000, 41
+REQUIRED = 41
 STEP_SECONDS, STEPS_A_PROBE = 0.02, 5
 UNTIMED = '{"item":"<item>","rating":<rating>,"user":"<user>"}'  # so that each is newer than what it edits
 
@@ -65,24 +67,31 @@ def stream(traffic: Iterator[tuple[bytes, bytes]], probes: Probes, rate: float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=10, help="of the soak")
-    minutes, ratings = parser.parse_args().minutes, made_up_ratings(EVENTS, ITEMS)
+    parser.add_argument("--items", type=int, default=1_000_000)
+    parser.add_argument("--rate", type=int, default=66_000, help="events a second, which one Python sender must keep")
+    options = parser.parse_args()
+    rate = options.rate
+    ratings = made_up_ratings(5 * options.items, options.items)
     newcomers = ratings.with_columns(pl.col("user").str.replace("u", "v"))
     fresh = list(records_of(newcomers, UNTIMED))
     # In the soak the same people change their minds to and fro, so that what must be stored stays the same.
-    edits = [newcomers.head(1_000_000).with_columns(rating=1 + (pl.col("rating") + shift) % 4) for shift in range(2)]
+    edits = [
+        newcomers.head(options.items).with_columns(rating=1 + (pl.col("rating") + shift) % 4) for shift in range(2)
+    ]
     edits = cycle([record for table in edits for record in records_of(table, UNTIMED)])
     gc.freeze()
     with rig() as servers:
-        servers.fill("live", ratings)
-        settings = servers.settings("live", ranking={"n": 100})
-        rate, reader = servers.ingest(settings, EVENTS, None).rate / 2, Reader(settings)
+        topic = servers.fill("live", ratings)
+        settings = servers.new_run(topic, ranking={"n": 100})
+        servers.ingest(settings, topic)
+        reader = Reader(settings)
         with servers.running(settings) as worker:
             worker.wait_until(published_by_now(reader), 120)
             probes = Probes(settings, Sender(settings.kafka))
 
             def phase(name: str, traffic: Iterator[tuple[bytes, bytes]], seconds: float) -> None:
                 sent = stream(traffic, probes, rate, seconds)
-                lag, memory = reader.status().lag, (resident_bytes(worker), servers.used_memory())
+                lag, memory = reader.status().lag, (resident_bytes(worker), servers.stored_bytes())
                 worker.wait_until(lambda: sent[-1] in probes.seen, 120)
                 waits = [(probes.seen[item] - probes.sent[item]) / settings.ranking.max_wait for item in sent]
                 shares = (f"{share:.2f}x" for share in np.percentile(waits, [50, 99]))
@@ -90,7 +99,7 @@ def main() -> None:
 
             report("Traffic", "Events/s", "Median of max_wait", "p99", "Lag", "Worker", "Redis")
             phase("New ratings, 5% edits", iter(fresh), min(60, len(fresh) / rate))
-            for minute in range(1, minutes + 1):
+            for minute in range(1, options.minutes + 1):
                 phase(f"Only edits, minute {minute}", edits, 60)
 
 

@@ -1,5 +1,6 @@
 """Time and memory of one worker as events, items and boards grow tenfold, and commands on the largest board."""
 
+import argparse
 import subprocess
 import sys
 from functools import partial
@@ -7,18 +8,50 @@ from pathlib import Path
 
 from msgspec import structs
 
-from benchmarks.rig import OWN_JSON, histograms_of, made_up_ratings, rig
+from benchmarks.ratings import OWN_JSON, PAST_YEARS, made_up_ratings
+from benchmarks.rig import Rig, Topic, WorkerRun, rig
 from benchmarks.timing import duration, race, report
 from stream_app.settings import Settings, environment_for
 
-WITH_BOARD = OWN_JSON[:-1] + ',"c":<category>}'
-SIZES = [  # events, items, templated boards
-    (1_000_000, 100_000, 100),
-    (1_000_000, 100_000, 1000),
-    (1_000_000, 100_000, 0),
-    (10_000_000, 100_000, 0),
-    (10_000_000, 1_000_000, 0),
-]
+CASES = ["events", "boards", "memory", "commands"]
+WITH_BOARDS = OWN_JSON[:-1] + ',"c":<category>,"d":<department>}'
+TEMPLATES = {100: "d:{d}", 1000: "c:{c}"}  # by the number of boards that each gives
+BYTES_GOALS = {100: 56, 10: 80}  # by the events an item
+
+
+def bytes_a_rating(topic: Topic, run: WorkerRun) -> float:
+    return run.stored_bytes / sum(map(sum, topic.truth.values()))
+
+
+def report_size(topic: Topic, period: str, boards: int, run: WorkerRun, goal: str = "") -> None:
+    sizes = f"{topic.events:,}", f"{len(topic.truth):,}", f"{boards:,}", period, duration(topic.events / run.rate)
+    memory = f"{run.peak_bytes / 1e6:,.0f} MB", f"{run.stored_bytes / 1e6:,.0f} MB", f"{bytes_a_rating(topic, run):.1f}"
+    report(*sizes, *memory, f"{run.longest_call_ms:.0f} ms", goal)
+
+
+def grow_events(servers: Rig, events: int, turns: int) -> None:
+    small, large = (servers.fill(f"recent-{n}", made_up_ratings(n, events // 100)) for n in (events // 10, events))
+    runs = [[servers.ingest(servers.new_run(topic), topic) for topic in (small, large)] for _ in range(turns)]
+    small_run, large_run = map(WorkerRun.median, zip(*runs, strict=True))
+    growth = 10 * small_run.rate / large_run.rate
+    report_size(small, "last days", 1, small_run)
+    report_size(large, "last days", 1, large_run, f"{growth:.1f}x the time, of at most 11x")
+
+
+def grow_boards(servers: Rig, events: int) -> None:
+    topic = servers.fill("boards", made_up_ratings(events // 10, events // 100), WITH_BOARDS)
+    for boards, template in TEMPLATES.items():
+        settings = servers.new_run(topic, input={"boards": ["all", template]})
+        report_size(topic, "last days", boards + 1, servers.ingest(settings, topic))
+
+
+def weigh(servers: Rig, events: int, events_an_item: int) -> Settings:
+    """Returns the settings of the run, whose Redis stays up until the next one."""
+    topic = servers.fill(f"past-{events_an_item}", made_up_ratings(events, events // events_an_item, PAST_YEARS))
+    settings = servers.new_run(topic)
+    goal = f"at most {BYTES_GOALS[events_an_item]} bytes a rating"
+    report_size(topic, "past years", 1, servers.ingest(settings, topic), goal)
+    return settings
 
 
 def time_commands(settings: Settings, folder: Path) -> None:
@@ -28,7 +61,7 @@ def time_commands(settings: Settings, folder: Path) -> None:
     pundit = str(Path(sys.executable).with_name("pundit"))
     quick = ["--help", "top", "top --json", "item i0000007", "needs", "status"]
     commands = [partial(run, pundit, *words.split()) for words in quick]
-    baseline, *seconds = race(partial(run, sys.executable, "-c", "import redis"), *commands, runs=15)
+    baseline, *seconds = race(partial(run, sys.executable, "-c", "import redis"), *commands, runs=7)
     report("Command", "Time", "Against import redis")
     for words, taken in zip(quick, seconds, strict=True):
         report(f"pundit {words}", duration(taken), f"{taken / baseline:.2f}x")
@@ -38,20 +71,27 @@ def time_commands(settings: Settings, folder: Path) -> None:
 
 
 def main() -> None:
-    report("Events", "Items", "Boards", "Time", "Worker peak", "Redis", "Bytes a rating", "Longest Lua call")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=10_000_000, help="of the largest topics")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--runs", type=int, default=3, help="of the case `events`; the others run once")
+    options = parser.parse_args()
+    print("Redis's size leaves out the append-only file's buffer and Lua's garbage, which pass.")
+    print("The goal for the longest Lua call is 25 ms.\n")
+    sizes = "Events", "Items", "Boards", "Rated in"
+    report(*sizes, "Time", "Worker peak", "Redis", "Bytes a rating", "Longest Lua call", "Goal")
     with rig() as servers:
-        for number, (events, items, boards) in enumerate(SIZES):
-            ratings = made_up_ratings(events, items, boards or 1, seed=7)
-            truth = histograms_of(ratings)
-            servers.fill(f"size-{number}", ratings, WITH_BOARD if boards else OWN_JSON)
-            settings = servers.settings(f"size-{number}", input={"boards": ["all", "c:{c}"] if boards else ["all"]})
-            run = servers.ingest(settings, events, truth)
-            sizes = f"{events:,}", f"{items:,}", f"{boards + 1:,}", duration(events / run.rate)
-            memory = f"{run.peak_bytes / 1e6:,.0f} MB", f"{run.redis_bytes / 1e6:,.0f} MB"
-            each = run.redis_bytes / sum(map(sum, truth.values()))
-            report(*sizes, *memory, f"{each:.0f}", f"{run.longest_call_ms:.0f} ms")
-        print()
-        time_commands(settings, servers.folder)
+        if "events" in options.cases:
+            grow_events(servers, options.events, options.runs)
+        if "boards" in options.cases:
+            grow_boards(servers, options.events)
+        if "memory" in options.cases:
+            weigh(servers, options.events, events_an_item=100)
+        if {"memory", "commands"} & set(options.cases):
+            largest = weigh(servers, options.events, events_an_item=10)
+        if "commands" in options.cases:
+            print()
+            time_commands(largest, servers.folder)
 
 
 if __name__ == "__main__":

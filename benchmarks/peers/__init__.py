@@ -1,1 +1,1 @@
-"""Ingest on other engines. Each runs as a process, with our settings in its environment and no ranker."""
+"""The same work on another engine, to measure ours against."""
