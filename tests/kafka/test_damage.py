@@ -3,12 +3,16 @@
 import os
 import re
 import signal
+import time
 from contextlib import ExitStack
 
 import pytest
 from confluent_kafka import Producer
 
 from deploy.kafka.launcher import ApacheKafka
+from stream_app.ingest.history import SILENCE_SECONDS
+from stream_app.kafka.record_batch import split_batches
+from tests.harness.batches import batch, record
 from tests.harness.service import Service
 
 
@@ -76,3 +80,22 @@ def test_a_log_cut_short_is_noticed_and_all_that_is_new_is_read(broker, make):
         assert totals == {"kept": 10, "new": refills[service]} | ({} if service is wiped else {"lost": 10})
         service.stop()
     assert stopped.start().counts()["new"] == [0, 0, 0, 0, 30]
+
+
+def test_a_worker_that_keeps_its_place_in_the_group_notices_another_record_behind_it(broker, make):
+    """No rebalance, no short log and no new epoch give it away."""
+    service = make().send(rating("first")).start().send(rating("read")).settle()
+    with segment(broker, service).open("r+b") as file:
+        _, last = split_batches(file.read())
+        data = batch(record(0, rating("else")), 1, base=1)
+        assert len(data) == 12 + last.header.length
+        file.seek(-len(data), os.SEEK_END)
+        file.write(data)
+    time.sleep(SILENCE_SECONDS)
+    service.send(rating("next"))
+    assert service.workers[0].process.wait(60) == 1
+    assert "was cut short" in service.workers[0].log.read_text()
+    assert service.counts().keys() == {"first", "read"}
+    assert service.start("--accept-loss").counts() == {
+        item: [0, 0, 0, 0, 1] for item in ("first", "read", "else", "next")
+    }
