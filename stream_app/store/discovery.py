@@ -31,6 +31,10 @@ class DetachedReplica(Outage):
     """The server answers, but its data is no longer kept up to date."""
 
 
+class SentinelDown(Outage):
+    """One sentinel gives no usable answer."""
+
+
 class Discovery:
     """`readable_key` is any key that the user may read. Threads may share it."""
 
@@ -93,7 +97,7 @@ class Discovery:
                 f"Cannot log in to {where}. Check redis.sentinel_username and the sentinels' password."
             ) from None
         except exceptions.RedisError as error:
-            raise Outage(f"Cannot ask {where}: {str(error).rstrip('. ')}. Check redis.sentinels.") from None
+            raise SentinelDown(f"Cannot ask {where}: {str(error).rstrip('. ')}. Check redis.sentinels.") from None
         if not primary:
             raise Outage(f"No primary named {service} is known to {where}. Check the name in redis.url.")
         return primary[0].decode(), int(primary[1])
@@ -122,17 +126,14 @@ def run_id(server: Any) -> object:
 
 
 def _first_answer(ask: Callable[[Address], Target], addresses: Iterable[Address]) -> Target:
-    """If none answers, raises the failure of the first."""
-    first, *others = addresses
-    try:
-        return ask(first)
-    except (exceptions.RedisError, Outage):
-        for address in others:
-            try:
-                return ask(address)
-            except (exceptions.RedisError, Outage):
-                continue
-        raise
+    """If none gives one, raises the first failure. A sentinel that is down comes last, as it explains the least."""
+    failures: list[Exception] = []
+    for address in addresses:
+        try:
+            return ask(address)
+        except (exceptions.RedisError, Outage) as failure:
+            failures.append(failure)
+    raise min(failures, key=lambda failure: isinstance(failure, SentinelDown))
 
 
 def _client(options: Options) -> Any:

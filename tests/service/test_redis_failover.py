@@ -86,9 +86,7 @@ def test_sentinels_replace_a_primary_that_vanished_with_its_sockets_open(make_se
             ({"password_file": str(file.with_name("wrong"))}, "refused the login"),
         ]
         for mistake, message in mistakes:
-            result = service.configure(redis=table | {"sentinels": watched.settings["sentinels"]} | mistake).pundit(
-                "top"
-            )
+            result = service.configure(redis=table | mistake).pundit("top")
             assert (result.returncode, message in result.stderr) == (1, True), result.stderr
             shown.append(result.stderr)
         assert not [text for text in shown if "secret-of" in text or "Traceback" in text]

@@ -1,11 +1,16 @@
 """Passwords in files, and settings of Redis that cannot work together."""
 
-import pytest
+import re
+from pathlib import Path
 
+import pytest
+import trustme
+
+from stream_app.embedded.processes import free_port
 from stream_app.errors import BadInput, Outage
 from stream_app.settings import Redis, Settings, load_settings
 from stream_app.store.connection import Connection
-from tests.harness.replication import ask
+from tests.harness.replication import ask, redis_in
 
 
 def whoami(redis):
@@ -44,6 +49,31 @@ def test_an_unusable_file_is_named_and_waited_out(redis, file, contents, reason)
         whoami(redis)
     file.write_text("hunter2 é@/\r\n", encoding="utf-8")
     assert whoami(redis) == "app"
+
+
+def test_a_cluster_over_tls_with_the_rights_that_the_docs_list(tmp_path, file):
+    authority = trustme.CA()
+    ca_file = tmp_path / "ca.pem"
+    key_file = tmp_path / "key.pem"
+    authority.cert_pem.write_to_path(ca_file)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key_file)
+    port = free_port()
+    options = f"--cluster-enabled yes --cluster-port {free_port()} --tls-cluster yes --tls-port {port}".split()
+    options += ["--tls-cert-file", key_file, "--tls-key-file", key_file, "--tls-ca-cert-file", ca_file]
+    docs = (Path(__file__).parents[2] / "docs" / "redis.md").read_text()
+    rights = re.search("ACL SETUSER pundit (.*)", docs)[1].split()
+    file.write_text("PASSWORD")
+    with redis_in(tmp_path, *options) as node:
+        ask(node, "ACL", "SETUSER", "pundit", *rights)
+        ask(node, "CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        node.child.wait_until(lambda: "cluster_state:ok" in ask(node, "CLUSTER", "INFO"))
+        ask(node, "SADD", "{pundit}:set", *range(3000))
+        url = f"rediss://pundit@127.0.0.1:{port}/0?ssl_ca_certs={ca_file}&ssl_certfile={key_file}"
+        redis = Connection(Settings(redis=Redis(url, cluster=True, password_file=str(file))))
+        assert {int(member) for page in redis.scan_set("{pundit}:set") for member in page} == set(range(3000))
+        file.write_text("hunter2")
+        with pytest.raises(Outage, match="refused the login"):
+            whoami(Connection(redis.settings))
 
 
 @pytest.mark.parametrize(
