@@ -79,3 +79,40 @@ def recount(events, blend=False):
         name: {item: [n / 1000 for n in counts] for item, counts in board.items()} for name, board in boards.items()
     }
     return histograms, hidden
+
+
+def random_row_history(seed, size, *, items, users):
+    """Changes to a table, oldest first, as (primary key, Debezium's event or None for a tombstone)."""
+    chance = random.Random(seed)
+    standing = set()
+    ts = EPOCH_MS
+    while ts < EPOCH_MS + size:
+        key = chance.randrange(size // 3)  # so rows are updated, deleted and inserted again
+        op = chance.choice("uuud") if key in standing else "c"
+        number = int(items * chance.random() ** 2)
+        row = {
+            "id": key,
+            "item": f"i{number}",
+            "user": f"u{chance.randrange(users)}",
+            "category": "abc"[number % 3] if chance.random() < 0.9 else None,
+            "rating": chance.randint(1, 5) if chance.random() < 0.95 else None,
+        }
+        yield key, {"op": op, "before": None, "after": None if op == "d" else row, "source": {"ts_ms": ts}}
+        standing.add(key)
+        ts += 1
+        if op == "d":
+            standing.remove(key)
+            yield key, None
+            ts += 1
+
+
+def rows_as_events(changes, commands):
+    """The table as it stands after `changes`, as events that `recount` takes. Each row is a rating of its own."""
+    erased = {command["user"] for command in commands if command["action"] == "erase_user"}
+    table = {key: event and event["after"] for key, event in changes}
+    rated = [row for row in table.values() if row and row["rating"] and row["user"] not in erased]
+    events = []
+    for row in rated:
+        event = {"id": f"r{row['id']}", "item": row["item"], "rating": row["rating"], "ts": EPOCH_MS}
+        events.append(event | {"category": row["category"]} if row["category"] else event)
+    return events + commands

@@ -1,0 +1,102 @@
+"""What each service of a chaos run is sent, and the plain events that its result must equal."""
+
+import json
+import random
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tests.harness.history import BOARDS, random_history, random_row_history, rows_as_events
+
+COMMANDS = ("announce", "hide", "show", "erase_user")
+
+
+class Record(NamedTuple):
+    value: bytes | None
+    key: bytes | None = None
+    is_command: bool = False  # whether it goes to the commands topic
+
+
+@dataclass
+class Workload:
+    name: str
+    workers: int
+    input: dict  # the table [input]
+    records: list[Record]  # in the order of sending, with the bad ones
+    bad: set[bytes]
+    events: list[dict]
+
+    @property
+    def has_commands_topic(self):
+        return any(record.is_command for record in self.records)
+
+    @property
+    def is_keyed(self):
+        return any(record.key for record in self.records)
+
+
+def workloads(seed, size):
+    return [newest_wins(seed, size // 2), blended(seed + 1, size // 4), debezium_rows(seed + 2, size // 4)]
+
+
+def newest_wins(seed, size):
+    """Default settings: one unkeyed topic, with ratings and commands out of order."""
+    chance = random.Random(seed)
+    events = _events(seed, size)
+    records = [Record(_json(event)) for event in _out_of_order(chance, events)]
+    bad = _bad_records(chance, size)
+    return Workload("events", 3, {"boards": BOARDS}, _scatter(chance, bad, records), _values(bad), events)
+
+
+def blended(seed, size):
+    """The same with re-ratings blended, and with commands on a topic of their own."""
+    chance = random.Random(seed)
+    events = _events(seed, size)
+    records = [
+        Record(_json(event), is_command=event.get("action") in COMMANDS) for event in _out_of_order(chance, events)
+    ]
+    bad = _bad_records(chance, size)
+    table = {"boards": BOARDS, "repeats": "blend"}
+    return Workload("blend", 2, table, _scatter(chance, bad, records), _values(bad), events)
+
+
+def debezium_rows(seed, size):
+    """A table's changes in order, keyed by primary key, with commands on a topic of their own."""
+    chance = random.Random(seed)
+    commands = [event for event in _events(seed, size) if event.get("action") in COMMANDS]
+    bad = [record._replace(key=_json({"id": -1})) for record in _bad_records(chance, size)]
+    changes = list(random_row_history(seed, size - len(commands) - len(bad), items=size // 100, users=size // 500))
+    records = [Record(event and _json(event), _json({"id": key})) for key, event in changes]
+    others = bad + [Record(_json(command), is_command=True) for command in commands]
+    table = {"boards": BOARDS, "format": "debezium"}
+    events = rows_as_events(changes, commands)
+    return Workload("debezium", 2, table, _scatter(chance, others, records), _values(bad), events)
+
+
+def _events(seed, size):
+    good = size - size // 500
+    return list(random_history(seed, good, items=size // 50, users=size // 500, rare=0.002, confidence=0.02))
+
+
+def _bad_records(chance, size):
+    shapes = '{"item": "bad%d", "rating": 9}', "{broken %d", '{"rating": 3, "id": %d}'
+    return [Record((chance.choice(shapes) % number).encode()) for number in range(size // 500)]
+
+
+def _out_of_order(chance, events):
+    """Each is late by up to a twentieth of the whole."""
+    places = sorted(range(len(events)), key=lambda place: place + chance.uniform(0, len(events) / 20))
+    return [events[place] for place in places]
+
+
+def _scatter(chance, few, many):
+    """`many` in their order, with `few` at random places among them."""
+    placed = [*enumerate(many), *((chance.uniform(0, len(many)), record) for record in few)]
+    return [record for _, record in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _values(records):
+    return {record.value for record in records}
+
+
+def _json(document):
+    return json.dumps(document).encode()
