@@ -1,6 +1,7 @@
 """`make chaos`: three services on Apache Kafka and Redis, under faults, checked against an independent recount."""
 
 import argparse
+import gc
 import random
 import signal
 import sys
@@ -54,7 +55,6 @@ def is_exact(service):
 
 
 def final_verdicts(service, workload):
-    service.settle(300)
     return [(f"{workload.name}: {claim}", holds) for claim, holds in verdicts(service, workload)]
 
 
@@ -74,6 +74,7 @@ def run(options, folder, stack):
         service = stack.enter_context(service_for(workload, folder, kafka.brokers, proxy.url))
         service.show_logs = options.logs
         services[service] = workload
+    gc.freeze()  # a collection that walked a million records would stall the proxy
     start_workers(services)
 
     seconds = SECONDS_A_ROUND * options.rounds
@@ -95,6 +96,12 @@ def run(options, folder, stack):
     yield "between faults, Redis had counted each record before its offsets once", all(exact)
     for kind, times in faults.recoveries.items():
         yield f"ingest and ranking resumed within {max(times):.1f} s of each {kind}", max(times) <= RESUME_SECONDS
+    for service, workload in services.items():
+        service.settle(300)
+        yield f"{workload.name}: no worker ended by itself", len(service.running) == workload.workers
+    for service in services:  # the recounts keep this process too busy to run the proxy well
+        service.stop()
+        service.configure(redis={"url": faults.redis.url})
     with ThreadPoolExecutor() as pool:
         for claims in pool.map(final_verdicts, services, services.values()):
             yield from claims

@@ -1,4 +1,4 @@
-"""What must hold of a service once the faults are over."""
+"""What must hold of a service once the faults are over and its workers have stopped."""
 
 import json
 
@@ -11,11 +11,12 @@ def verdicts(service, workload):
     """Each claim, and whether it holds."""
     sent = len(workload.records)
     yield f"Kafka holds the {sent:,} records", sum(service.ends().values()) == sent
-    yield "no worker ended by itself", len(service.running) == workload.workers
     dead = {letter.value() for letter in service.dead_letters()}
     yield f"the dead letters are the {len(workload.bad):,} bad records", dead == workload.bad
     yield "no id stands for two events, and no version goes back", service.ids_and_versions_are_sound()
-    yield "pundit audit finds no difference", service.pundit("audit").returncode == 0
+    audit = service.pundit("audit")
+    complaint = f"\n{audit.stdout}{audit.stderr}" if audit.returncode else ""
+    yield f"pundit audit finds no difference{complaint}", audit.returncode == 0
     yield from _board_verdicts(service, workload)
 
 
