@@ -96,10 +96,10 @@ def _with_layout(config: Config) -> tuple["Connection", "Layout"]:
 
 
 def _existing(config: Config) -> "Connection":
-    from stream_app.store.layout import ensure_layout
+    from stream_app.store.layout import require_usable
 
-    redis, _ = _with_layout(config)
-    ensure_layout(redis)
+    redis, layout = _with_layout(config)
+    require_usable(redis, layout)
     return redis
 
 

@@ -50,9 +50,7 @@ class ShardKeys:
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.fences = prefix + "fences"  # hash: "topic:partition" to its writer's last call; see shard_writer.py
-        self.bases = (
-            prefix + "bases"
-        )  # hash: what stamps add to the offsets of a log that began anew
+        self.bases = prefix + "bases"  # hash: what stamps add to the offsets of a log that began anew
         self.held = prefix + "held"  # hash, on shard 0: a partition to the tallies of rejects whose offsets wait
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker

@@ -67,19 +67,25 @@ def require_same(stored: Layout, wanted: Layout, holder: str, otherwise: str = R
 
 def ensure_layout(redis: Connection) -> None:
     """Record the layout in a new namespace, or refuse settings that would corrupt an existing one."""
-    wanted, holder = Layout.of(redis.settings), f"The namespace {redis.settings.namespace}"
+    wanted = Layout.of(redis.settings)
     with redis() as client:
         if not client.exists(redis.control.layout) and any(client.exists(shard.offsets) for shard in redis.shards):
             demand_restatement(redis)  # a cluster has lost the ranker's slot, though no rating
         stored = client.set(redis.control.layout, msgspec.json.encode(wanted), nx=True, get=True)
-    layout = decode_layout(stored, holder) if stored else wanted
+    if stored:
+        require_usable(redis, decode_layout(stored, f"The namespace {redis.settings.namespace}"))
+
+
+def require_usable(redis: Connection, layout: Layout) -> None:
+    """Refuse a stored layout that is not whole, not of this format, or not what the settings say."""
+    holder = f"The namespace {redis.settings.namespace}"
     if layout.importing:
         raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
     if layout.migrating:
         raise PunditError(f"{holder} is only partly migrated from format 1. Run pundit migrate again.")
     if layout.format < FORMAT:
         raise PunditError(f"{holder} is in format 1, which 0.1.0 wrote. Stop its workers, and run pundit migrate.")
-    require_same(layout, wanted, holder)
+    require_same(layout, Layout.of(redis.settings), holder)
 
 
 def mend_unused_layout(redis: Connection, stored: Layout) -> None:

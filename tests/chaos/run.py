@@ -13,7 +13,7 @@ from pathlib import Path
 
 from deploy.kafka.launcher import ApacheKafka
 from tests.chaos.faults import Faults
-from tests.chaos.internals import counted_once, switch_off_the_offset_check
+from tests.chaos.internals import counted_once, switch_off_the_fences
 from tests.chaos.traffic import Traffic
 from tests.chaos.verdicts import verdicts
 from tests.chaos.workloads import workloads
@@ -64,8 +64,8 @@ def run(options, folder, stack):
     def start_redis():
         return stack.enter_context(redis_in(folder))
 
-    if options.without_offset_check:
-        switch_off_the_offset_check(folder)
+    if options.without_fences:
+        switch_off_the_fences(folder)
     kafka = stack.enter_context(ApacheKafka(folder))
     redis = start_redis()
     proxy = stack.enter_context(Proxy(redis.port))
@@ -113,7 +113,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2, help="how often each fault strikes")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--logs", action="store_true", help="print the workers' logs at the end")
-    parser.add_argument("--without-offset-check", action="store_true", help="in a scratch copy; the run must then fail")
+    parser.add_argument("--without-fences", action="store_true", help="in a scratch copy; the run must then fail")
     options = parser.parse_args()
     results = []
     signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"Not done within {MOST_SECONDS} s."))

@@ -1,21 +1,22 @@
 import gzip
+import random
 from pathlib import Path
 
 import pytest
 
-from stream_app.errors import BadInput, PunditError
+from stream_app.errors import BadInput, Outage, PunditError
 from stream_app.store.audit import audit
-from stream_app.store.backup import export_to, import_from
-from stream_app.store.hold import ingest_held
+from stream_app.store.exporting import export_to
+from stream_app.store.importing import import_from
 from stream_app.store.layout import ensure_layout
-from stream_app.store.writer import Outcome
+from tests.harness import oracle
 from tests.harness.history import BOARDS, random_history, recount
 from tests.harness.store import Store, quietly
 
 
 @pytest.fixture
 def store(redis_url):
-    return Store(redis_url).apply(*({"item": f"i{n % 7}", "user": n, "rating": 1 + n % 5} for n in range(1500)))
+    return Store(redis_url).apply(*({"item": f"i{n % 7}", "user": n + 1, "rating": 1 + n % 5} for n in range(1500)))
 
 
 @pytest.fixture
@@ -36,14 +37,60 @@ def test_audit_finds_a_changed_a_missing_and_an_invented_histogram(store):
     )
 
 
-def test_a_hold_lets_only_lagging_shards_move(redis_url):
-    store = Store(redis_url, redis={"shards": 2})
-    store.apply({"item": "A", "rating": 1})
-    later = store.calls([{"item": "A", "rating": 2}])
-    with ingest_held(store.redis) as (offsets, _):
-        assert offsets == {"ratings:0": 1}
-        assert [store.writer.apply(call) for call in later] == [Outcome.HELD] * 2
-    assert [store.writer.apply(call) for call in later] == [Outcome.APPLIED] * 2
+def test_an_audit_under_load_finds_no_false_difference_and_names_an_item_that_never_rests(redis_url):
+    store = Store(redis_url).apply(*[{"item": "hot", "rating": 5}] * 20_000, {"item": "small", "rating": 1})
+    result = audit(store.redis, lambda _: store.apply(*[{"item": item, "rating": 2} for item in ("hot", "small")] * 9))
+    assert (result.differences, result.busy, result.histograms) == ([], ["hot"], 1)
+    assert audit(store.redis, quietly).histograms == 2
+
+
+@pytest.mark.parametrize("repeats", ["latest", "blend"])
+@pytest.mark.parametrize(("seed", "before", "after"), [(1, 1, 4), (2, 3, 1), (3, 1, 1)])
+def test_an_export_under_load_goes_on_under_another_shard_count(
+    redis_url, tmp_path, monkeypatch, repeats, seed, before, after
+):
+    """Between any two of its reads, pages split, reviews gain users, and users are erased."""
+    monkeypatch.setattr("stream_app.store.contents.PAGES_A_STEP", 2)
+    source = {"boards": BOARDS, "repeats": repeats}
+    events = oracle.random_history(seed, 3000, items=4, users=150, rare=0.02)
+    old = Store(redis_url, input=source, redis={"shards": before}).apply(*events[:1200])
+    chance = random.Random(seed)
+
+    def ingest_goes_on(_):
+        if batch := events[old.offsets[0] : min(old.offsets[0] + chance.randint(1, 150), 2800)]:
+            old.apply(*batch)
+
+    _, offsets = export_to(tmp_path / "backup", old.redis, ingest_goes_on)
+    assert (offsets, old.offsets[0] > 1500) == ({"ratings:0": 1200}, True)
+
+    new = Store(redis_url, claim=False, input=source, redis={"shards": after})
+    import_from(tmp_path / "backup", new.redis, quietly)
+    new.offsets[0] = new.reader.offsets()["ratings:0"]
+    new.apply(*events[1200:])
+    expected, hidden = oracle.recount(events, blend=repeats == "blend")
+    assert ({board: new.counts(board) for board in expected}, new.reader.hidden()) == (expected, hidden)
+    assert (new.reader.tallies()["records"], audit(new.redis, quietly).differences) == (3000, [])
+
+
+def test_a_full_redis_can_be_exported_and_audited(own_redis, redis_url, tmp_path):
+    full = Store(own_redis.url).apply({"item": "A", "rating": 5})
+    with full.redis() as client:
+        client.config_set("maxmemory", 1)
+    assert audit(full.redis, quietly).ratings == 1
+    export_to(tmp_path / "backup", full.redis, quietly)
+    target = Store(redis_url, claim=False)
+    import_from(tmp_path / "backup", target.redis, quietly)
+    assert target.counts() == {"A": [0, 0, 0, 0, 1]}
+
+
+def test_an_export_that_redis_lost_writes_under_leaves_no_file(store, tmp_path):
+    def roll_back(_):
+        with store.redis() as client:
+            client.hset(store.redis.shards[0].offsets, "ratings:0", 10)
+
+    with pytest.raises(Outage, match="lost writes"):
+        export_to(tmp_path / "backup", store.redis, roll_back)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_export_is_for_its_owner_alone(backup):

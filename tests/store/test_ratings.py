@@ -6,10 +6,11 @@ import random
 import pytest
 
 from stream_app import limits
-from stream_app.inputs.files import read_histograms
-from stream_app.inputs.files.options import Reading
+from stream_app.cli.file_options import FileOptions
+from stream_app.cli.reading import read_histograms
 from stream_app.store.audit import audit
-from stream_app.store.encoding import USER, digest
+from stream_app.store.contents import pages
+from stream_app.store.encoding import USER, digest, entry_count
 from tests.harness.oracle import BOARDS, random_history, recount
 from tests.harness.store import Store, quietly
 
@@ -38,7 +39,7 @@ def test_any_order_keying_and_batching_gives_one_state_and_rank_agrees(redis_url
 
     (tmp_path / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
     for board in expected:
-        found = read_histograms(tmp_path / "events.jsonl", store.settings, Reading(), board)
+        found = read_histograms(tmp_path / "events.jsonl", store.settings, FileOptions(), board)
         assert dict(zip(found.items, found.counts.round(3).tolist(), strict=True)) == store.reader.histograms(board)
 
 
@@ -98,8 +99,8 @@ def test_one_user_with_endless_reviews_of_one_item_takes_bounded_room(redis_url)
     reviews = [{"item": "A", "user": "u", "review_id": n, "rating": 1 + n % 5, "ts": n + 1} for n in range(304)]
     store = Store(redis_url).apply(*reviews).apply({"action": "retract", "review_id": 303, "ts": 1000})
     assert store.counts() == {"A": [0, 0, 1, 0, 0]}
-    with store.redis() as client:
-        assert client.get(store.redis.shards[0].page(b"", b"A")).count(digest("u", USER)) == limits.VERSIONS
+    (((_, page),),) = filter(None, pages(store.redis, store.redis.shards[0]))
+    assert entry_count(page) == limits.VERSIONS
 
 
 def test_a_digest_inside_a_boards_name_is_not_taken_for_a_rating(redis_url):

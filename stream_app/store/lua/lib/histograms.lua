@@ -46,7 +46,8 @@ do
       sums[score + 1] = sums[score + 1] + weight
       return
     end
-    for level = 1, levels do sums[level] = sums[level] + score[level] * weight / WHOLE end
+    -- There may be fewer shares than levels, since an import can add levels.
+    for level = 1, #score do sums[level] = sums[level] + score[level] * weight / WHOLE end
   end
 
   -- The item's thousandths on the fixed boards, for whoever would add many levels without a call for each.
