@@ -1,6 +1,7 @@
 """Short streams with their right results, most of them faults that other rating systems have shipped."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,12 @@ CASES = json.loads(Path(__file__).with_name("streams.json").read_text())
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
 def test_stream(make_service, case):
     service = make_service(**case.get("settings", {})).start()
-    service.send(*case["events"], keys=case.get("keys")).settle()
+    count = len(case["events"])
+    records = zip(case["events"], case.get("keys", [None] * count), case.get("partitions", [0] * count), strict=True)
+    first_ms = int(time.time() * 1000)
+    for place, (event, key, partition) in enumerate(records):
+        service.send(event, keys=[key], partition=partition, timestamp=first_ms + place)
+    service.settle()
     board = case.get("board", "all")
     found = {
         "counts": service.counts(board),
