@@ -75,7 +75,7 @@ class LogClient:
         resources = response.resources if response else []
         return {name: value for *_, entries in resources for name, value, *_ in entries if value is not None}
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         if self._client:
             await self._client.close()
 

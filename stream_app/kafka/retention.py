@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
 from stream_app.errors import Outage
 from stream_app.kafka.log_client import LogClient
@@ -39,8 +39,11 @@ def expiry_warnings(settings: Settings) -> dict[str, str]:
 
 
 async def _configs(settings: Settings) -> dict[str, dict[str, str]]:
-    async with aclosing(LogClient(settings.kafka)) as client:
+    client = LogClient(settings.kafka)
+    try:
         return {topic: await client.topic_config(topic) for topic in settings.kafka.input_topics}
+    finally:
+        await client.close()
 
 
 def _configured_expiry(config: Mapping[str, str]) -> str | None:

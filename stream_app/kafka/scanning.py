@@ -37,7 +37,7 @@ def read_ranges(kafka: Kafka, topic: str, ranges: Mapping[int, tuple[int, int]])
                     yield from ((partition, record) for record in records if start <= record.offset < end)
                     start = found.end
         finally:
-            runner.run(client.aclose())
+            runner.run(client.close())
 
 
 def _sound_batches(response: FetchResponse) -> Committed:

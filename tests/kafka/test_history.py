@@ -6,7 +6,7 @@ import time
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.lease import Lease
@@ -17,11 +17,6 @@ from stream_app.store.status import RankerStatus
 
 SMALL = {"k": 1, "n": 2, "c": 1, "epsilon": 0.5}  # two ratings are enough
 COMPACT_SOON = {"segment.ms": 100, "min.cleanable.dirty.ratio": 0.0, "min.compaction.lag.ms": 0}
-
-
-@pytest.fixture
-def admin(brokers):
-    return AdminClient({"bootstrap.servers": brokers})
 
 
 def done(futures):

@@ -4,14 +4,8 @@ import json
 import random
 import re
 
-import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
-
-
-@pytest.fixture
-def admin(brokers):
-    return AdminClient({"bootstrap.servers": brokers})
+from confluent_kafka.admin import NewTopic
 
 
 def done(futures):
