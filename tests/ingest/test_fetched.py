@@ -1,19 +1,22 @@
+from stream_app.ingest.backlog import Backlog
+from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Copy
 from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.kafka.record_batch import Run
 
 
-class Parcel(list):
+class Batch(list):
     def __init__(self, offsets):
         super().__init__(Copy(offset, 0, None, b"{}", []) for offset in offsets)
         self.next_offset = offsets[-1] + 1
+        self.size = 2 * len(self)
 
     def runs(self):
         yield Run(self, 2 * len(self))
 
 
-def fetched(start, end, *parcels):
-    return Fetched(Partition("t", 0), start, end, list(map(Parcel, parcels)))
+def fetched(start, end, *batches):
+    return Fetched(Partition("t", 0), start, end, list(map(Batch, batches)))
 
 
 def covered(spans):
@@ -25,9 +28,30 @@ def test_spans_cover_the_fetch_across_gaps_and_skip_what_came_before_it():
 
 
 def test_a_fetch_of_only_transaction_markers_still_moves_the_offset():
-    assert [covered(part.spans(3)) for part in fetched(5, 7).cut(10)] == [[(5, 7, [])]]
+    assert covered(fetched(5, 7).spans(3)) == [(5, 7, [])]
 
 
-def test_a_fetch_is_cut_between_parcels():
-    parts = fetched(1, 9, [0, 1], [2, 3], [4], [5, 6, 7]).cut(3)
-    assert [covered(part.spans(10)) for part in parts] == [[(1, 4, [1, 2, 3])], [(4, 8, [4, 5, 6, 7])], [(8, 9, [])]]
+def claim():
+    return Claim(Partition("t", 0), [0], 0, 0, False, False, 0, 0)
+
+
+def test_a_partitions_fetches_join_while_they_wait_and_those_of_a_void_claim_are_dropped():
+    backlog, valid, void = Backlog(), claim(), claim()
+    backlog.add(void, fetched(0, 1, [0]))
+    backlog.add(valid, fetched(1, 3, [0, 1, 2]))
+    backlog.add(valid, fetched(3, 6, [3, 4]))
+    void.valid = False
+    assert {each: covered(waiting.spans(9)) for each, waiting in backlog.take().items()} == {
+        valid: [(1, 6, [1, 2, 3, 4])]
+    }
+    assert not backlog
+
+
+def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkeypatch):
+    monkeypatch.setattr("stream_app.ingest.backlog.MOST_BYTES", 6)
+    backlog, claims = Backlog(), [claim(), claim(), claim()]
+    for each in claims:
+        assert not backlog.is_full
+        backlog.add(each, fetched(0, 300_000, [0]))
+    assert backlog.is_full
+    assert [list(backlog.take()) for _ in claims] == [[each] for each in claims]

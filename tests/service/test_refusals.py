@@ -63,7 +63,7 @@ def test_a_worker_whose_settings_were_replaced_stops_before_its_first_write(make
 def test_a_newer_format(make_service):
     service = make_service()
     with service.reader.redis() as client:
-        client.set(service.reader.keys.layout, '{"format": 2, "unheard_of": true}')
+        client.set(service.reader.keys.layout, '{"format": 3, "unheard_of": true}')
     assert "Upgrade pundit-stream" in refusal(service, "worker", status=1)
 
 

@@ -1,7 +1,9 @@
 """Records that cannot be counted."""
 
 import re
+import re
 import time
+import urllib.request
 
 from stream_app import limits
 
@@ -42,10 +44,12 @@ def test_a_board_past_the_limit_is_skipped_and_its_rating_counts_on_the_others(m
     with service.reader.redis() as client:
         client.sadd(service.reader.keys.admitted, *range(limits.BOARDS - 3))
     rating = GOOD | {"city": "Oslo"}
-    service.send(*(rating | {"shop": shop, "user": n} for n, shop in enumerate(["last", "too many", "last"]))).settle()
+    service.send(
+        *(rating | {"shop": shop, "user": n} for n, shop in enumerate(["last", "too many", "last"], 1))
+    ).settle()
     assert service.reader.boards() == ["all", "city:Oslo", "shop:last"]
     assert service.counts() == service.counts("city:Oslo") == {"A": [0, 0, 0, 0, 3]}
-    service.send(rating | {"shop": "too many", "user": 0, "rating": 1}).settle()  # an edit that moves it off its shop
+    service.send(rating | {"shop": "too many", "user": 1, "rating": 1}).settle()  # an edit that moves it off its shop
     assert (service.counts(), service.counts("shop:last")) == ({"A": [1, 0, 0, 0, 2]}, {"A": [0, 0, 0, 0, 1]})
     assert service.dead_letters() == []
     assert "limit of 10,000 boards is reached, and at least 1 more" in service.pundit("status").stdout
@@ -70,8 +74,8 @@ def test_after_a_fix_letters_are_sent_again_once_and_with_their_time(make_servic
 
     service.stop()
     service.configure(input={"actions": {"edit": "rate"}}).start()
-    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 1, "expired": 0, "untimed": 0}
-    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 1, "expired": 0, "untimed": 0}
+    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 1, "expired": 0}
+    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 1, "expired": 0}
     assert service.settle().counts() == {"A": [0, 0, 0, 0, 1], "B": [0, 1, 0, 0, 0]}
     assert "1 dead letters: malformed 1" in service.pundit("dead-letters").stdout
 
@@ -128,8 +132,34 @@ def test_an_ignored_event_shows_that_the_mapping_fits(make_service):
     assert len(service.send("junk", GOOD | {"action": "view"}).settle().dead_letters()) == 1
 
 
-def test_a_row_that_only_the_log_orders_is_not_sent_again(make_service):
+def test_resent_rows_keep_their_place_in_the_log(make_service):
     service = make_service(input={"format": "debezium"}).start()
-    service.send(GOOD, {"item": "B", "rating": "great"}, None, keys=[{"id": 1}, {"id": 2}, {"id": 2}]).settle()
-    service.configure(scale={"labels": ["awful", "poor", "fair", "good", "great"]})
-    assert service.json("dead-letters", "--resend") == {"resent": 0, "still_bad": 0, "expired": 0, "untimed": 1}
+    deleted_later, standing = {"item": "B", "rating": "great"}, {"item": "C", "rating": "great"}
+    service.send(GOOD, deleted_later, None, standing, keys=[{"id": id} for id in (1, 2, 2, 3)]).settle().stop()
+    service.configure(scale={"labels": ["awful", "poor", "fair", "good", "great"]}).start()
+    assert service.json("dead-letters", "--resend") == {"resent": 2, "still_bad": 0, "expired": 0}
+    assert service.settle().counts() == {"A": [0, 0, 0, 0, 1], "C": [0, 0, 0, 0, 1]}
+
+
+def test_every_record_is_counted_under_what_became_of_it(make_service):
+    source = {"actions": {"view": "ignore"}, "filter": {"live": True}, "unrated": [0]}
+    service = make_service(input=source).start()
+    live = GOOD | {"live": True, "user": "u", "id": "r1"}
+    others = [live | {"action": "view"}, live | {"live": False}, live | {"rating": 0}, live | {"rating": 9}]
+    service.send(live, live, *others, {"action": "retract", "item": "A", "id": "r1"}).settle()
+    outcomes = {"rated": 2, "retracted": 1, "unrated": 1, "filtered": 1, "ignored": 1, "rejected": 1}
+    status = service.json("status")
+    assert (status["records"], status["outcomes"], service.json("check")["outcomes"]) == (7, outcomes, outcomes)
+    for command in ("status", "check"):
+        assert 'review_id = "id"' in service.pundit(command).stdout
+    metrics = urllib.request.urlopen(f"{service.url}/metrics").read().decode()
+    assert re.search(r'pundit_record_outcomes_total\{outcome="filtered",.*\} 1\.0', metrics)
+
+
+def test_a_new_namespace_with_only_bad_records_says_so_until_they_are_mended(service):
+    service.send(*[{"item": "A", "rating": 9}] * 200)
+    service.wait_until(lambda: service.reader.status().rejected == {"bad_rating": 200})
+    assert service.reader.status().outcomes == {"rejected": 200}
+    service.stop()
+    status = service.configure(scale={"max": 10}).start().reader.status()
+    assert (status.records, status.outcomes, status.rejected) == (200, {"rated": 200}, {})
