@@ -32,6 +32,7 @@ DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8
 NO_STAMP = bytes(STAMP_BYTES)
 ABSENT_ROW = b"\xff"  # as in lua/lib/rows.lua
 DEAD_REVIEW = bytes(DIGEST_BYTES)  # as in lua/lib/reviews.lua
+INDEX_PARTS = 64  # as in lua/lib/index.lua
 NO_TIME = -(2**53)
 COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
 

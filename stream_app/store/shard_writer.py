@@ -11,21 +11,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
+import numpy as np
+
 from stream_app import limits
+from stream_app.store.calls import Calls
 from stream_app.store.connection import Connection
-from stream_app.store.encoding import pack
+from stream_app.store.encoding import INDEX_PARTS, pack
 from stream_app.store.keys import ShardKeys
 from stream_app.store.packing import Writes
-from stream_app.store.versions import Calls, Versions
+from stream_app.store.versions import Versions
 
 T = TypeVar("T")
 Purpose = Literal["ingest", "import", "migration"]
 
-MOST_VERSIONS = 4000  # a call
+CALL_COST = 5000  # in entries, on one board of five levels
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
 DROPPED_KEYS = 1000  # a call
-INDEX_PARTS = 64  # as in lua/lib/index.lua
 
 
 class FenceMoved(Exception):
@@ -91,13 +93,15 @@ class ShardWriter:
         if not versions:
             return to_search
         calls = Calls(versions)
-        done = 0
-        size = MOST_VERSIONS
-        while done < len(versions):
-            stored, reviews = self._call("write_ratings", *calls.arguments(done, size))
-            to_search.update(reviews)
-            done += stored
-            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script does not get to is sent in vain
+        settings = self._redis.settings
+        cost_of_one = (1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20
+        for rows in calls.cut(int(CALL_COST / cost_of_one)):
+            firsts, to_merge = calls.split(rows)
+            while len(firsts) or len(to_merge):
+                left, reviews = self._call("write_ratings", *calls.arguments(firsts, to_merge))
+                to_search.update(reviews)
+                to_merge = np.concatenate([firsts, to_merge])[np.array(left, np.intp) - 1]
+                firsts = firsts[:0]
         return to_search
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:

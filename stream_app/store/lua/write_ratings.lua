@@ -1,127 +1,130 @@
 #!lua
--- Stores versions of ratings, and stops once it has done enough for one call. Writing one again changes nothing.
+-- Stores versions of ratings. Writing one again changes nothing.
 --
--- ARGV[4]  how many there are
--- ARGV[5…] their columns, as `Calls.arguments` packs them: by item, and within one by the rater's position
--- Reply    how many it stored, and the reviews that must be looked for in the index; nil if fenced
+-- Most are the first that their rater gives the item. There is nothing to settle, so their entries join the pages as
+-- they came, and the worker has already counted them and made their notes for the index. Those that turn out not to
+-- be the first are uncounted again, and merged with the ones that the worker set aside.
+--
+-- ARGV[4]  the entries, one after another: the likely firsts by item and rater's position, then those to merge
+-- ARGV[5]  where each starts, and where the last ends (4 bytes each)
+-- ARGV[6]  for each, its flags (1 byte)
+-- ARGV[7]  the rest, as calls.py packs it
+-- Reply    the entries that it had no time to merge, and the reviews that must be looked for in the index;
+--          nil if fenced. Entries are counted from 1.
 
 if not pass_fence() then return end
 
-local OF_USER, DEAD_REVIEW = 4, 5 -- kinds that only say how to store a version
-local MOST_WORK, FEW = 12000, 100
+local MOST_WORK = 20000
+local IS_USER, IS_DEAD = 1, 2 -- flags: the rater is a user; the entry only says that its review is dead
 
-local count = tonumber(ARGV[4])
+local text, starts, flags = ARGV[4], ARGV[5], ARGV[6]
+local given = cmsgpack.unpack(ARGV[7])
+local items = given.items
+local unpack_bytes = struct.unpack
 
--- Little that is made here is garbage before the end, and earlier calls' garbage slows every new string.
-if count > FEW then
-  collectgarbage()
-  collectgarbage('stop')
+local function start_of(i) return (unpack_bytes('<I4', starts, 4 * i - 3)) end
+
+local function digests_in(bytes)
+  local digests = { unpack_bytes(string.rep('c12', #bytes / DIGEST), bytes) }
+  digests[#digests] = nil -- where it stopped reading
+  return digests
 end
 
-local function column(format, bytes)
-  if bytes == '' then return {} end
-  local values = { struct.unpack('>' .. string.rep(format, count), bytes) }
-  values[count + 1] = nil -- where it stopped reading
-  return values
+if not erased.is_empty then erased.prefetch(digests_in(given.users)) end
+reviews.prefetch(digests_in(given.reviews))
+rows.prefetch(digests_in(given.rows))
+local must_look_beyond_pages = not erased.is_empty or given.reviews ~= '' or given.rows ~= ''
+
+-- Whether nothing outside the page bears on an entry. If so, its review or row is now known to lie here.
+local function is_new(item, rater, start)
+  local kind, name = entries.kind_and_name(text, start)
+  if kind == REVIEW then return reviews.begin(item, rater, name) end
+  if kind == ROW then return rows.begin(item, rater, name) end
+  return not erased.get(rater)
 end
 
-local items, run_ends, votes, details = unpack(cmsgpack.unpack(ARGV[5]))
-local heads, positions, tags = column('c33', ARGV[6]), column('I4', ARGV[7]), column('c4', ARGV[8])
-local vote_numbers, kinds = column('H', ARGV[9]), column('B', ARGV[10])
-local names, trials = column('c12', ARGV[11]), column('c12', ARGV[12])
-local raters = {}
-if #names > 0 or not erased.is_empty or find(ARGV[10], string.char(ROW), 1, true) then
-  for i = 1, count do raters[i] = sub(heads[i], 1, DIGEST) end
+local to_merge, items_to_merge = {}, {}
+
+local function take_back(i, item)
+  local version, rater = entries.decode(text, start_of(i))
+  histograms.count(item, version[VOTE], -1)
+  if byte(flags, i) == IS_USER then index.take_back(rater, item) end
+  if version[KIND] == ROW and version[NAME] ~= '' then index.take_back(version[NAME], index.ROW .. rater) end
+  to_merge[#to_merge + 1] = i
+  items_to_merge[#to_merge] = item
 end
-if find(ARGV[10], string.char(ROW), 1, true) then -- a row's name is its user
-  rows.prefetch(raters)
-  erased.prefetch(names)
-else
-  reviews.prefetch(names)
-  erased.prefetch(raters)
+
+local function add_to_page(page, item, first, last)
+  local stored, added = page.stored, pages.additions(page)
+  local from = start_of(first)
+  if stored ~= '' or must_look_beyond_pages then
+    local start = from
+    for i = first, last do
+      local next_start = unpack_bytes('<I4', starts, 4 * i + 1)
+      local rater = sub(text, start, start + DIGEST - 1)
+      if find(stored, rater, 1, true) or (must_look_beyond_pages and not is_new(item, rater, start)) then
+        take_back(i, item)
+        added[#added + 1] = sub(text, from, start - 1)
+        from = next_start
+      end
+      start = next_start
+    end
+  end
+  added[#added + 1] = sub(text, from, start_of(last + 1) - 1)
+end
+
+local function add_to_item(item, first, last)
+  local coming = start_of(last + 1) - start_of(first)
+  while first <= last do
+    local page = pages.at(item, unpack_bytes('>I4', text, start_of(first)), coming)
+    local within, beyond = first, last + 1 -- a binary search for the page's last entry
+    while page.path ~= '' and beyond - within > 1 do
+      local middle = (within + beyond - (within + beyond) % 2) / 2
+      if unpack_bytes('>I4', text, start_of(middle)) < page.high then within = middle else beyond = middle end
+    end
+    add_to_page(page, item, first, beyond - 1)
+    first = beyond
+  end
 end
 
 local to_search = {}
 
-local function given(digest) return digest ~= NOBODY and digest or '' end
-
--- Settles a version against whatever is stored.
 local function merge(i, item)
-  local rater, stamp, kind = sub(heads[i], 1, DIGEST), sub(heads[i], DIGEST + 2), kinds[i]
-  local version = { stamp, votes[vote_numbers[i]], kind, given(names[i]), given(trials[i]) }
-  if kind == OF_USER or kind == UNNAMED then
-    version[KIND] = UNNAMED
-    if erased.get(rater) then
-      histograms.count(item, version[VOTE], 0)
-    elseif groups.add(item, rater, version) and kind == OF_USER then
-      index.add(rater, item)
-    end
-  elseif kind == ROW then
+  local version, rater = entries.decode(text, start_of(i))
+  if version[KIND] == ROW then
     rows.apply(item, rater, version)
-  elseif kind == DEAD_REVIEW then
+  elseif version[KIND] == UNNAMED then
+    if erased.get(rater) then return histograms.count(item, version[VOTE], 0) end
+    if groups.add(item, rater, version) and byte(flags, i) == IS_USER then index.add(rater, item) end
+  elseif byte(flags, i) == IS_DEAD then
     reviews.kill(item, version[NAME])
   elseif item ~= '' then
     reviews.apply(item, rater, version)
-  elseif reviews.retract(version[NAME], stamp) then
+  elseif reviews.retract(version[NAME], version[STAMP]) then
     to_search[#to_search + 1] = version[NAME]
   end
 end
 
--- Whether nothing outside the page bears on a version either. If so, its review or row is now known to lie here.
-local function is_new(i, item)
-  local kind = kinds[i]
-  if kind == OF_USER or kind == UNNAMED then return not erased.get(raters[i]) end
-  if kind == REVIEW then return reviews.begin(item, raters[i], names[i]) end
-  return kind == ROW and rows.begin(item, raters[i], given(names[i]))
+-- 1. The likely firsts.
+local item_numbers, vote_numbers, times = unpack(given.counts)
+for i = 1, #times do histograms.count(items[item_numbers[i]], given.votes[vote_numbers[i]], times[i]) end
+index.begin_with(given.notes)
+local firsts = 0
+for number, run_end in ipairs(given.run_ends) do
+  if run_end > firsts then add_to_item(items[number], firsts + 1, run_end) end
+  firsts = run_end
 end
 
--- Most ratings are the first of their rater for the item. There is nothing to settle, so they join the page as they
--- came. Returns the last version that it stored.
-local function write_item(item, first, last)
-  local notes, note_end = index.additions, item .. index.END
-  local sums = item ~= '' and histograms.fixed_sums(item)
-  local coming = (last - first + 1) * PLAIN_BYTES
-  local page, added, size
-  local low, high = 0, 0
-  local previous_position
-  for i = first, last do
-    local position, tag, kind, number = positions[i], tags[i], kinds[i], vote_numbers[i]
-    local vote = votes[number]
-    if vote and (position >= high or position < low) then
-      page = pages.at(item, position, coming)
-      low, high, added = page.low, page.high, pages.additions(page)
-      size = #added
-    end
-    local is_first = vote and position ~= previous_position and not find(page.stored, tag, 1, true)
-    if is_first and (not raters[i] or is_new(i, item)) then
-      size = size + 1
-      added[size] = heads[i]
-      if details[number] and byte(heads[i], DIGEST + 1) >= DETAILED then
-        size = size + 1
-        added[size] = details[number] .. given(names[i]) .. given(trials[i])
-      end
-      if type(vote) == 'number' then sums[vote + 1] = sums[vote + 1] + WHOLE else histograms.count(item, vote, 1) end
-      if kind == OF_USER or (kind == REVIEW and raters[i] ~= names[i]) then
-        local part = notes[position % index.PARTS]
-        part[#part + 1] = tag
-        part[#part + 1] = note_end
-      end
-    else
-      merge(i, item)
-      high = 0
-    end
-    previous_position = position
-    if work + i > MOST_WORK then return i end
-  end
-  return last
+-- 2. The rest, while there is time. Some are always done, so that the worker gets on.
+for place, number in ipairs(given.items_to_merge) do
+  to_merge[#to_merge + 1] = firsts + place
+  items_to_merge[#to_merge] = items[number]
 end
-
-local stored = 0
-for number, item in ipairs(items) do
-  stored = write_item(item, stored + 1, run_ends[number])
-  if work + stored > MOST_WORK then break end
+local most_work = math.max(MOST_WORK, work + MOST_WORK / 5)
+local left = {}
+for place, i in ipairs(to_merge) do
+  if work < most_work then merge(i, items_to_merge[place]) else left[#left + 1] = i end
 end
 
 flush()
-collectgarbage('restart')
-return { stored, to_search }
+return { left, to_search }

@@ -18,7 +18,14 @@ function entries.size(text, start)
   return PLAIN_BYTES + 2 + struct.unpack('>H', text, start + PLAIN_BYTES) + digests * DIGEST
 end
 
-function entries.decode_vote(bytes)
+function entries.kind_and_name(text, start)
+  local lead = byte(text, start + DIGEST)
+  if lead < DETAILED then return UNNAMED, '' end
+  local name = start + PLAIN_BYTES + 2 + struct.unpack('>H', text, start + PLAIN_BYTES)
+  return lead % HAS_NAME, has(lead, HAS_NAME) and sub(text, name, name + DIGEST - 1) or ''
+end
+
+local function decode_vote(bytes)
   if #bytes == 1 then return byte(bytes) end
   return bytes ~= '' and bytes
 end
@@ -31,7 +38,7 @@ function entries.decode(text, start)
   vote, next_start = struct.unpack('>Hc0', text, next_start)
   if has(lead, HAS_NAME) then name, next_start = struct.unpack('c12', text, next_start) end
   if has(lead, HAS_TRIAL) then trial, next_start = struct.unpack('c12', text, next_start) end
-  return { stamp, entries.decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
+  return { stamp, decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
 end
 
 function entries.encode(rater, version)

@@ -50,9 +50,6 @@ do
     for level = 1, #score do sums[level] = sums[level] + score[level] * weight / WHOLE end
   end
 
-  -- The item's thousandths on the fixed boards, for whoever would add many levels without a call for each.
-  function histograms.fixed_sums(item) return sums_of(fixed, item) end
-
   -- Counted zero times, a vote still puts its item among those that a board may once have had.
   function histograms.count(item, vote, times)
     if type(vote) == 'number' then

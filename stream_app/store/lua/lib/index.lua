@@ -5,14 +5,15 @@
 -- have the same tag, so whoever searches must look at what a note leads to.
 -- A part is a string that takes new notes, and a list of full ones.
 
-local index = { PARTS = 64, END = '\255', ROW = '\254', additions = {} } -- no text in UTF-8 holds these bytes
+local index = { END = '\255', ROW = '\254' } -- no text in UTF-8 holds these bytes
 
 do
+  local PARTS = 64
   local FULL_BYTES = 7600 -- with one more call's notes, this fits the 8 KiB that Redis's allocator would take anyway
   local STEP_STRINGS, MOST_WORK = 64, 8000
-  for part = 0, index.PARTS - 1 do index.additions[part] = {} end
+  local added = {} -- by part, from 1
 
-  local function part_of(digest) return byte(digest, 4) % index.PARTS end
+  local function part_of(digest) return byte(digest, 4) % PARTS + 1 end
 
   function index.tag_of(digest) return sub(digest, 5, 8) end
 
@@ -23,30 +24,50 @@ do
     call('DEL', prefix .. 'index:' .. part)
   end
 
-  function index.add(digest, item)
-    table.insert(index.additions[part_of(digest)], index.tag_of(digest) .. item .. index.END)
+  local function note_of(digest, target) return index.tag_of(digest) .. target .. index.END end
+
+  -- Where a note that starts with these bytes lies. They may also stand inside one.
+  local function find_note(notes, bytes, from)
+    local start = find(notes, bytes, from, true)
+    while start and start > 1 and sub(notes, start - 1, start - 1) ~= index.END do
+      start = find(notes, bytes, start + 1, true)
+    end
+    return start
+  end
+
+  -- Starts from the notes that the worker has made, in a list by part.
+  function index.begin_with(notes) added = notes end
+
+  function index.add(digest, target)
+    local part = part_of(digest)
+    added[part] = (added[part] or '') .. note_of(digest, target)
+  end
+
+  function index.take_back(digest, target)
+    local part, note = part_of(digest), note_of(digest, target)
+    local start = find_note(added[part], note, 1)
+    added[part] = sub(added[part], 1, start - 1) .. sub(added[part], start + #note)
   end
 
   function index.flush()
-    for part, notes in pairs(index.additions) do
-      if #notes > 0 and call('APPEND', prefix .. 'index:' .. part, table.concat(notes)) >= FULL_BYTES then seal(part) end
+    for part, notes in pairs(added) do
+      if notes ~= '' and call('APPEND', prefix .. 'index:' .. part, notes) >= FULL_BYTES then seal(part) end
     end
   end
 
   -- Returns the notes without those that `visit` is done with.
   local function search_notes(notes, digest, visit)
     local tag = index.tag_of(digest)
-    local start = find(notes, tag, 1, true)
+    local start = find_note(notes, tag, 1)
     while start do
-      local is_note = start == 1 or sub(notes, start - 1, start - 1) == index.END
       local skipped = sub(notes, start + 4, start + 4) == index.ROW and DIGEST + 1 or 0
-      local finish = is_note and find(notes, index.END, start + 4 + skipped, true)
+      local finish = find(notes, index.END, start + 4 + skipped, true)
       if finish and visit(digest, sub(notes, start + 4, finish - 1)) then
         notes = sub(notes, 1, start - 1) .. sub(notes, finish + 1)
       else
         start = start + 1
       end
-      start = find(notes, tag, start, true)
+      start = find_note(notes, tag, start)
     end
     return notes
   end

@@ -26,10 +26,6 @@ do
     return groups.read(place, row)[1], place
   end
 
-  local function note(row, user)
-    if user ~= '' then index.add(user, index.ROW .. row) end
-  end
-
   rows.prefetch = places.prefetch
   rows.flush = places.flush
 
@@ -37,7 +33,6 @@ do
   function rows.begin(item, row, user)
     if places.get(row) or erased.get(user) then return false end
     places.set(row, item)
-    note(row, user)
     return true
   end
 
@@ -58,7 +53,7 @@ do
     if not version[VOTE] or erased.get(user) then return places.set(row, ABSENT .. version[STAMP]) end
     groups.add(item, row, version)
     if item ~= stored_item then places.set(row, item) end
-    if not (stored and stored[NAME] == user) then note(row, user) end
+    if user ~= '' and not (stored and stored[NAME] == user) then index.add(user, index.ROW .. row) end
   end
 
   -- Removes the row if it is that user's. Returns whether the user's note of it may go.

@@ -1,0 +1,155 @@
+"""Versions, packed into the calls of lua/write_ratings.lua.
+
+Redis is one thread and Lua is slow, so what can be done for whole columns is done here: sorting by page, laying out the
+entries, counting them as if each were new, and making the index's notes.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from stream_app.store.encoding import DETAILED, DIGEST_BYTES, HAS_NAME, HAS_TRIAL, INDEX_PARTS, Kind, pack
+from stream_app.store.versions import Versions
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]  # a row for each entry or note
+
+RATER = np.dtype([("position", ">u4"), ("tag", "V4"), ("rest", "V4")])
+STORED_KINDS = np.array([Kind.UNNAMED, Kind.REVIEW, Kind.FORMER_REVIEW, Kind.ROW, Kind.UNNAMED, Kind.REVIEW])
+IS_USER, IS_DEAD = 1, 2
+END_OF_NOTE = 0xFF
+ROW_IN_NOTE = b"\xfe"
+ITEM_COST, NAME_COST = 2, 1  # in entries
+
+
+class Calls:
+    """Much of Redis's work is for each page, so the versions are put in the order of their pages."""
+
+    def __init__(self, versions: Versions) -> None:
+        positions = versions.fields["rater"].view(RATER)["position"]
+        order = np.argsort(versions.items.hash().to_numpy() << np.uint64(32) | positions)
+        runs = versions.items.gather(order).rle().struct
+        self._items = np.array(runs.field("value").cast(pl.Binary).to_list(), object)
+        self._item_numbers = np.repeat(np.arange(len(self._items)), runs.field("len").to_numpy())
+        self._fields = versions.fields.take(order)
+        self._votes = np.array(versions.votes, object)
+        self._is_likely_first = self._likely_firsts(positions.take(order))
+
+    def cut(self, most_cost: int) -> Iterator[Rows]:
+        """The rows of each call."""
+        is_named = np.isin(self._fields["kind"], (Kind.REVIEW, Kind.ROW))
+        costs = np.cumsum(1 + NAME_COST * is_named) + ITEM_COST * self._item_numbers
+        return iter(np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1))
+
+    def split(self, rows: Rows) -> tuple[Rows, Rows]:
+        """Those that may be the first of their rater for their item, and the others."""
+        is_likely_first = self._is_likely_first[rows]
+        return rows[is_likely_first], rows[~is_likely_first]
+
+    def arguments(self, firsts: Rows, to_merge: Rows) -> list[bytes]:
+        rows = np.concatenate([firsts, to_merge])
+        fields = self._fields.take(rows)
+        items, item_numbers = _renumbered(self._items, self._item_numbers[rows])
+        votes, vote_numbers = _renumbered(self._votes, fields["vote"])
+        text, sizes = _entries(fields, votes, vote_numbers)
+        kinds = fields["kind"]
+        is_user = (kinds == Kind.OF_USER) | ((kinds == Kind.REVIEW) & ~_equal(fields["rater"], fields["name"]))
+        users = np.where(kinds == Kind.ROW, fields["name"], fields["rater"])
+        pairs, times = np.unique((item_numbers * len(votes) + vote_numbers)[: len(firsts)], return_counts=True)
+        rest = {  # Lua counts from 1
+            "items": items,
+            "run_ends": np.cumsum(np.bincount(item_numbers[: len(firsts)])).tolist(),
+            "items_to_merge": (item_numbers[len(firsts) :] + 1).tolist(),
+            "votes": [vote[0] if len(vote) == 1 else vote for vote in votes],
+            "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), times.tolist()],
+            "notes": _notes(*(column[: len(firsts)] for column in (fields, users, is_user, item_numbers)), items),
+            "users": users.tobytes(),
+            "reviews": fields["name"][kinds == Kind.REVIEW].tobytes(),
+            "rows": fields["rater"][kinds == Kind.ROW].tobytes(),
+        }
+        starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
+        flags = (IS_USER * is_user + IS_DEAD * (kinds == Kind.DEAD_REVIEW)).astype(np.uint8)
+        return [text, starts.tobytes(), flags.tobytes(), pack(rest)]
+
+    def _likely_firsts(self, positions: NDArray[np.uint32]) -> Mask:
+        """Ratings, but not a second one in a row from the same rater."""
+        repeats = (positions[1:] == positions[:-1]) & (self._item_numbers[1:] == self._item_numbers[:-1])
+        is_likely_first: Mask = (self._fields["vote"] != 0) & np.concatenate([[True], ~repeats])
+        return is_likely_first
+
+
+def _renumbered(values: NDArray[np.object_], numbers: NDArray[np.integer]) -> tuple[list[bytes], Rows]:
+    """The values that these numbers stand for, each once and in order, and each number's place among those."""
+    lowest = numbers.min()
+    is_used = np.bincount(numbers - lowest) > 0
+    return values[lowest + np.flatnonzero(is_used)].tolist(), (np.cumsum(is_used) - 1)[numbers - lowest]
+
+
+def _entries(fields: NDArray[np.void], votes: Sequence[bytes], vote_numbers: Rows) -> tuple[bytes, Rows]:
+    """As encoding.py describes them, and the size of each."""
+    has_name = _is_given(fields["name"])
+    has_trial = _is_given(fields["trial"])
+    details = STORED_KINDS[fields["kind"]] + HAS_NAME * has_name + HAS_TRIAL * has_trial
+    levels = np.array([vote[0] if len(vote) == 1 else DETAILED for vote in votes])
+    leads = np.where(details, DETAILED + details, levels[vote_numbers]).astype(np.uint8)
+    sized_votes, vote_sizes = _padded([len(vote).to_bytes(2) + vote for vote in votes], vote_numbers)
+    return _joined(
+        (np.hstack([_bytes(fields["rater"]), _bytes(leads), _bytes(fields["stamp"])]), None),
+        (sized_votes, vote_sizes * (leads >= DETAILED)),
+        (_bytes(fields["name"]), DIGEST_BYTES * has_name),
+        (_bytes(fields["trial"]), DIGEST_BYTES * has_trial),
+    )
+
+
+def _notes(
+    fields: NDArray[np.void], users: NDArray[np.void], is_user: Mask, item_numbers: Rows, items: Sequence[bytes]
+) -> list[bytes]:
+    """For each part of the index, as lua/lib/index.lua describes them. A user leads to an item, or to a row."""
+    is_row = fields["kind"] == Kind.ROW
+    parts = (users.view(RATER)["position"] % INDEX_PARTS).astype(np.uint8)
+    noted = np.flatnonzero(is_user | (is_row & _is_given(users)))
+    order = noted[np.argsort(parts[noted], kind="stable")]
+    targets = np.where(is_row[order], len(items), item_numbers[order])
+    text, sizes = _joined(
+        (_bytes(users.view(RATER)["tag"].take(order)), None),
+        _padded([*items, ROW_IN_NOTE], targets),
+        (_bytes(fields["rater"].take(order)), DIGEST_BYTES * is_row[order]),
+        (np.full((len(order), 1), END_OF_NOTE, np.uint8), None),
+    )
+    ends = np.cumsum(np.bincount(parts[order], sizes, INDEX_PARTS)).astype(int).tolist()
+    return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _joined(*pieces: tuple[Bytes, NDArray[np.integer] | None]) -> tuple[bytes, Rows]:
+    """Row after row, so many bytes of each piece, or all for None. Also returns the size of each row."""
+    sized = [(data, np.full(len(data), data.shape[1]) if sizes is None else sizes) for data, sizes in pieces]
+    sized = [(data, sizes) for data, sizes in sized if sizes.any()] or sized
+    whole = np.hstack([data for data, _ in sized])
+    row_sizes = np.sum([sizes for _, sizes in sized], axis=0)
+    if row_sizes.sum() < whole.size:
+        whole = whole[np.hstack([np.arange(data.shape[1]) < sizes[:, None] for data, sizes in sized])]
+    return whole.tobytes(), row_sizes
+
+
+def _padded(values: Sequence[bytes], numbers: Rows) -> tuple[Bytes, Rows]:
+    """The value that each number stands for, and its size."""
+    sizes = np.fromiter(map(len, values), np.intp, len(values))
+    return _bytes(np.array(values, f"S{sizes.max()}").take(numbers)), sizes[numbers]
+
+
+def _bytes(column: NDArray[np.generic]) -> Bytes:
+    return np.ascontiguousarray(column).view(np.uint8).reshape(len(column), column.itemsize)
+
+
+def _is_given(digests: NDArray[np.void]) -> Mask:
+    return ~_equal(digests, np.zeros(1, digests.dtype))
+
+
+def _equal(digests: NDArray[np.void], others: NDArray[np.void]) -> Mask:
+    words = np.dtype([("high", "u8"), ("low", "u4")])
+    these, those = digests.view(words), others.view(words)
+    equal: Mask = (these["high"] == those["high"]) & (these["low"] == those["low"])
+    return equal
