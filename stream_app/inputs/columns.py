@@ -45,9 +45,12 @@ class Distinct:
 
     def series(self, dtype: Any) -> pl.Series:
         """With null for a problem."""
-        return pl.Series([None if type(value) is Problem else value for value in self.values], dtype=dtype)[self.places]
+        values = pl.Series([None if type(value) is Problem else value for value in self.values], dtype=dtype)
+        return values.new_from_index(0, len(self.places)) if len(values) == 1 else values[self.places]
 
     def problems(self, rows: Mask | bool = True) -> Problems:
+        if Problem not in map(type, self.values):
+            return {}
         bad = np.flatnonzero(self.where(lambda value: type(value) is Problem) & rows)
         return dict(zip(bad.tolist(), map(self.values.__getitem__, self.places[bad].tolist()), strict=True))
 
@@ -65,6 +68,11 @@ def _distinct(column: Column | pl.DataFrame) -> Distinct:
         return Distinct([column[row] for row in rows.tolist()], places)
     if isinstance(column, pl.Series) and column.null_count() == len(column):
         return Distinct([None], np.zeros(len(column), np.uint8))
+    if isinstance(column, pl.Series) and column.dtype == pl.String:
+        texts = column.head(2000).unique().drop_nulls()  # the first rows mostly show every value
+        codes = column.cast(pl.Enum(texts), strict=False).to_physical()
+        if not codes.has_nulls():
+            return Distinct(texts.to_list(), codes.to_numpy())
     frame = column.rename("value").to_frame() if isinstance(column, pl.Series) else column
     first_alike = frame.with_row_index().select(pl.first("index").over(frame.columns)).to_series().to_numpy()
     rows = np.flatnonzero(first_alike == np.arange(len(frame)))

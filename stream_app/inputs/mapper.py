@@ -97,7 +97,7 @@ class Mapper:
         # 4. The rating and its boards.
         levels, shares, problems = self.scores.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
-        verdicts.decide((levels == UNRATED).fill_null(False).to_numpy(), "unrated", retracts=names_rating)
+        verdicts.decide(levels.fill_null(0).to_numpy() == UNRATED, "unrated", retracts=names_rating)
         placed = verdicts.open & actions.among("rate", "announce")
         boards, problems = self.templates.boards(events, named["item"], ts, placed)
         verdicts.reject(problems)
@@ -146,7 +146,7 @@ class Mapper:
             own = only(own, ~too_late(own.fill_null(0).to_numpy(), stamps, now))
             problems = {}
         known = own if events.default_times is None else own.fill_null(events.default_times)
-        ts = np.where(present(known), known.fill_null(0).to_numpy(), stamps)
+        ts = (known.fill_null(pl.lit(stamps)) if known.has_nulls() else known).to_numpy()
         return own, ts, problem_at(too_late(ts, stamps, now), FUTURE) | problems
 
     def _no_item(self, layout: Layout) -> Problem:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ DAY = 86_400 * SECOND
 DAYS_BELOW = 10**5
 SECONDS_BELOW = 10**11
 MILLISECONDS_BELOW = 10**14
+UNITS = {SECONDS_BELOW: SECOND, MILLISECONDS_BELOW: 1000}  # of Unix times below each size; else microseconds
 LATEST = 2**53 - 2  # Lua's numbers are doubles
 EARLIEST = -LATEST
 FUTURE = limits.FUTURE_SECONDS * SECOND
@@ -69,22 +70,30 @@ def _read_by_polars(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Datetime):
         ts = column.dt.epoch("us")
     elif column.dtype == pl.String or column.dtype.is_integer():
-        whole = column.cast(pl.Int64, strict=False)
-        numbers = whole.fill_null(0).to_numpy().clip(EARLIEST - 1, LATEST + 1)
-        ts = only(pl.Series(numbers * _unit(numbers)), present(whole))
+        ts = _from_unix(column.cast(pl.Int64, strict=False))
     if column.dtype == pl.String and ts.null_count() > column.null_count():
         strict = column.str.contains(ISO).fill_null(False).to_numpy()
         for form in ISO_FORMATS:
             if (left := strict & ~present(ts)).any():
                 read = only(column, left).str.to_datetime(form, time_unit="us", strict=False, cache=False)
                 ts = ts.fill_null(read.dt.epoch("us"))
-    return only(ts, ts.is_between(EARLIEST, LATEST).fill_null(True).to_numpy())
+    in_range = ts.is_between(EARLIEST, LATEST)
+    return ts if in_range.all() else ts.set(~in_range, None)
 
 
-def _unit(number: Any) -> Any:
-    """The microseconds in a Unix time's unit, which its size tells. Works on an array too."""
-    size = abs(number)
-    return 1 + 999 * (size < MILLISECONDS_BELOW) + 999_000 * (size < SECONDS_BELOW)
+def _unit(size: Decimal | int) -> int:
+    """The microseconds in a Unix time's unit, which its size tells."""
+    return next((unit for limit, unit in UNITS.items() if size < limit), 1)
+
+
+def _from_unix(numbers: pl.Series) -> pl.Series:
+    if numbers.null_count() == len(numbers):
+        return numbers
+    least, most = (cast(int, bound) for bound in (numbers.min(), numbers.max()))
+    if least >= 0 and _unit(least) == _unit(most):
+        return numbers * _unit(most)
+    sizes = numbers.clip(EARLIEST - 1, LATEST + 1).abs().fill_null(0).to_numpy()
+    return numbers * pl.Series(np.select([sizes < limit for limit in UNITS], list(UNITS.values()), 1))
 
 
 def _time(value: object, date_order: str | None) -> int:
@@ -117,8 +126,7 @@ def _unix_time(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
         raise ValueError
     number = Decimal(str(value).replace(",", "."))
-    ts: int = round(number * _unit(number))
-    return ts
+    return round(number * _unit(abs(number)))
 
 
 def _written(text: str, date_order: str | None) -> datetime:

@@ -1,5 +1,7 @@
 """What has become of each event of a batch so far."""
 
+from functools import reduce
+from operator import or_
 from typing import get_args
 
 import numpy as np
@@ -49,10 +51,10 @@ class Verdicts:
             self.decide(rows, "rejected")
 
     def are(self, *outcomes: Outcome) -> Mask:
-        return np.isin(self._outcomes, list(map(_OUTCOMES.index, outcomes)), kind="sort")
+        return reduce(or_, (self._outcomes == _OUTCOMES.index(outcome) for outcome in outcomes))
 
     def acts(self, *actions: Action) -> Mask:
-        return np.isin(self._actions, list(map(_ACTIONS.index, actions)), kind="sort")
+        return reduce(or_, (self._actions == _ACTIONS.index(action) for action in actions))
 
     def columns(self) -> dict[str, pl.Series]:
         columns = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from stream_app.inputs.layout import Layout, Layouts
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects, from_table
 
-DOCUMENTS = 20_000  # in a batch
 TOO_WIDE = Problem("malformed", "the row has more values than there are columns; quote any that hold the separator")
 
 
@@ -35,13 +33,11 @@ def table_batches(table: Table, layout: Layout) -> Iterator[Unread]:
 
 
 def document_batches(documents: Documents, layouts: Layouts, read: Format = from_objects) -> Iterator[Unread]:
-    def of_documents(numbered: list[tuple[int, bytes]]) -> Batch:
-        objects, problems = json_objects([text for _, text in numbered])
-        return Batch(read(objects, layouts, problems), lambda row: f"{documents.unit} {numbered[row][0]}")
+    def of_documents(texts: list[bytes], numbers: Sequence[int]) -> Batch:
+        objects, problems = json_objects(texts)
+        return Batch(read(objects, layouts, problems), lambda row: f"{documents.unit} {numbers[row]}")
 
-    remaining = iter(documents)
-    while numbered := list(islice(remaining, DOCUMENTS)):
-        yield partial(of_documents, numbered)
+    return (partial(of_documents, *block) for block in documents.blocks())
 
 
 def _of_rows(block: Block, layout: Layout) -> Batch:

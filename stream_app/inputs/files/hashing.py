@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+PART_ROWS = 2**17  # few enough for temporary arrays to stay in the processor's cache
+
 
 def may_repeat(keys: pl.DataFrame) -> pl.Series:
     """True for every row that occurs again, and for a few others."""
@@ -50,5 +52,4 @@ def coded(ids: pl.Series) -> tuple[list[str], NDArray[np.int32]]:
 
 
 def _parts(length: int) -> list[slice]:
-    """Small enough for temporary arrays to stay in the processor's cache."""
-    return [slice(start, min(start + 2**17, length)) for start in range(0, length, 2**17)]
+    return [slice(start, min(start + PART_ROWS, length)) for start in range(0, length, PART_ROWS)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stream_app.changes import WHOLE, column
 from stream_app.errors import BadInput
 from stream_app.inputs.columns import judged
-from stream_app.inputs.files.hashing import coded
+from stream_app.inputs.files.hashing import PART_ROWS, coded
 from stream_app.inputs.files.scan import Scan
 from stream_app.inputs.files.standing import erased_users, in_time_order, standing, without
 from stream_app.settings import Settings
@@ -51,7 +51,7 @@ def histograms_of(found: Scan, settings: Settings, board: str) -> Histograms:
         if rows.is_empty():
             known = ", ".join(settings.input.boards)
             raise BadInput(f"Nothing in {found.name} is on the board {board}. Check --board; input.boards is {known}.")
-    counts, shown = _counted(rows, codes[rows["line"].to_numpy()], len(names), levels)
+    counts, shown = _counted(rows, codes, len(names), levels)
     shown[codes[_hiding_lines(changes, found.now)]] = False
     return Histograms(board, list(compress(names, shown)), counts[shown], doubts)
 
@@ -74,15 +74,18 @@ def _hiding_lines(changes: pl.DataFrame, now: int) -> NDArray[np.uint32]:
 def _counted(
     rows: pl.DataFrame, codes: NDArray[np.int32], items: int, levels: int
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each item's counts, and whether it has any row."""
-    cells = np.multiply(codes, levels + 1, dtype=np.int64)
-    cells += rows["level"].fill_null(levels).to_numpy()  # a further column takes the rows with no level
-    by_level = np.bincount(cells, minlength=items * (levels + 1)).reshape(-1, levels + 1)
+    """Each item's counts, and whether it has any row. `codes` has the item of each line."""
+    cells = np.zeros(items * (levels + 1), np.int64)  # a further level takes the rows that have none
+    for part in rows.select("line", pl.col("level").fill_null(levels)).iter_slices(PART_ROWS):
+        first_cells = np.multiply(codes.take(part["line"].to_numpy()), levels + 1, dtype=np.int64)
+        np.add.at(cells, first_cells + part["level"].to_numpy(), 1)
+    by_level = cells.reshape(-1, levels + 1)
     counts = by_level[:, :levels].astype(np.float64)
     for name, unit in (("shares", WHOLE), ("counts", 1)):
         if name in rows:
             sums = np.zeros(counts.shape, np.int64)
-            np.add.at(sums, codes[rows[name].is_not_null().to_numpy()], matrix(rows[name].drop_nulls(), levels))
+            given = rows.select("line", name).drop_nulls()
+            np.add.at(sums, codes[given["line"].to_numpy()], matrix(given[name], levels))
             counts = (counts * unit + sums) / unit
     return counts, np.count_nonzero(by_level, axis=1) > 0
 

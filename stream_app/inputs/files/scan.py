@@ -113,7 +113,9 @@ class Scanner:
             if "reason" in changes:
                 self._note_bad_rows(batch, changes, found)
             parts.append(changes.drop(VERDICT, strict=False).drop_nulls("action"))
-        found.changes = pl.concat(parts, how="diagonal", rechunk=False)
+        changes = pl.concat(parts, how="diagonal", rechunk=False)
+        # To filter by a mask in other chunks than a column's, Polars would copy that column.
+        found.changes = changes.replace_column(0, changes["action"].rechunk())
         return others
 
     def _changes(self, batch: Batch, mapper: Mapper, now: int) -> tuple[Batch, pl.DataFrame]:

@@ -9,7 +9,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from itertools import chain
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -22,7 +22,9 @@ from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.formats.documents import UNREADABLE
 
 HEAD_BYTES = 256 * 1024
-BLOCK_ROWS = 200_000
+BLOCK_ROWS = 200_000  # of Parquet
+BLOCK_ENTRIES = 20_000  # of a JSON array
+LINES_BYTES = 2**20  # of JSON Lines
 PYTHON_DAYS = (-719_162, 2_932_896)  # the first and last that a `date` can hold, from 1970
 # A whole line that is a comment or a Markdown fence. No line of JSON starts so.
 REMARK = rb"[ \t]*+(?:#.*|//.*|/\*(?>.*?\*/)|[`~]{3,}+[ \w-]*+)[ \t\r]*+(?![^\n])"
@@ -42,22 +44,39 @@ class Block(Protocol):
 
 
 class Documents:
-    """JSON Lines, or one JSON array. Iterates over the documents, with their numbers."""
+    """JSON Lines, or one JSON array."""
 
     def __init__(self, name: str, stream: IO[bytes], head: bytes, unit: str) -> None:
-        self.name, self._stream, self._head, self.unit = name, stream, head, unit
+        self.name = name
+        self.unit = unit
+        self._stream = stream
+        self._head = head
 
-    def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        if self.unit == "line":
-            lines, brace = enumerate(chain(io.BytesIO(self._head), self._stream), 1), ord("{")
-            return ((number, line) for number, line in lines if line[0] == brace or not REMARKS.fullmatch(line))
+    def blocks(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
+        """Some documents at a time, with their numbers."""
+        return self._lines() if self.unit == "line" else self._entries()
+
+    def _lines(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
+        brace = ord("{")
+        start = 1
+        lines = io.BytesIO(self._head).readlines()
+        while lines:
+            numbers = range(start, start + len(lines))
+            kept = [line[0] == brace or not REMARKS.fullmatch(line) for line in lines]
+            yield (lines, numbers) if all(kept) else (list(compress(lines, kept)), list(compress(numbers, kept)))
+            start = numbers.stop
+            lines = self._stream.readlines(LINES_BYTES)
+
+    def _entries(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
         text = re.sub(rb"\n" + REMARK, b"\n", b"\n" + self._head + self._stream.read())
         try:
             entries = msgspec.json.decode(text, type=list[msgspec.Raw])
         except (*UNREADABLE, RecursionError) as error:
             cause = re.sub(r"byte (\d+)", lambda at: "line " + str(text.count(b"\n", 0, int(at[1]))), str(error))
             raise BadInput(f"{self.name} is not a JSON array: {cause}. Write one event a line.") from None
-        return enumerate(map(bytes, entries), 1)
+        for start in range(0, len(entries), BLOCK_ENTRIES):
+            block = entries[start : start + BLOCK_ENTRIES]
+            yield list(map(bytes, block)), range(start + 1, start + 1 + len(block))
 
 
 class Parquet:

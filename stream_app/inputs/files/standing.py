@@ -31,18 +31,21 @@ def standing(changes: pl.DataFrame, now: int, blend_levels: int | None) -> pl.Da
     if "review_id" in changes or "id" in changes:
         raters.append(_unowned_name(changes).alias("rater"))
     rows = changes.select(KEPT)
-    if raters:
-        identified = changes.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
-        contested = may_repeat(changes.select("item", *raters)) & identified
-        versions = in_time_order(changes.filter(contested).sort("line"), now).with_columns(raters)
-        group = [name for name in GROUP if name in versions]
-        counted = _blended(versions, group, blend_levels) if blend_levels else _latest(versions, group)
-        rows = pl.concat([rows.filter(~contested), counted.select(KEPT)], how="diagonal")
-    return rows.filter(~retracts)
+    if not raters:
+        return rows.filter(~retracts)
+    identified = changes.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
+    contested = may_repeat(changes.select("item", *raters)) & identified
+    versions = in_time_order(changes.filter(contested).sort("line"), now).with_columns(raters)
+    group = [name for name in GROUP if name in versions]
+    counted = _blended(versions, group, blend_levels) if blend_levels else _latest(versions, group)
+    alone = rows.filter(~contested & (rows["action"] != "retract"))
+    return pl.concat([alone, counted.select(KEPT).filter(~retracts)], how="diagonal")
 
 
 def erased_users(changes: pl.DataFrame) -> pl.Series:
-    return changes.filter(action="erase_user").select(column(changes, "user")).to_series()
+    if "user" not in changes:
+        return pl.Series(dtype=pl.String)
+    return changes["user"].filter(changes["action"] == "erase_user")
 
 
 def without(changes: pl.DataFrame, users: pl.Series) -> pl.DataFrame:
