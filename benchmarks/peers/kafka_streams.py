@@ -23,6 +23,7 @@ from stream_app.settings import Kafka
 SOURCE = Path(__file__).with_name("OnStreams.java")
 POM = Path(__file__).with_name("pom.xml")
 STORES = "memory", "rocksdb"
+# Huge pages save it CPU, as its in-memory store is a large tree. The heap is touched before the clock starts.
 JVM = "-Xms6g", "-Xmx6g", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"
 POLL_SECONDS = 0.05
 
@@ -31,8 +32,8 @@ POLL_SECONDS = 0.05
 class Tuning:
     store: str
     threads: int = 2
-    commit_ms: int = 2000
-    cache_votes: bool = False
+    commit_ms: int = 2000  # a longer interval costs less CPU, but the last commit comes later
+    cache_votes: bool = False  # few ratings are edited, so the cache costs more than it saves
 
     def __str__(self) -> str:
         cache = ", votes cached" if self.cache_votes else ""
