@@ -1,4 +1,4 @@
-"""Commands that check, save and restore what Redis holds."""
+"""Commands that check, save, restore and convert what Redis holds."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,17 +7,18 @@ from typer import Argument
 
 from stream_app.cli.options import Config, Json
 from stream_app.errors import PunditError
-from stream_app.output import print_json, print_table, progress, say
+from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.settings import load_settings
 
 if TYPE_CHECKING:
     from stream_app.store.connection import Connection
+    from stream_app.store.layout import Layout
 
 SHOWN = 20
 
 
 def audit(config: Config = None, json: Json = False) -> None:
-    """Recount the histograms from the stored ratings. Ingest waits meanwhile."""
+    """Recount the histograms from the stored ratings."""
     from stream_app.store import audit
 
     with progress("Recounting") as advance:
@@ -29,6 +30,8 @@ def audit(config: Config = None, json: Json = False) -> None:
         print_table(["Board", "Item", "Stored", "Recounted"], rows, left=["Board", "Item"])
     else:
         say(f"All {result.histograms:,} histograms agree with the {result.ratings:,} stored ratings.")
+    if result.busy:
+        note(f"Not checked, as they are large and kept changing: {', '.join(result.busy[:SHOWN])}.")
     if result.differences:
         raise PunditError(
             f"{len(result.differences):,} of {result.histograms:,} histograms differ from the stored ratings. "
@@ -39,8 +42,8 @@ def audit(config: Config = None, json: Json = False) -> None:
 def export(
     file: Annotated[Path, Argument(help="The file to write.")], config: Config = None, json: Json = False
 ) -> None:
-    """Save all ratings with their offsets. Ingest waits meanwhile."""
-    from stream_app.store.backup import export_to
+    """Save all ratings with their offsets."""
+    from stream_app.store.exporting import export_to
 
     with progress("Exporting") as advance:
         entries, offsets = export_to(file, _existing(config), advance)
@@ -50,26 +53,53 @@ def export(
 def import_(
     file: Annotated[Path, Argument(help="A file from export.")], config: Config = None, json: Json = False
 ) -> None:
-    """Restore an export into an empty namespace, with any number of shards."""
-    from stream_app.store.backup import import_from
+    """Restore an export into an empty namespace. Shards and fixed boards may differ."""
     from stream_app.store.connection import Connection
+    from stream_app.store.importing import import_from
     from stream_app.store.layout import check_server
 
     redis = Connection(load_settings(config))
     check_server(redis)
     with progress("Importing") as advance:
         entries, offsets = import_from(file, redis, advance)
-    _report(f"Restored {entries:,} entries. Workers will read on from where the export ended.", entries, offsets, json)
+    topic = redis.settings.kafka.ratings_topic
+    if f"{topic}:0" in offsets:
+        outlook = "Workers will read on from where the export ended."
+    else:
+        outlook = f"The export holds nothing of the topic {topic}, so workers will read that from its start."
+    _report(f"Restored {entries:,} entries. {outlook}", entries, offsets, json)
+
+
+def migrate(config: Config = None, json: Json = False) -> None:
+    """Convert what release 0.1.0 stored in Redis, in place. Stop its workers first."""
+    from stream_app.store import migration
+    from stream_app.store.layout import FORMAT, check_server
+
+    redis, layout = _with_layout(config)
+    check_server(redis)
+    with progress("Migrating") as advance:
+        entries = migration.migrate(redis, layout, advance)
+    if json:
+        print_json({"entries": entries, "format": FORMAT})
+    else:
+        say(f"Moved {entries:,} entries. The namespace {redis.settings.namespace} is in format {FORMAT}.")
+
+
+def _with_layout(config: Config) -> tuple["Connection", "Layout"]:
+    from stream_app.store.connection import Connection
+    from stream_app.store.layout import stored_layout
+
+    redis = Connection(load_settings(config))
+    if not (layout := stored_layout(redis)):
+        raise PunditError(f"The namespace {redis.settings.namespace} is empty. Check redis.url and namespace.")
+    return redis, layout
 
 
 def _existing(config: Config) -> "Connection":
-    from stream_app.store.connection import Connection
-    from stream_app.store.layout import ensure_layout, stored_layout
+    from stream_app.store.layout import require_usable
 
-    redis = Connection(load_settings(config))
-    if not stored_layout(redis):
-        raise PunditError(f"The namespace {redis.settings.namespace} is empty. Check redis.url and namespace.")
-    ensure_layout(redis)
+    redis, layout = _with_layout(config)
+    require_usable(redis, layout)
     return redis
 
 

@@ -33,8 +33,6 @@ def _resend(settings: Settings, json: bool) -> None:
     say(f"Sent {result.resent:,} again. {result.still_bad:,} would still be rejected, and stay where they are.")
     if result.expired:
         say(f"{result.expired:,} point to records that Kafka no longer holds.")
-    if result.untimed:
-        say(f"{result.untimed:,} are rows with no time, which could undo later changes. Snapshot those rows again.")
 
 
 def _list(settings: Settings, limit: int, json: bool) -> None:

@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import os
 import signal
 import sys
 import time
@@ -31,6 +32,7 @@ def worker(
     """Run a worker: read ratings from Kafka, keep them in Redis, and rank."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the worker has something to finish
     settings = ranking.settings()
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small for it, and a worker is meant for one core
 
     from stream_app.logs import configure_logging
     from stream_app.service.worker import Waivers, run_worker

@@ -1,17 +1,18 @@
 """The limit on boards. A rating that names a board past it still counts on its other boards."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from stream_app.inputs.changes import Change
+import polars as pl
 
 
-def new_boards(changes: Sequence[Change], admitted: Collection[str]) -> list[str]:
+def new_boards(changes: pl.DataFrame, admitted: Collection[str]) -> list[str]:
     """Those that the changes name and that are not known to be within the limit, in the order of the log."""
-    named = dict.fromkeys(board for change in changes for board in change.boards)
-    return [board for board in named if board not in admitted]
+    if "boards" not in changes.columns:
+        return []
+    named = changes["boards"].drop_nulls().unique(maintain_order=True).str.split("\0").explode()
+    return [board for board in named.unique(maintain_order=True) if board and board not in admitted]
 
 
-def leave_out(changes: Sequence[Change], refused: set[str]) -> None:
-    for change in changes:
-        if not refused.isdisjoint(change.boards):
-            change.boards = tuple(board for board in change.boards if board not in refused)
+def without_boards(changes: pl.DataFrame, refused: set[str]) -> pl.DataFrame:
+    kept = pl.col("boards").str.split("\0").list.filter(~pl.element().is_in(refused))
+    return changes.with_columns(kept.list.join("\0")) if refused else changes

@@ -3,27 +3,22 @@
 from collections.abc import Sequence
 
 from stream_app import limits
+from stream_app.ingest.decoding import Reject
 from stream_app.ingest.fetched import Partition
 from stream_app.ingest.reject_log import RejectLog
-from stream_app.inputs.changes import Record, Reject
+from stream_app.inputs.formats import Record
 from stream_app.kafka.records import Unreadable
 from stream_app.kafka.sending import Sender, TooLarge
 from stream_app.settings import Kafka
 
 ERROR, TOPIC, PARTITION, OFFSET = "pundit-error", "pundit-topic", "pundit-partition", "pundit-offset"
 REASON, TIMESTAMP, POINTER = "pundit-reason", "pundit-timestamp", "pundit-pointer"
-REJECTS_A_WRITE = 200
-BYTES_A_WRITE = 16 * 2**20
 HEADER_OVERHEAD = 64  # about what Python spends on a header, however short
 
 
 def size_of(record: Record) -> int:
     headers = sum(HEADER_OVERHEAD + len(name) + len(value or b"") for name, value in record.headers)
     return len(record.key or b"") + len(record.value or b"") + headers
-
-
-def worth_a_write(rejects: Sequence[Reject]) -> bool:
-    return len(rejects) >= REJECTS_A_WRITE or sum(size_of(reject.record) for reject in rejects) >= BYTES_A_WRITE
 
 
 class DeadLetters:

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
 from stream_app.ingest import dead_letters as header
-from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin
-from stream_app.inputs.changes import UNTIMED, Record
+from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin, origin_of
+from stream_app.ingest.fetched import Partition
+from stream_app.inputs.formats import Record
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
+from stream_app.store.letters import note_resent, provisional_places, resent_origins
 from stream_app.store.reader import Reader
-from stream_app.store.writer import Writer
 
-LETTERS_A_STEP = 1000
+LETTERS_A_STEP = 200
 
 
 class Letter(NamedTuple):
@@ -31,14 +33,15 @@ class Resending(msgspec.Struct):
     resent: int = 0
     still_bad: int = 0
     expired: int = 0  # pointers to records that Kafka no longer holds
-    untimed: int = 0  # rows that only the log orders, which sent late would undo their later changes
 
 
 def pending_letters(settings: Settings) -> Iterator[Letter]:
     """This service's dead letters that have not counted since, each once though a replay wrote it twice."""
-    reader, topic = Reader(settings), settings.kafka.dead_letter_topic
-    writer = Writer(reader.redis)
-    seen, provisional, offsets = writer.resent(), writer.provisional(), reader.offsets()
+    topic = settings.kafka.dead_letter_topic
+    reader = Reader(settings)
+    seen = resent_origins(reader.redis)
+    provisional = provisional_places(reader.redis)
+    offsets = reader.offsets()
     for _, record in read_ranges(settings.kafka, topic, held_ranges(settings, topic)):
         letter = _letter(record)
         if letter and (origin := letter.origin).topic in settings.kafka.input_topics and str(origin) not in seen:
@@ -52,32 +55,33 @@ def pending_letters(settings: Settings) -> Iterator[Letter]:
 
 def resend(settings: Settings) -> Resending:
     """Send again, with their original time, the letters that today's settings accept."""
-    decoding, sender, writer = Decoding(settings), Sender(settings.kafka), Writer(Connection(settings))
     topic = settings.kafka.commands_topic or settings.kafka.ratings_topic
-    letters, result = _with_contents(settings), Resending()
-    sent: list[str] = []
-
-    def deliver() -> None:
+    decoding = Decoding(settings)
+    sender = Sender(settings.kafka)
+    redis = Connection(settings)
+    result = Resending()
+    for step in _steps(_with_contents(settings)):
+        copies = [
+            record._replace(
+                timestamp=max(origin.timestamp, 0), headers=[*record.headers, (RESENT, str(origin).encode())]
+            )
+            for origin, record in step
+            if record
+        ]
+        result.expired += len(step) - len(copies)
+        outcomes = decoding.decode(Partition(topic, 0), copies).changes["outcome"]
+        accepted = [copy for copy, outcome in zip(copies, outcomes, strict=True) if outcome != "rejected"]
+        for copy in accepted:
+            sender.send(topic, copy.key, copy.value, headers=copy.headers, timestamp=copy.timestamp)
         sender.flush()
-        writer.note_resent(sent)
-        result.resent += len(sent)
-        sent.clear()
-
-    for origin, record in letters:
-        if not record:
-            result.expired += 1
-        elif (decoded := decoding.decode_as(origin, record, topic)).rejects:
-            result.still_bad += 1
-        elif any(change.ts == UNTIMED for change in decoded.changes):
-            result.untimed += 1
-        else:
-            headers = [*record.headers, (RESENT, str(origin))]
-            sender.send(topic, record.key, record.value, headers=headers, timestamp=max(origin.timestamp, 0))
-            sent.append(str(origin))
-        if len(sent) == LETTERS_A_STEP:
-            deliver()
-    deliver()
+        note_resent(redis, [str(origin_of(copy.headers)) for copy in accepted])
+        result.resent += len(accepted)
+        result.still_bad += len(copies) - len(accepted)
     return result
+
+
+def _steps(letters: Iterator[tuple[Origin, Copy | None]]) -> Iterator[list[tuple[Origin, Copy | None]]]:
+    return iter(lambda: list(islice(letters, LETTERS_A_STEP)), [])
 
 
 def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:

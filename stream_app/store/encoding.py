@@ -1,21 +1,22 @@
 """The bytes of a stored rating (format 2). The scripts in lua/ read and write the same ones.
 
-    digest   96 bits of XXH3, which stand for a user, an id, a review id or a row's key. No id is stored.
-    stamp    the event's time in microseconds (7 bytes, signed); then its record's timestamp in milliseconds (6),
-             partition (2) and offset (5). Big-endian. Stamps put all events in one order.
-    vote     a level; or MessagePack of [level or shares, boards, weight]; or false for a retraction.
-             The boards are the filled templates. Shares and weights are in thousandths.
-    version  [stamp, vote, kind, name, trial]. The name is the digest of a review, or of a row's user. The trial is
-             the digest of the event's id under blend. Either may be empty.
-    group    the versions that one rater gave one item: the rater's digest, 0xFF, a size (3 bytes) and MessagePack.
-             The usual group, of one version with a level and no name, is just the digest, the level and the stamp.
-    page     an item's groups, one after another; or SPLIT, if they lie in up to four pages below this one.
+digest   96 bits of XXH3, which stand for a user, an id, a review id or a row's key. No id is stored.
+stamp    the event's time in microseconds (7 bytes, signed); then its record's timestamp in milliseconds (6),
+         partition (2) and offset (5). Big-endian. Stamps put all events in one order.
+vote     a byte with the level; or MessagePack of [level or shares, boards, weight]; or nothing, for a retraction.
+         The boards are the filled templates. Shares and weights are in thousandths.
+entry    one version of a rating: the digest of its rater, a lead byte and a stamp.
+         For a rating with a level and nothing else, the lead is the level, and that is all.
+         Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
+         with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
+page     entries of one item; or "*", if they lie in up to four pages below this one.
 """
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from io import BytesIO
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
@@ -26,16 +27,18 @@ from stream_app.changes import WHOLE
 
 DIGEST_BYTES = 12
 STAMP_BYTES = 20
-PLAIN_GROUP_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
-PACKED = 0xFF
-SPLIT = b"*"
+PLAIN_BYTES = DIGEST_BYTES + 1 + STAMP_BYTES
+DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8
+NO_STAMP = bytes(STAMP_BYTES)
+ABSENT_ROW = b"\xff"  # as in lua/lib/rows.lua
+DEAD_REVIEW = bytes(DIGEST_BYTES)  # as in lua/lib/reviews.lua
 NO_TIME = -(2**53)
 COMMANDS_TOPIC = 2**15  # added to the partition in a stamp
 
 # Seeds of the digests, so that a user and an event with one id are two raters
 USER, EVENT, ROW, RECORD = range(4)
 
-Vote = int | bytes | Literal[False]
+RETRACTION = b""  # as a vote
 
 
 class Kind(IntEnum):
@@ -45,9 +48,11 @@ class Kind(IntEnum):
     REVIEW = 1
     FORMER_REVIEW = 2  # a copy that does not count, left where a review once lay
     ROW = 3
-    RESENT_ROW = 4
-    OF_USER = 5  # UNNAMED, and an erasure must be able to find it
-    DEAD_REVIEW = 6
+    OF_USER = 4  # UNNAMED, and an erasure must be able to find it
+    DEAD_REVIEW = 5
+
+
+WRITTEN_AS = (Kind.OF_USER, Kind.REVIEW, Kind.REVIEW, Kind.ROW)  # each stored kind
 
 
 class Version(NamedTuple):
@@ -56,7 +61,7 @@ class Version(NamedTuple):
     item: str
     rater: bytes
     stamp: bytes
-    vote: Vote
+    vote: bytes
     kind: int
     name: bytes = b""
     trial: bytes = b""
@@ -68,10 +73,6 @@ def pack(value: object) -> bytes:
     return packed
 
 
-def unpack(packed: bytes) -> Any:
-    return msgpack.unpackb(packed, raw=True)
-
-
 def digests(names: Sequence[bytes], seed: int) -> NDArray[np.void]:
     whole = b"".join(map(xxh3_128_digest, names, repeat(seed)))
     return np.frombuffer(whole, [("kept", f"V{DIGEST_BYTES}"), ("cut", "V4")])["kept"]
@@ -81,31 +82,52 @@ def digest(name: str, seed: int) -> bytes:
     return xxh3_128_digest(name.encode(), seed)[:DIGEST_BYTES]
 
 
+def stamp(time: int, timestamp: int, partition: int, offset: int) -> bytes:
+    return time.to_bytes(7, signed=True) + timestamp.to_bytes(6) + partition.to_bytes(2) + offset.to_bytes(5)
+
+
 def stamps(time: ArrayLike, timestamp: ArrayLike, partition: ArrayLike, offset: ArrayLike) -> NDArray[np.void]:
-    """Each argument has one number for each stamp, or one for all."""
-    fields = np.broadcast_arrays(time, timestamp, partition, offset)
+    """The same for columns of numbers."""
+    fields = (time, timestamp, partition, offset)
     low_bytes = [
-        numbers.astype(">i8").reshape(-1, 1).view(np.uint8)[:, -size:]
+        np.asarray(numbers, ">i8").reshape(-1, 1).view(np.uint8)[:, -size:]
         for numbers, size in zip(fields, (7, 6, 2, 5), strict=True)
     ]
     return np.hstack(low_bytes).view(f"V{STAMP_BYTES}").ravel()
 
 
-def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = WHOLE) -> Vote:
+def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = WHOLE) -> bytes:
     if isinstance(score, int) and not boards and weight == WHOLE:
-        return score
+        return bytes([score])
     return pack([score, boards, weight])
 
 
 def versions_in(item: str, page: bytes) -> Iterator[Version]:
+    """Such that writing them gives the page again. It does not say who is a user, so all raters go into the index."""
+    for start, end in _entries(page):
+        rater = page[start : start + DIGEST_BYTES]
+        lead = page[start + DIGEST_BYTES]
+        stamp = page[start + DIGEST_BYTES + 1 : start + PLAIN_BYTES]
+        if lead < DETAILED:
+            yield Version(item, rater, stamp, bytes([lead]), Kind.OF_USER)
+            continue
+        read = BytesIO(page[start + PLAIN_BYTES : end]).read
+        vote = read(int.from_bytes(read(2)))
+        name = read(DIGEST_BYTES if lead & HAS_NAME else 0)
+        yield Version(item, rater, stamp, vote, WRITTEN_AS[lead % HAS_NAME], name, read())
+
+
+def entry_count(page: bytes) -> int:
+    return sum(1 for _ in _entries(page))
+
+
+def _entries(page: bytes) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends."""
     start = 0
     while start < len(page):
-        rater = page[start : start + DIGEST_BYTES]
-        level = page[start + DIGEST_BYTES]
-        body = start + DIGEST_BYTES + 1
-        if level == PACKED:
-            start = body + 3 + int.from_bytes(page[body : body + 3])
-            yield from (Version(item, rater, *fields) for fields in unpack(page[body + 3 : start]))
-        else:
-            start += PLAIN_GROUP_BYTES
-            yield Version(item, rater, page[body:start], level, Kind.UNNAMED)
+        lead = page[start + DIGEST_BYTES]
+        end = start + PLAIN_BYTES
+        if lead >= DETAILED:
+            end += 2 + int.from_bytes(page[end : end + 2]) + DIGEST_BYTES * (lead & (HAS_NAME | HAS_TRIAL)).bit_count()
+        yield start, end
+        start = end

@@ -26,6 +26,10 @@ class ControlKeys:
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
         self.written = prefix + "written"  # string: changes whenever a worker has written a batch
+        self.ratings_topic = prefix + "ratings-topic"  # string: the topic that the namespace belongs to
+        self.bookmarks = prefix + "bookmarks"  # hash: "topic:partition" to what recognises its log
+        self.caught_up = prefix + "caught-up"  # hash: "topic:partition" to when it was last read to its end
+        self.expiring = prefix + "expiring"  # string: JSON of a warning for each input topic that expires records
         self.workers = prefix + "workers"  # hash: heartbeats
 
 
@@ -35,7 +39,6 @@ class ShardKeys:
     def __init__(self, namespace: str, shard: int) -> None:
         self.prefix = prefix = f"{{{namespace}:{shard}}}:"
         self.counts = prefix + "counts:"
-        self.ratings = prefix + "ratings:"  # strings, by path and item: pages, as encoding.py lays them out
         self.reviews = prefix + "reviews"  # hash: a review to its rater and item; see lua/lib/reviews.lua
         self.retracted = prefix + "retracted"  # hash: a review to the stamp of its retraction by id alone
         self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
@@ -47,10 +50,15 @@ class ShardKeys:
         self.boards = prefix + "boards"  # set
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.fences = prefix + "fences"  # hash: "topic:partition" to its writer's last call; see shard_writer.py
+        self.bases = prefix + "bases"  # hash: what stamps add to the offsets of a log that began anew
         self.held = prefix + "held"  # hash, on shard 0: a partition to the tallies of rejects whose offsets wait
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
         self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
         self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry
+
+    def page(self, path: bytes, item: bytes) -> bytes:
+        """A page of the item's ratings. The path has a digit for each split above it; see lua/lib/pages.lua."""
+        return b"%sratings:%s:%s" % (self.prefix.encode(), path, item)
 
 
 def shard_of(item: bytes, shards: int) -> int:

@@ -8,9 +8,10 @@ from redis import exceptions
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
-from stream_app.store.contents import heartbeats, whole_set
+from stream_app.store.contents import whole_set
+from stream_app.store.heartbeats import heartbeats
 
-FORMAT = 1
+FORMAT = 2
 REBUILD = "or rebuild in a new namespace (see docs/operations.md)"
 
 
@@ -22,6 +23,7 @@ class Layout(msgspec.Struct, frozen=True):
     repeats: str
     rows: bool  # whether a rating is a database row
     importing: str | None = None  # the id of an export that is only partly here
+    migrating: bool = False  # whether some ratings are still in format 1
 
     @classmethod
     def of(cls, settings: Settings) -> "Layout":
@@ -65,29 +67,51 @@ def require_same(stored: Layout, wanted: Layout, holder: str, otherwise: str = R
 
 def ensure_layout(redis: Connection) -> None:
     """Record the layout in a new namespace, or refuse settings that would corrupt an existing one."""
-    wanted, holder = Layout.of(redis.settings), f"The namespace {redis.settings.namespace}"
+    wanted = Layout.of(redis.settings)
     with redis() as client:
         if not client.exists(redis.control.layout) and any(client.exists(shard.offsets) for shard in redis.shards):
             demand_restatement(redis)  # a cluster has lost the ranker's slot, though no rating
         stored = client.set(redis.control.layout, msgspec.json.encode(wanted), nx=True, get=True)
-    layout = decode_layout(stored, holder) if stored else wanted
+    if stored:
+        require_usable(redis, decode_layout(stored, f"The namespace {redis.settings.namespace}"))
+
+
+def require_usable(redis: Connection, layout: Layout) -> None:
+    """Refuse a stored layout that is not whole, not of this format, or not what the settings say."""
+    holder = f"The namespace {redis.settings.namespace}"
     if layout.importing:
         raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
-    require_same(layout, wanted, holder)
+    if layout.migrating:
+        raise PunditError(f"{holder} is only partly migrated from format 1. Run pundit migrate again.")
+    if layout.format < FORMAT:
+        raise PunditError(f"{holder} is in format 1, which 0.1.0 wrote. Stop its workers, and run pundit migrate.")
+    require_same(layout, Layout.of(redis.settings), holder)
 
 
 def mend_unused_layout(redis: Connection, stored: Layout) -> None:
     """Let new settings replace those of workers that stopped before they stored any record."""
     wanted = Layout.of(redis.settings)
-    if stored == wanted or stored.importing or stored.shards != wanted.shards:
+    if stored == wanted or stored.importing or stored.migrating or stored.shards != wanted.shards:
         return
+    if is_unused(redis):
+        replace_layout(redis, wanted)
+
+
+def is_unused(redis: Connection) -> bool:
+    """Whether the namespace has stored no record, and has no worker."""
     with redis() as client:
-        used = any(client.exists(shard.tallies, shard.boards, shard.marks, shard.ahead) for shard in redis.shards)
-        if not used and not any(worker.alive for worker in heartbeats(redis)):
-            keys = redis.control  # a ranker has published the old boards, empty
-            tops = [keys.top + board.decode() for board in whole_set(redis, keys.boards)]
-            client.delete(keys.boards, keys.versions, keys.announced, *tops)
-            client.set(keys.layout, msgspec.json.encode(wanted))
+        used = any(client.exists(shard.tallies, shard.boards) for shard in redis.shards)
+    return not used and not any(worker.alive for worker in heartbeats(redis))
+
+
+def replace_layout(redis: Connection, layout: Layout) -> None:
+    """For an unused namespace, where a ranker may have published the old boards, empty."""
+    keys = redis.control
+    tops = [keys.top + board.decode() for board in whole_set(redis, keys.boards)]
+    with redis() as client:
+        client.delete(keys.boards, keys.versions, keys.announced, keys.bookmarks, keys.caught_up, *tops)
+        client.delete(redis.shards[0].held)
+        client.set(keys.layout, msgspec.json.encode(layout))
 
 
 def demand_restatement(redis: Connection) -> None:
@@ -102,7 +126,7 @@ def check_server(redis: Connection) -> None:
     for info in _server_infos(redis):
         if int(str(info.get("redis_version", 7)).split(".")[0]) < 7:
             raise PunditError(f"{where} is version {info['redis_version']}. Use Redis 7 or newer, or Valkey.")
-        # volatile-* evicts only keys that expire: the lease and the hold, whose loss is noticed.
+        # volatile-* evicts only keys that expire: the lease, whose loss is noticed.
         if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
             raise PunditError(f"{where} may evict ratings: its maxmemory-policy is {policy}. Set it to noeviction.")
     for prefix in (redis.control.prefix, *(shard.prefix for shard in redis.shards)):

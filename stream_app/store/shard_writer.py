@@ -24,7 +24,7 @@ Purpose = Literal["ingest", "import", "migration"]
 MOST_VERSIONS = 4000  # a call
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
-CALL_MICROSECONDS = 8000  # after which a script stops taking versions; writing them out takes about as long again
+DROPPED_KEYS = 1000  # a call
 INDEX_PARTS = 64  # as in lua/lib/index.lua
 
 
@@ -45,7 +45,6 @@ def script_settings(redis: Connection, purpose: Purpose = "ingest") -> bytes:
             "fixed_boards": source.fixed_boards,
             "trials": limits.BLEND_TRIALS if source.repeats == "blend" else 0,
             "most_versions": limits.VERSIONS,
-            "microseconds": CALL_MICROSECONDS * 2 // (1 + len(source.boards)),
             "counting": purpose != "migration",  # which finds the histograms as they should be
             "live": purpose == "ingest",  # else no ranker is there to be told
         }
@@ -81,6 +80,11 @@ class ShardWriter:
     def finish(self, offsets: Mapping[str, int], tallies: Mapping[str, int]) -> None:
         self._call("finish_batch", pack(offsets), pack(dict(tallies)))
 
+    def drop(self, keys: Sequence[str | bytes]) -> None:
+        """Delete keys, but only if Redis still has all that was written before."""
+        for together in _parts(keys, DROPPED_KEYS):
+            self._call("drop_keys", *together)
+
     def _write_versions(self, versions: Versions) -> set[bytes]:
         """Returns the retracted reviews that only the index can find."""
         to_search: set[bytes] = set()
@@ -93,13 +97,13 @@ class ShardWriter:
             stored, reviews = self._call("write_ratings", *calls.arguments(done, size))
             to_search.update(reviews)
             done += stored
-            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script has no time for is sent in vain
+            size = min(stored + stored // 8 + 1, MOST_VERSIONS)  # what a script does not get to is sent in vain
         return to_search
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)
         for digest in digests:
-            by_part[digest[0] % INDEX_PARTS].append(digest)
+            by_part[digest[3] % INDEX_PARTS].append(digest)
         for neighbours in by_part.values():
             for together in _parts(neighbours, SEARCHED_DIGESTS):
                 cursor = self._call(script, 0, *together)

@@ -1,4 +1,4 @@
-"""Events applied to real Redis through the worker's own decoding and packing, without a broker."""
+"""Events stored in real Redis through the worker's own decoding and writing, without a broker."""
 
 import json
 import secrets
@@ -6,15 +6,15 @@ from collections import Counter
 
 import msgspec
 
+from stream_app.ingest.batch_writer import BatchWriter, Part
+from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Copy, Decoding
 from stream_app.ingest.fetched import Partition
+from stream_app.ingest.health import Health
 from stream_app.settings import Settings
-from stream_app.store.batch import span_records
-from stream_app.store.keys import slices_a_shard
 from stream_app.store.layout import ensure_layout
+from stream_app.store.offsets import load_bases, load_offsets, place_offsets, take_fences
 from stream_app.store.reader import Reader
-from stream_app.store.row_batch import packing_for
-from stream_app.store.writer import Outcome, Writer
 from tests.harness.service import as_bytes, merged
 
 RECORD_TIME_MS = 1_750_000_000_000
@@ -29,40 +29,52 @@ class Store:
         base = {"namespace": f"t{secrets.token_hex(4)}", "redis": {"url": redis_url}}
         self.settings = msgspec.convert(merged(base, tables), Settings)
         self.reader = Reader(self.settings)
-        self.redis, self.writer, self.offsets = self.reader.redis, Writer(self.reader.redis), Counter()
+        self.redis = self.reader.redis
+        self.writer = BatchWriter(self.redis, Health(), on_bug=None)
+        self.offsets = Counter()  # of each partition's next record
         self._decoding = Decoding(self.settings)
         if claim:
             ensure_layout(self.redis)
 
-    def calls(self, events, partition=0, keys=None, starts=None, headers=()):
-        """The calls for the partition's next batch."""
-        start, slices = self.offsets[partition], len(self.redis.shards) * slices_a_shard(len(self.redis.shards))
-        self.offsets[partition] += len(events)
-        pairs = enumerate(zip(keys or [None] * len(events), events, strict=True), start)
-        records = [
-            Copy(offset, RECORD_TIME_MS, as_bytes(key), as_bytes(event), headers) for offset, (key, event) in pairs
-        ]
-        self.writer.place(f"ratings:{partition}", [None] * slices, [start] * slices)
-        packing = packing_for(self.settings, "ratings", partition, starts or [start] * slices, start + len(events))
-        while span := records[: span_records(self.settings)]:
-            decoded, records = self._decoding.decode(Partition("ratings", partition), span), records[len(span) :]
-            assert not decoded.rejects
-            packing.add(decoded, span[-1].offset + 1)
-        return list(packing.calls())
+    def claim(self, partition=0, topic=None):
+        """As a worker would, which shuts out whoever had it."""
+        partition = Partition(topic or self.settings.kafka.ratings_topic, partition)
+        fence = take_fences(self.redis, [str(partition)])
+        stored = [offsets.get(str(partition)) for offsets in load_offsets(self.redis)]
+        starts = [offset or 0 for offset in stored]
+        place_offsets(self.redis, str(partition), stored, starts)
+        claim = Claim(partition, starts, 0, 0, False, False, min(starts), min(starts))
+        claim.fences = [fence] * len(starts)
+        claim.base = load_bases(self.redis).get(str(partition), 0)
+        return claim
 
-    def apply(self, *events, partition=0, keys=None, headers=()):
-        calls = self.calls(events, partition, keys, headers=headers)
-        assert {self.writer.apply(call) for call in calls} == {Outcome.APPLIED}
+    def part(self, claim, events, start, keys=None, timestamps=None, headers=()):
+        """The events as the records from that offset on, decoded."""
+        columns = zip(timestamps or [RECORD_TIME_MS] * len(events), keys or [None] * len(events), events, strict=True)
+        records = [
+            Copy(offset, timestamp, as_bytes(key), as_bytes(event), headers)
+            for offset, (timestamp, key, event) in enumerate(columns, start)
+        ]
+        changes, rejects = self._decoding.decode(claim.partition, records, claim.base)
+        assert not rejects
+        return Part(claim, start + len(records), changes, rejects)
+
+    def apply(self, *events, partition=0, topic=None, **details):
+        """As the partition's next batch."""
+        place = (topic, partition) if topic else partition
+        self.writer.store([self.part(self.claim(partition, topic), events, self.offsets[place], **details)])
+        self.offsets[place] += len(events)
         return self
 
-    def apply_shuffled(self, chance, events, keys=None):
-        """In any order, on any partition, in batches of any size."""
-        pairs = list(zip(events, keys or [None] * len(events), strict=True))
-        chance.shuffle(pairs)
-        while pairs:
-            size = chance.choice([1, 3, 40, 300])
-            (batch, batch_keys), pairs = zip(*pairs[:size], strict=True), pairs[size:]
-            self.apply(*batch, partition=chance.randrange(3), keys=batch_keys)
+    def apply_shuffled(self, chance, events, keys=None, places=None):
+        """In any order, on any partition, in batches of any size. The records' timestamps keep the order given."""
+        timestamps = [RECORD_TIME_MS + place for place in places or range(len(events))]
+        waiting = list(zip(events, keys or [None] * len(events), timestamps, strict=True))
+        chance.shuffle(waiting)
+        while batch := waiting[: chance.choice([1, 3, 40, 300])]:
+            del waiting[: len(batch)]
+            batch_events, batch_keys, batch_timestamps = zip(*batch, strict=True)
+            self.apply(*batch_events, partition=chance.randrange(3), keys=batch_keys, timestamps=batch_timestamps)
         return self
 
     def counts(self, board="all"):

@@ -1,0 +1,41 @@
+"""Records that were fetched and wait for the agent, still compressed."""
+
+from stream_app.ingest.claims import Claim
+from stream_app.ingest.fetched import Fetched
+
+MOST_BYTES = 96 * 2**20
+BATCH_RECORDS = 400_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
+
+Batch = dict[Claim, Fetched]
+
+
+class Backlog:
+    def __init__(self) -> None:
+        self._waiting: Batch = {}  # the longest waiting first
+        self._bytes: dict[Claim, int] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def is_full(self) -> bool:
+        return sum(self._bytes.values()) >= MOST_BYTES
+
+    def add(self, claim: Claim, fetched: Fetched) -> None:
+        """It must start where the claim's last one ended."""
+        earlier = self._waiting.get(claim, Fetched(fetched.partition, fetched.start, fetched.start, []))
+        self._waiting[claim] = Fetched(fetched.partition, earlier.start, fetched.end, earlier.batches + fetched.batches)
+        self._bytes[claim] = self._bytes.get(claim, 0) + sum(batch.size for batch in fetched.batches)
+
+    def take(self) -> Batch:
+        """All of a few partitions rather than a part of each: on a topic keyed by item, that meets fewer items."""
+        batch: Batch = {}
+        records = 0
+        while self._waiting and records < BATCH_RECORDS // 2:
+            claim = next(iter(self._waiting))
+            fetched = self._waiting.pop(claim)
+            del self._bytes[claim]
+            if claim.valid:
+                batch[claim] = fetched
+                records += fetched.end - fetched.start
+        return batch

@@ -1,0 +1,101 @@
+"""Carries batches to Redis on threads, each partition's in order, while the agent decodes the next."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+import polars as pl
+
+from stream_app.changes import tally
+from stream_app.ingest.claims import Claim
+from stream_app.ingest.decoding import Reject
+from stream_app.ingest.health import Health
+from stream_app.store.connection import Connection
+from stream_app.store.feed import ring_ranker
+from stream_app.store.packing import pack_changes
+from stream_app.store.shard_writer import FenceMoved, ShardWriter
+
+IN_FLIGHT = 3  # batches being decoded or written. While one waits for its turn in Python, another keeps Redis busy.
+SHARDS_AT_ONCE = 8
+
+
+class Part(NamedTuple):
+    """Neighbouring records of one partition, decoded."""
+
+    claim: Claim
+    end: int
+    changes: pl.DataFrame
+    rejects: list[Reject]
+
+
+class BatchWriter:
+    def __init__(self, redis: Connection, health: Health, on_bug: Callable[[BaseException], None]) -> None:
+        self.redis = redis
+        self.records = 0  # written so far
+        self._health = health
+        self._on_bug = on_bug
+        self._batch_threads = ThreadPoolExecutor(IN_FLIGHT, "batch")
+        self._shard_threads = ThreadPoolExecutor(IN_FLIGHT * SHARDS_AT_ONCE, "shard")
+        self._writing: dict[asyncio.Task[None], set[Claim]] = {}
+
+    async def write(self, parts: Sequence[Part]) -> None:
+        """Start writing a batch. Returns once there is room for another."""
+        claims = {part.claim for part in parts}
+        earlier = [task for task, theirs in self._writing.items() if theirs & claims]
+        task = asyncio.create_task(self._write_after(earlier, parts))
+        self._writing[task] = claims
+        task.add_done_callback(self._writing.pop)
+        while len(self._writing) >= IN_FLIGHT:
+            await asyncio.wait(self._writing, return_when=asyncio.FIRST_COMPLETED)
+
+    async def drain(self) -> None:
+        while self._writing:
+            await asyncio.wait(self._writing)
+
+    async def _write_after(self, earlier: list[asyncio.Task[None]], parts: Sequence[Part]) -> None:
+        await asyncio.gather(*earlier)
+        parts = [part for part in parts if part.claim.valid]
+        try:
+            if parts:
+                await asyncio.get_running_loop().run_in_executor(self._batch_threads, self.store, parts)
+        except Exception as error:
+            for part in parts:
+                part.claim.valid = False
+            if not isinstance(error, FenceMoved):
+                self._on_bug(error)
+            return
+        for part in parts:
+            part.claim.advance(part.end)
+            self.records += part.changes.height
+
+    def store(self, parts: Sequence[Part]) -> None:
+        """1: every shard gets its ratings. 2: the offsets move, last on shard 0, which keeps the tallies."""
+        ends = {part.claim: part.end for part in parts}
+        offsets = {str(claim.partition): end for claim, end in ends.items()}
+        changes = pl.concat([part.changes for part in parts], how="diagonal")
+        writes = pack_changes(changes, self.redis.settings).by_shard(len(self.redis.shards))
+        first, *others = writers = [self._shard_writer(number, list(ends)) for number in range(len(writes))]
+
+        list(self._shard_threads.map(ShardWriter.write, writers, writes))
+        self._persist(partial(ring_ranker, self.redis))
+        list(self._shard_threads.map(lambda writer: writer.finish(offsets, {}), others))
+        first.finish(offsets, _new_tallies(parts, changes))
+        for claim in ends:
+            claim.fences = [writer.fences[str(claim.partition)] for writer in writers]
+
+    def _shard_writer(self, number: int, claims: Sequence[Claim]) -> ShardWriter:
+        fences = {str(claim.partition): claim.fences[number] for claim in claims}
+        return ShardWriter(self.redis, self.redis.shards[number], fences, "ingest", self._persist)
+
+    def _persist(self, attempt: Callable[[], object]) -> object:
+        return self._health.persist(f"writing on {threading.current_thread().name}", attempt)
+
+
+def _new_tallies(parts: Sequence[Part], changes: pl.DataFrame) -> Counter[str]:
+    """Where another shard was behind, shard 0 has tallied some of the records already."""
+    is_new = pl.concat([part.changes["offset"] >= part.claim.starts[0] for part in parts])
+    return tally(changes.filter(is_new))

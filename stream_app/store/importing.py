@@ -1,0 +1,167 @@
+"""`pundit import`: fills an empty namespace from an export of any format, counting afresh."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stream_app.errors import BadInput, PunditError
+from stream_app.store import format_1
+from stream_app.store.admission import admit_boards
+from stream_app.store.bookmarks import save_bookmarks
+from stream_app.store.connection import Connection
+from stream_app.store.contents import board_names
+from stream_app.store.conversion import board_successors, converted
+from stream_app.store.encoding import NO_STAMP, RETRACTION, Kind, Version, versions_in
+from stream_app.store.export_file import Chunk, Header, read_chunks, read_header
+from stream_app.store.keys import shard_of
+from stream_app.store.layout import (
+    Layout,
+    decode_layout,
+    demand_restatement,
+    is_unused,
+    replace_layout,
+    require_same,
+    stored_layout,
+)
+from stream_app.store.letters import note_resent
+from stream_app.store.offsets import take_fences
+from stream_app.store.ownership import take_for_ratings_topic
+from stream_app.store.packing import Writes
+from stream_app.store.shard_writer import FenceMoved, ShardWriter
+from stream_app.store.versions import Versions
+
+IMPORT = "(import)"  # stands in for a partition, to have a fence
+VERSIONS_A_WRITE = 200_000
+# An export may hold a rating beside the erasure or the delete that was under way, so those go first and keep it out.
+# A row that one shard counts is absent from the others under the same stamp, and the later write wins that tie.
+REMOVALS = ("erased", "dead_reviews", "retracted_reviews", "absent_rows", "deleted")
+
+
+def import_from(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
+    """Returns how many entries were read, and the offsets."""
+    header = read_header(file)
+    exported = decode_layout(header.layout, str(file))
+    wanted = Layout.of(redis.settings)
+    require_same(converted(exported, wanted), wanted, str(file), "or rebuild from Kafka (see docs/operations.md)")
+    _begin(redis, msgspec.structs.replace(wanted, importing=header.id))
+    importer = Importer(redis, header, exported)
+    try:
+        for removals in (True, False):
+            for chunk in read_chunks(file):
+                if (chunk.kind in REMOVALS) == removals:
+                    importer.add(chunk)
+                    on_progress(importer.entries)
+            importer.flush()
+    except FenceMoved:
+        raise PunditError("Redis changed during the import. Run it again.") from None
+    _finish(redis, header, exported)
+    return importer.entries, header.offsets
+
+
+class Importer:
+    def __init__(self, redis: Connection, header: Header, exported: Layout) -> None:
+        self.entries = 0
+        self._redis = redis
+        self._is_format_1 = exported.format == 1
+        self._read_offsets = format_1.offsets_by_partition(header.offsets, redis.settings.kafka.ratings_topic)
+        self._successors = cache(lambda board: board_successors(exported, Layout.of(redis.settings), board.decode()))
+        fence = take_fences(redis, [IMPORT])
+        self._writers = [ShardWriter(redis, shard, {IMPORT: fence}, "import") for shard in redis.shards]
+        self._waiting: list[Version] = []
+
+    def add(self, chunk: Chunk) -> None:
+        versions = list(self._versions(chunk))
+        self._waiting += versions
+        self.entries += len(versions) if chunk.kind == "pages" else len(chunk.pairs)
+        if chunk.kind == "erased":
+            self._write(Writes(erasures=[user for user, _ in chunk.pairs]))
+        elif chunk.kind == "visibility" and self._is_format_1:
+            self._write(Writes(visibilities=[format_1.visibility(*pair) for pair in chunk.pairs]))
+        elif chunk.kind == "visibility":
+            self._write(Writes(visibilities=[(item.decode(), value) for item, value in chunk.pairs]))
+        elif chunk.kind == "announced":
+            fixed = set(self._redis.settings.input.fixed_boards)
+            named = [(item.decode(), list(self._successors(board) - fixed)) for board, item in chunk.pairs]
+            self._write(Writes(announcements=named))
+        elif chunk.kind == "gone":
+            self._note_gone(chunk)
+        if len(self._waiting) >= VERSIONS_A_WRITE:
+            self.flush()
+
+    def flush(self) -> None:
+        self._write(Writes(Versions.of(self._waiting)))
+        self._waiting = []
+
+    def _versions(self, chunk: Chunk) -> Iterator[Version]:
+        if chunk.kind in ("ratings", "deleted"):
+            yield from format_1.ratings(chunk.pairs, self._read_offsets)
+        elif chunk.kind == "anonymous":
+            yield from format_1.anonymous(chunk.pairs)
+        for first, second in chunk.pairs:
+            if chunk.kind == "pages":
+                yield from versions_in(first.decode(), second)
+            elif chunk.kind == "absent_rows":
+                yield Version("", first, second, RETRACTION, Kind.ROW)
+            elif chunk.kind == "retracted_reviews":
+                yield Version("", first, second, RETRACTION, Kind.REVIEW, first)
+            elif chunk.kind == "dead_reviews":
+                yield Version(second.decode(), first, NO_STAMP, RETRACTION, Kind.DEAD_REVIEW, first)
+
+    def _write(self, writes: Writes) -> None:
+        for writer, its_writes in zip(self._writers, writes.by_shard(len(self._writers)), strict=True):
+            writer.write(its_writes)
+
+    def _note_gone(self, chunk: Chunk) -> None:
+        shards = self._redis.shards
+        with self._redis() as client, client.pipeline(transaction=False) as pipeline:
+            for board, item in chunk.pairs:
+                shard = shards[shard_of(item, len(shards))]
+                for successor in self._successors(board):
+                    pipeline.sadd(shard.gone + successor, item)
+                    pipeline.sadd(shard.boards, successor)
+            pipeline.execute()
+
+
+def _begin(redis: Connection, importing: Layout) -> None:
+    if (stored := stored_layout(redis)) and not stored.importing and is_unused(redis):
+        replace_layout(redis, importing)  # as left by a worker that stopped and asked for this import
+    with redis() as client:
+        client.set(redis.control.layout, msgspec.json.encode(importing), nx=True)
+    if stored_layout(redis) != importing:
+        raise BadInput(f"The namespace {redis.settings.namespace} is in use. Import into a new one, or an empty Redis.")
+
+
+def _finish(redis: Connection, header: Header, exported: Layout) -> None:
+    demand_restatement(redis)
+    note_resent(redis, header.resent)
+    save_bookmarks(redis, header.bookmarks)
+    take_for_ratings_topic(redis)
+    boards = {board for shard in redis.shards for board in board_names(redis, shard)}
+    admit_boards(redis, boards - set(redis.settings.input.fixed_boards))
+    tallies = format_1.tallies(header.tallies) if exported.format == 1 else header.tallies
+    hashes: list[tuple[str, Any]] = [
+        (redis.shards[0].tallies, tallies),
+        (redis.control.ledger, {"version": header.version}),
+    ]
+    for shard in redis.shards:
+        hashes += [(shard.offsets, header.offsets), (shard.bases, _bases(header, redis.settings.kafka.ratings_topic))]
+    with redis() as client:
+        if header.refused:
+            client.sadd(redis.control.refused, *header.refused)
+        for key, fields in hashes:
+            if fields:
+                client.hset(key, mapping=fields)
+        for shard in redis.shards if header.has_format_1 else ():
+            client.set(shard.format_1, "")
+        client.set(redis.control.layout, msgspec.json.encode(Layout.of(redis.settings)))
+
+
+def _bases(header: Header, topic: str) -> dict[str, int]:
+    """A topic that the export has not read is a log that begins anew: its records must follow all stored ones."""
+    if f"{topic}:0" in header.offsets:
+        return header.bases
+    furthest = max(header.offsets.values(), default=0) + max(header.bases.values(), default=0)
+    return header.bases | {f"{topic}:{name.rpartition(':')[2]}": furthest for name in header.offsets}
