@@ -1,11 +1,11 @@
 """What has become of each event of a batch so far."""
 
-from functools import reduce
-from operator import or_
+from collections.abc import Iterable
 from typing import get_args
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from stream_app.changes import SCHEMA, Action
 from stream_app.inputs.columns import Distinct, Mask, nulls
@@ -51,10 +51,10 @@ class Verdicts:
             self.decide(rows, "rejected")
 
     def are(self, *outcomes: Outcome) -> Mask:
-        return reduce(or_, (self._outcomes == _OUTCOMES.index(outcome) for outcome in outcomes))
+        return _among(self._outcomes, map(_OUTCOMES.index, outcomes))
 
     def acts(self, *actions: Action) -> Mask:
-        return reduce(or_, (self._actions == _ACTIONS.index(action) for action in actions))
+        return _among(self._actions, map(_ACTIONS.index, actions))
 
     def columns(self) -> dict[str, pl.Series]:
         columns = {
@@ -67,3 +67,8 @@ class Verdicts:
             columns["reason"] = pl.Series(reasons, dtype=SCHEMA["reason"]).gather(places)
             columns["message"] = pl.Series(messages, dtype=SCHEMA["message"]).gather(places)
         return columns
+
+
+def _among(codes: NDArray[np.uint8], wanted: Iterable[int]) -> Mask:
+    mask: Mask = np.logical_or.reduce([codes == code for code in wanted])
+    return mask
