@@ -309,6 +309,15 @@ def test_reviews(write, rows, stars):
     assert held(path, settings(), review_id="id") == ({"A": {stars - 1: 1}} if stars else {})
 
 
+def test_a_retraction_by_review_id_is_sent_under_its_reviews_key(write):
+    path = write(
+        "item,user,review_id,rating,action\nA,u1,r1,1,\nB,,,1,\n,,r1,,retract\n,,r2,,retract\n,u1,,,erase_user"
+    )
+    (records,) = read_events(path, settings(), FileOptions())
+    assert [key for key, _ in records] == [b"A", b"B", b"A", None, None]
+    assert json.loads(records[2][1]) == {"item": None, "user": None, "review_id": "r1", "action": "retract"}
+
+
 def test_check_counts_every_row_under_its_outcome_and_suggests_a_review_id(write):
     rows = ["A,u1,r1,5,,1", "A,,r1,,retract,1", "A,u2,,5,,0", "A,u3,,0,,1", "A,u4,,9,,1", "", "A,,,,view,1"]
     path = write("\n".join(["item,user,id,rating,action,live", *rows]))

@@ -16,8 +16,12 @@ class Events:
     """The changes of a file that was scanned `as_given`. Iterates over lists of (key, value); the key is the item."""
 
     def __init__(self, changes: pl.DataFrame, scale: Scale) -> None:
-        self._changes = changes
-        self._key_and_value = [pl.col("item").cast(pl.Binary), _json(changes, scale).cast(pl.Binary).alias("value")]
+        key = pl.col("item")
+        if "review_id" in changes and changes["item"].has_nulls():
+            # A retraction by review id alone goes to its review's partition, where their order in the file is kept.
+            key = key.fill_null(pl.when(pl.col("review_id").is_not_null()).then(key.max().over("review_id")))
+        self._changes = changes.with_columns(key=key)
+        self._key_and_value = [pl.col("key").cast(pl.Binary), _json(changes, scale).cast(pl.Binary).alias("value")]
 
     def __len__(self) -> int:
         return self._changes.height
