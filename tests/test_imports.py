@@ -1,20 +1,26 @@
-"""The layers: `core` stands alone, one module knows Faust, and one package knows Redis."""
+"""The layers: `core` stands alone, folders import in one order, one module knows Faust, and one package knows Redis."""
 
 import ast
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+# Each may import only from those before it.
+ORDER = [
+    *("errors", "limits", "outcomes", "events", "changes", "settings"),
+    *("inputs", "kafka", "store", "ingest", "ranking", "web"),
+    *("output", "logs", "studies", "service", "embedded", "cli", "__main__"),
+]
 
 
-def imported_by(package):
-    """Each top-level module that the package imports, with the files that do."""
+def imported_by(package, depth=0):
+    """Each module that the package imports, cut to that many dots, with the files that do."""
     found = {}
     for file in (ROOT / package).rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
-                found.setdefault(name.partition(".")[0], set()).add(file.relative_to(ROOT).as_posix())
+                found.setdefault(".".join(name.split(".")[: depth + 1]), set()).add(file.relative_to(ROOT).as_posix())
     return found
 
 
@@ -24,6 +30,24 @@ def test_core_imports_only_numpy_and_scipy():
     assert not modules & {"time", "datetime", "os", "pathlib", "socket", "logging"}
 
 
+def test_folders_import_in_one_order():
+    def place(path):
+        return ORDER.index(path.split("/")[1].removesuffix(".py"))
+
+    ours = {name: files for name, files in imported_by("stream_app", depth=1).items() if name.startswith("stream_app.")}
+    assert [
+        (file, name) for name, files in ours.items() for file in files if place(file) < place(name.replace(".", "/"))
+    ] == []
+
+
+def test_the_store_and_the_inputs_share_only_the_table_of_changes():
+    assert "stream_app.inputs" not in imported_by("stream_app/store", depth=1)
+
+
+def test_only_commands_know_typer():
+    assert {Path(file).parent.name for file in imported_by("stream_app")["typer"]} == {"cli"}
+
+
 def test_one_module_knows_faust():
     modules = imported_by("stream_app")
     assert modules["faust"] == {"stream_app/ingest/consumer.py"}
@@ -31,4 +55,4 @@ def test_one_module_knows_faust():
 
 
 def test_only_the_store_knows_redis():
-    assert {Path(file).parent.name for file in imported_by("stream_app")["redis"]} == {"store"}
+    assert {Path(file).parts[1] for file in imported_by("stream_app")["redis"]} == {"store"}

@@ -51,6 +51,7 @@ class Calls:
 
     def arguments(self, firsts: Rows, to_merge: Rows) -> list[bytes]:
         rows = np.concatenate([firsts, to_merge])
+        likely = slice(len(firsts))
         fields = self._fields.take(rows)
         items, item_numbers = _renumbered(self._items, self._item_numbers[rows])
         votes, vote_numbers = _renumbered(self._votes, fields["vote"])
@@ -58,14 +59,14 @@ class Calls:
         kinds = fields["kind"]
         is_user = (kinds == Kind.OF_USER) | ((kinds == Kind.REVIEW) & ~_equal(fields["rater"], fields["name"]))
         users = np.where(kinds == Kind.ROW, fields["name"], fields["rater"])
-        pairs, times = np.unique((item_numbers * len(votes) + vote_numbers)[: len(firsts)], return_counts=True)
+        pairs, times = np.unique((item_numbers * len(votes) + vote_numbers)[likely], return_counts=True)
         rest = {  # Lua counts from 1
             "items": items,
-            "run_ends": np.cumsum(np.bincount(item_numbers[: len(firsts)])).tolist(),
+            "run_ends": np.cumsum(np.bincount(item_numbers[likely])).tolist(),
             "items_to_merge": (item_numbers[len(firsts) :] + 1).tolist(),
             "votes": [vote[0] if len(vote) == 1 else vote for vote in votes],
             "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), times.tolist()],
-            "notes": _notes(*(column[: len(firsts)] for column in (fields, users, is_user, item_numbers)), items),
+            "notes": _notes(fields[likely], users[likely], is_user[likely], item_numbers[likely], items),
             "users": users.tobytes(),
             "reviews": fields["name"][kinds == Kind.REVIEW].tobytes(),
             "rows": fields["rater"][kinds == Kind.ROW].tobytes(),

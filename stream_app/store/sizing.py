@@ -1,7 +1,9 @@
 """How much Redis memory a topic needs."""
 
 
-def estimate_bytes(*, ratings: int, items: int, id_bytes: float, rows: bool) -> int:
-    """For whole ratings on one board, with item ids of that mean length and every item short of ratings."""
-    buckets = min(ratings, 2**18)
-    return round(ratings * (30 + 1.1 * id_bytes + 50 * rows) + buckets * 90 + items * (200 + 3 * id_bytes))
+def estimate_bytes(*, ratings: int, named: int, items: int, id_bytes: float) -> int:
+    """For whole ratings on one board, with item ids of that mean length and every item short of ratings.
+
+    `named` of the ratings are rows or have a review id.
+    """
+    return round(ratings * (45 + id_bytes) + named * (64 + id_bytes) + items * (230 + 4 * id_bytes))
