@@ -38,7 +38,9 @@ def read_events(
                 raise Outage(f"Cannot read the topic {record.topic()}: {error.str()}")
             if not error and (event := _decode(record)) and event.namespace == settings.namespace:
                 yield event
-            if error or (record.offset() or 0) + 1 >= ends.get(place, 0):
+            # A follower may report an end that lies before the leader's.
+            next_offset = (record.offset() or 0) + (0 if error else 1)
+            if next_offset >= ends.get(place, 0):
                 ends.pop(place, None)
 
 

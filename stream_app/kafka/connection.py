@@ -16,13 +16,11 @@ client_log.propagate = False  # its failures reach the user through our own mess
 
 
 def client_config(kafka: Kafka) -> dict[str, Any]:
-    """For any librdkafka client. If the login needs a token and none can be had, this raises an `Outage`.
-
-    It has no rack: a follower may report a partition's end before the leader's, and `tail` would stop short there.
-    """
+    """For any librdkafka client. If the login needs a token and none can be had, this raises an `Outage`."""
     config: dict[str, Any] = {
         "bootstrap.servers": kafka.brokers,
         "client.id": "pundit",
+        "client.rack": kafka.client_rack,
         "logger": client_log,
         "reconnect.backoff.max.ms": 1000,
         "socket.timeout.ms": 1000 * kafka.request_timeout,
