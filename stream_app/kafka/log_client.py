@@ -56,7 +56,8 @@ class LogClient:
                 raise NotAllowed(f"Kafka does not let this user read the topic {topic}. See the ACLs in docs/kafka.md.")
             await asyncio.sleep(RETRY_SECONDS)
             await self._client.force_metadata_update()
-        raise Outage(f"Cannot read {topic}:{partition} from Kafka: {error.__name__}. Check the partition's leader.")
+        cause = error.__name__ if reply else "no answer"
+        raise Outage(f"Cannot read {topic}:{partition} from Kafka: {cause}. Check its leader, and this user's quota.")
 
     async def batch_at(self, topic: str, partition: int, offset: int) -> RecordBatch | None:
         """The batch that holds the offset, or the next one if compaction has removed it. None if none is sound."""
@@ -80,12 +81,15 @@ class LogClient:
             await self._client.close()
 
     async def _ask_leader(self, partition: TopicPartition, request: FetchRequest) -> dict[str, Any] | None:
-        """The partition's part of the response, by the names of its fields. None while it has no leader."""
+        """The partition's part of the response, by the names of its fields. None if it is worth asking again."""
         client = await self._connected()
         await client.add_topic(partition.topic)
         if (leader := client.cluster.leader_for_partition(partition)) in (None, -1):
             return None
         response = await self._send(leader, request)
+        if not response.topics:  # past a quota, a broker only says how long to wait
+            await asyncio.sleep(response.throttle_time_ms / 1000)
+            return None
         fields = response.SCHEMA.fields[-1].array_of.fields[-1].array_of.names
         ((_, (values,)),) = response.topics
         return dict(zip(fields, values, strict=True))

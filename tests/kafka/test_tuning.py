@@ -1,20 +1,22 @@
-"""The rack, compression and timeouts, as brokers see them in their logs of requests."""
+"""The rack, compression and timeouts, as brokers see them in their logs of requests, and quotas."""
 
 import json
 import re
 import secrets
+import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from deploy.kafka.launcher import ApacheKafka
+from deploy.kafka.launcher import ApacheKafka, java
 from tests.harness.service import Service
 
 LOG_REQUESTS = ["-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"]
 RECIPES = (Path(__file__).parents[2] / "docs/kafka.md").read_text()
 EVENT_HUBS_REQUEST_BYTES = 1_046_528  # from Microsoft's "Recommended configurations for Apache Kafka clients"
+TAILS_WAIT_MS = 100  # what tells its fetches from a worker's
 BOTH = {
     "replica.selector.class": "org.apache.kafka.common.replica.RackAwareReplicaSelector",
     "socket.request.max.bytes": EVENT_HUBS_REQUEST_BYTES,
@@ -60,9 +62,9 @@ def test_the_recipe_for_event_hubs_keeps_to_its_limits(far, redis_url, tmp_path)
     assert all(30_000 < request["rebalanceTimeoutMs"] < 60_000 for request in joins)
 
 
-def test_a_worker_reads_from_the_replica_in_its_rack(far, redis_url, tmp_path):
+def test_a_worker_and_tail_read_from_the_replica_in_their_rack(far, redis_url, tmp_path):
     (tmp_path / "near").mkdir()
-    properties = BOTH | {"broker.rack": "near"}
+    properties = BOTH | {"broker.rack": "near", "replica.fetch.wait.max.ms": 4000}
     with ApacheKafka(tmp_path / "near", properties=properties, java_options=LOG_REQUESTS, joining=far) as near:
         admin = AdminClient({"bootstrap.servers": far.brokers})
         for created in admin.create_topics([NewTopic(t, 1, replica_assignment=[[1, 2]]) for t in "ab"]).values():
@@ -72,5 +74,21 @@ def test_a_worker_reads_from_the_replica_in_its_rack(far, redis_url, tmp_path):
             service.send({"item": "A", "rating": 5}).start()
             assert service.counts() == {"A": [0, 0, 0, 0, 1]}
             assert {request["rackId"] for request in requests(near, "FETCH")} == {"near"}
-            # The follower hears that the event is committed up to half a second after the leader knows it.
+            # The follower hears that the event is committed only when its own fetch has waited long enough.
             assert "ranking  A" in service.pundit("tail", "--changes", "--from-start", "--no-follow").stdout
+            assert TAILS_WAIT_MS in {request["maxWaitMs"] for request in requests(near, "FETCH")}
+
+
+def test_a_quota_only_slows_a_worker_and_check(redis_url, tmp_path):
+    """A broker answers a fetch that is past the quota with no partitions at all."""
+    with ApacheKafka(tmp_path, properties={"quota.window.num": 2}) as broker:
+        quota = ["--alter", "--client", "pundit", "--add-config", "consumer_byte_rate=100000"]
+        subprocess.run([*java(), "kafka.admin.ConfigCommand", "--bootstrap-server", broker.brokers, *quota], check=True)
+        with Service(tmp_path, broker.brokers, redis_url) as service:
+            service.start()
+            for total in (1, 2, 3):
+                service.send({"item": "A", "rating": 5, "text": secrets.token_hex(40_000)})
+                assert service.settle().counts() == {"A": [0, 0, 0, 0, total]}
+                service.stop()
+                service.start()  # it reads that record again, to compare it with its fingerprint
+            assert "rate 3" in service.pundit("check").stdout
