@@ -27,6 +27,10 @@ class Member(msgspec.Struct, frozen=True):
     admitted: bool = False
 
     @property
+    def identity(self) -> tuple[str, float]:
+        return self.name, self.started
+
+    @property
     def precedence(self) -> tuple[bool, bool, float, str]:
         """The lowest is the group's senior member."""
         return not self.admitted, not self.joined_before, self.started, self.name
@@ -41,6 +45,7 @@ class Membership:
         self._me = me
         self._group_id = group_id
         self._senior: Member | None = None  # None during a rebalance
+        self._fellows = {me.identity}  # the members after the last rebalance
         self._waiting_since: float | None = None
 
     @property
@@ -53,8 +58,8 @@ class Membership:
             raise Outage("Joining the consumer group.")
         if (senior.namespace, senior.ratings_topic) != (self._me.namespace, self._me.ratings_topic):
             raise self._refusal(senior, f"the namespace {senior.namespace} and the topic {senior.ratings_topic}")
-        here = {(worker.name, worker.started) for worker in heartbeats} | {(self._me.name, self._me.started)}
-        if (senior.name, senior.started) not in here:
+        here = {(worker.name, worker.started) for worker in heartbeats} | {self._me.identity}
+        if senior.identity not in here:
             if self._waiting_since is None:
                 self._waiting_since = now
             if now > self._waiting_since + HEARTBEAT_PATIENCE:
@@ -80,9 +85,13 @@ class Membership:
 
     def on_assignment(self, assignment: Any) -> None:
         members = msgspec.json.decode(assignment.user_data or b"[]", type=list[Member])
+        senior = min(members, key=lambda member: member.precedence, default=self._me)
+        # Two services can each be admitted while the other is out of the group, so a senior who is new is checked.
+        admitted = self._me.admitted and senior.identity in self._fellows
+        self._me = replace(self._me, joined_before=True, admitted=admitted)
+        self._fellows = {member.identity for member in (self._me, *members)}
         self._waiting_since = None
-        self._me = replace(self._me, joined_before=True)
-        self._senior = min(members, key=lambda member: member.precedence, default=self._me)
+        self._senior = senior
 
     def _refusal(self, member: Member, what: str) -> BadInput:
         return BadInput(

@@ -1,5 +1,7 @@
 """A consumer group, and a namespace, each belong to one service."""
 
+import signal
+
 GOOD = {"item": "A", "rating": 5}
 
 
@@ -47,3 +49,15 @@ def test_the_same_names_in_another_redis_are_refused_but_a_colleague_just_after_
     first.launch()
     first.wipe().wait_until(lambda: [w.problem for w in first.reader.status().workers if w.partitions] == [None, None])
     assert first.send(GOOD, partition=1).settle().counts() == {"A": [0, 0, 0, 0, 2]}
+
+
+def test_a_second_service_that_got_in_during_a_pause_leaves_when_the_first_is_back(make_service):
+    first = make_service().send(GOOD).start()
+    second = make_service(kafka={"ratings_topic": first.settings.kafka.ratings_topic}).start()
+    second.stop()
+    first.workers[0].process.send_signal(signal.SIGSTOP)
+    second.configure(kafka={"group_id": first.settings.group_id}).send(GOOD).start()
+    first.workers[0].process.send_signal(signal.SIGCONT)
+    assert second.workers[1].process.wait(60) == 2
+    assert "belongs to another service" in second.workers[1].log.read_text()
+    assert first.settle().counts() == {"A": [0, 0, 0, 0, 2]}
