@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from stream_app.ingest.fetched import Partition
-from stream_app.ingest.fingerprints import digest_of, thinned
+from stream_app.ingest.fingerprints import digest_of, first_record, thinned
 from stream_app.kafka.log_client import LogClient
 from stream_app.store.bookmarks import Bookmark, Fingerprint
 
@@ -38,7 +38,7 @@ async def still_holds(client: LogClient, partition: Partition, fingerprint: Fing
 
 async def _digest_at(client: LogClient, partition: Partition, offset: int) -> str | None:
     batch = await client.batch_at(*partition, offset)
-    record = next((record for record in batch or () if record.offset >= offset), None)
+    record = first_record(batch, offset) if batch else None
     return digest_of(record) if record is not None and record.offset == offset else None
 
 

@@ -15,8 +15,13 @@ def digest_of(record: Record) -> str:
     return xxh3_64_hexdigest(msgspec.msgpack.encode((record.timestamp, record.key, record.value)))
 
 
-def fingerprint_of(batch: RecordBatch) -> Fingerprint | None:
-    if (first := next(iter(batch), None)) is None:
+def first_record(batch: RecordBatch, since: int) -> Record | None:
+    return next((record for record in batch if record.offset >= since), None)
+
+
+def fingerprint_of(batch: RecordBatch, since: int) -> Fingerprint | None:
+    """Of its first record from that offset on. A log may start in the middle of a batch, and serves nothing before."""
+    if (first := first_record(batch, since)) is None:
         return None
     return Fingerprint(first.offset, batch.next_offset, batch.header.leader_epoch, digest_of(first))
 

@@ -85,7 +85,7 @@ class History:
             )
             self._set_bookmark(claim, Bookmark(log.topic_id, confirmed))
             if not confirmed and claim.fetched > standing.kept.start:  # such as offsets that an older release stored
-                self._extend(claim, await self._client.batch_at(*partition, claim.fetched - 1))
+                self._extend(claim, await self._client.batch_at(*partition, claim.fetched - 1), standing.kept.start)
             self.tombstones.begin(claim, stored.caught_up.get(str(partition)), time.time())
             claims.append(claim)
         return claims
@@ -123,10 +123,11 @@ class History:
                 claim.valid = False
                 return
         await self.tombstones.require_none_missed(claim, fetched, time.time())
-        self._extend(claim, next((batch for batch in reversed(fetched.all_batches) if batch.header.records), None))
+        last = next((batch for batch in reversed(fetched.all_batches) if batch.header.records), None)
+        self._extend(claim, last, fetched.start)
 
-    def _extend(self, claim: Claim, batch: RecordBatch | None) -> None:
-        if batch and (fingerprint := fingerprint_of(batch)):
+    def _extend(self, claim: Claim, batch: RecordBatch | None, since: int) -> None:
+        if batch and (fingerprint := fingerprint_of(batch, since)):
             bookmark = self._bookmarks[claim.partition]
             self._set_bookmark(claim, replace(bookmark, fingerprints=thinned([*bookmark.fingerprints, fingerprint])))
 

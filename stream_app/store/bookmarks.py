@@ -9,7 +9,7 @@ from stream_app.store.contents import whole_hash
 
 
 class Fingerprint(msgspec.Struct, frozen=True, order=True, array_like=True):
-    """The first record of a batch that was read. While the log holds it, the log holds all that came before."""
+    """The first record that was read of a batch. While the log holds it, the log holds all that came before."""
 
     offset: int
     batch_end: int

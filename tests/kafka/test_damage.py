@@ -7,12 +7,13 @@ import time
 from contextlib import ExitStack
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from deploy.kafka.launcher import ApacheKafka
 from stream_app.ingest.history import SILENCE_SECONDS
 from stream_app.kafka.record_batch import split_batches
-from tests.harness.batches import batch, record
+from tests.harness.batches import batch, produce, record
 from tests.harness.service import Service
 
 
@@ -99,3 +100,17 @@ def test_a_worker_that_keeps_its_place_in_the_group_notices_another_record_behin
     assert service.start("--accept-loss").counts() == {
         item: [0, 0, 0, 0, 1] for item in ("first", "read", "else", "next")
     }
+
+
+def test_records_deleted_up_to_the_middle_of_the_last_batch_stall_nothing_under_a_new_leader(broker, make):
+    service = make().start()
+    produce(service, batch(record(0, rating("deleted")) + record(1, rating("kept")), 2))
+    service.settle().stop()
+    admin = AdminClient(service.client)
+    for deleted in admin.delete_records([TopicPartition(service.settings.kafka.ratings_topic, 0, 1)]).values():
+        deleted.result(30)
+    broker.child.stop()
+    broker.start()
+    service.producer = Producer(service.client)
+    service.send(rating("new")).launch()
+    assert service.settle(30).counts().keys() == {"deleted", "kept", "new"}

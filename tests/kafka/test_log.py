@@ -52,9 +52,9 @@ def test_a_compacted_topic(make_service, admin):
     done(admin.create_topics([NewTopic("compacted", 1, 1, config=config)]))
     service = make_service(kafka={"ratings_topic": "compacted"})
     for stars in (1, 2, 3):
-        service.send(*({"item": "A", "user": user, "rating": stars} for user in range(50)), keys=range(50))
+        service.send(*({"item": "A", "user": user, "rating": stars} for user in range(1, 51)), keys=range(50))
     make_service().start().wait_until(
-        lambda: len(service.send({"item": "B", "user": 0, "rating": 5}, keys=["roll"]).records("compacted")) < 70
+        lambda: len(service.send({"item": "B", "user": 1, "rating": 5}, keys=["roll"]).records("compacted")) < 70
     )
     assert service.start().counts() == {"A": [0, 0, 50, 0, 0], "B": [0, 0, 0, 0, 1]}
     assert service.reader.tallies()["records"] < 70
