@@ -18,7 +18,6 @@ from stream_app.changes import WHOLE
 from stream_app.outcomes import BEFORE_MIGRATION
 from stream_app.store import encoding
 from stream_app.store.encoding import DIGEST_BYTES, NO_TIME, RETRACTION, Kind, Version
-from stream_app.store.packing import Visibility
 
 STAMP = struct.Struct(">dH")
 ELSEWHERE, RETRACTED = 253, 255  # kinds; a row was ELSEWHERE on the shards that did not count it
@@ -47,8 +46,8 @@ def anonymous(pairs: Iterable[tuple[bytes, bytes]]) -> Iterator[Version]:
         yield Version(field[2:item_end].decode(), rater, encoding.stamp(NO_TIME, 0, 0, 0), vote, Kind.UNNAMED)
 
 
-def visibility(item: bytes, value: bytes) -> Visibility:
-    return item.decode(), _stamp(value, 0) + value[-1:]
+def visibility(value: bytes) -> bytes:
+    return _stamp(value, 0) + value[-1:]
 
 
 def tallies(old: Mapping[bytes, bytes]) -> dict[str, int]:
@@ -69,10 +68,15 @@ def _row(row: bytes, value: bytes, offsets: Mapping[int, int]) -> Version:
     """Its time was that of its latest change, not of the rating. It follows all that was read before the migration."""
     changed_at, partition = STAMP.unpack_from(value)
     last_read = max(offsets.get(partition, 0) - 1, 0)
-    stamp = encoding.stamp(NO_TIME, max(int(changed_at) // 1000, 0), partition, last_read)
     rating = value[STAMP.size :]
+    vote = _vote(rating)
+    timestamp = max(int(changed_at) // 1000, 1)
+    if vote == RETRACTION:
+        # Two shards may name different partitions for a row with no time. In an import, the one that counts it wins.
+        timestamp -= 1
+    stamp = encoding.stamp(NO_TIME, timestamp, partition, last_read)
     details = _details(rating)
-    return Version(details.get(b"i", b"").decode(), row, stamp, _vote(rating), Kind.ROW, details.get(b"u", b""))
+    return Version(details.get(b"i", b"").decode(), row, stamp, vote, Kind.ROW, details.get(b"u", b""))
 
 
 def _stamp(value: bytes, place: int) -> bytes:

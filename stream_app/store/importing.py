@@ -78,10 +78,9 @@ class Importer:
         self.entries += len(versions) if chunk.kind == "pages" else len(chunk.pairs)
         if chunk.kind == "erased":
             self._write(Writes(erasures=[user for user, _ in chunk.pairs]))
-        elif chunk.kind == "visibility" and self._is_format_1:
-            self._write(Writes(visibilities=[format_1.visibility(*pair) for pair in chunk.pairs]))
         elif chunk.kind == "visibility":
-            self._write(Writes(visibilities=[(item.decode(), value) for item, value in chunk.pairs]))
+            convert = format_1.visibility if self._is_format_1 else bytes
+            self._write(Writes(visibilities=[(item.decode(), convert(value)) for item, value in chunk.pairs]))
         elif chunk.kind == "announced":
             fixed = set(self._redis.settings.input.fixed_boards)
             named = [(item.decode(), list(self._successors(board) - fixed)) for board, item in chunk.pairs]

@@ -5,6 +5,7 @@ in full. The histograms stay as they are. Storing a rating twice changes nothing
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 
@@ -25,6 +26,7 @@ MIGRATION = "(migration)"  # stands in for a partition, to have a fence
 VERSIONS_A_STEP = 200_000
 BUCKETS_A_READ = 200
 OWNERS_STRINGS = 64
+FINISHED_ERASURE = (b"done", b"")  # in format 1 and in format 2
 
 
 def migrate(redis: Connection, stored: Layout, on_progress: Callable[[float], None]) -> int:
@@ -35,18 +37,15 @@ def migrate(redis: Connection, stored: Layout, on_progress: Callable[[float], No
     require_same(stored, wanted, f"The namespace {redis.settings.namespace}", "and change it after the migration")
     if not stored.migrating:
         _require_rest(redis, stored)
-    with redis() as client:
-        for shard in redis.shards:  # for good: a worker of format 1 that was only frozen takes this for a pause
-            client.hset(shard.prefix + "hold", "", "")
-            client.persist(shard.prefix + "hold")
-        client.set(redis.control.layout, msgspec.json.encode(msgspec.structs.replace(wanted, migrating=True)))
+        _shut_out_format_1(redis)
+        with redis() as client:
+            client.set(redis.control.layout, msgspec.json.encode(msgspec.structs.replace(wanted, migrating=True)))
     fence = take_fences(redis, [MIGRATION])
     moved = 0
     try:
         for shard, offsets in zip(redis.shards, load_offsets(redis), strict=True):
-            for versions in _migrate_shard(
-                redis, shard, offsets, ShardWriter(redis, shard, {MIGRATION: fence}, "migration")
-            ):
+            writer = ShardWriter(redis, shard, {MIGRATION: fence}, "migration")
+            for versions in _migrate_shard(redis, shard, offsets, writer):
                 moved += versions
                 on_progress(moved)
     except FenceMoved:
@@ -61,15 +60,29 @@ def _require_rest(redis: Connection, stored: Layout) -> None:
         raise PunditError("The namespace holds an unfinished import. Empty it, and run pundit import with that file.")
     if running := [worker.name for worker in heartbeats(redis) if worker.alive]:
         raise PunditError(f"Stop every worker before migrating. Still running: {', '.join(running)}.")
+
+
+def _shut_out_format_1(redis: Connection) -> None:
+    """Stop for good whatever of 0.1.0 was only frozen, or is exporting; but not in the middle of a batch.
+
+    Before its scripts write a rating or read an offset, they read the hash `ahead`, which exists only while part of
+    a shard is ahead of the rest. A string in its place makes them fail.
+    """
+    keys = [shard.prefix + "ahead" for shard in redis.shards]
     with redis() as client:
-        has_anonymous = any(client.exists(shard.prefix + "anonymous") for shard in redis.shards)
-        is_uneven = any(client.exists(shard.prefix + "ahead") for shard in redis.shards)
-    first, *others = load_offsets(redis)
-    if has_anonymous and (is_uneven or any(offsets != first for offsets in others)):
-        raise PunditError(
-            "A worker was killed in the middle of a batch, and format 1 cannot tell which of its anonymous ratings "
-            "were counted. Start a worker of 0.1.0, let it catch up, stop it with SIGTERM, and migrate again."
-        )
+        for key in keys:
+            client.set(key, "This namespace was migrated. Upgrade pundit-stream.", nx=True)
+        shut = [key for key in keys if client.type(key) == b"string"]
+        first, *others = load_offsets(redis)
+        if shut == keys and all(offsets == first for offsets in others):
+            return
+        for key in shut:
+            client.delete(key)
+    # The formats identify guests, trials and ratings with no id differently, so a replay would count some twice.
+    raise PunditError(
+        "A worker was killed in the middle of a batch, which only 0.1.0 can finish. "
+        "Start a worker of 0.1.0, let it catch up, stop it with SIGTERM, and migrate again."
+    )
 
 
 def _migrate_shard(redis: Connection, shard: ShardKeys, offsets: dict[str, int], writer: ShardWriter) -> Iterator[int]:
@@ -89,28 +102,29 @@ def _migrate_shard(redis: Connection, shard: ShardKeys, offsets: dict[str, int],
     yield _move(writer, versions, emptied)
     for page in redis.scan_hash(shard.prefix + "anonymous"):
         yield _move(writer, list(format_1.anonymous(page.items())), [])
-    writer.drop([shard.prefix + name for name in ("anonymous", "ahead", "marks")])
+    writer.drop([shard.prefix + name for name in ("anonymous", "marks")])
 
 
 def _convert_small_keys(redis: Connection, shard: ShardKeys) -> None:
-    # The offset has not passed an erasure that was under way, so it will be read again.
-    unfinished = [user for user, state in whole_hash(redis, shard.erased).items() if state != b"done"]
+    """These writes pass no fence, so none may undo what a worker has written since another migration finished."""
     tallies = format_1.tallies(whole_hash(redis, shard.tallies))
     with redis() as client:
         client.set(shard.format_1, "")
-        if unfinished:
-            client.hdel(shard.erased, *unfinished)
-        if tallies:
-            client.hset(shard.tallies, mapping=tallies)
+        for name, count in tallies.items():
+            client.hsetnx(shard.tallies, name, count)
+    for page in redis.scan_hash(shard.erased):
+        # The offset has not passed an erasure that was under way, so a worker will read it again and finish it.
+        unfinished = [(user, state, b"") for user, state in page.items() if state not in FINISHED_ERASURE]
+        redis.run("swap_fields", [shard.erased], *chain(*unfinished))
     for page in redis.scan_hash(shard.visibility):
-        if old := [format_1.visibility(item, value) for item, value in page.items() if len(value) < STAMP_BYTES]:
-            with redis() as client:
-                client.hset(shard.visibility, mapping=dict(old))
+        old = [(item, value) for item, value in page.items() if len(value) < STAMP_BYTES]
+        swaps = [(item, value, format_1.visibility(value)) for item, value in old]
+        redis.run("swap_fields", [shard.visibility], *chain(*swaps))
 
 
 def _buckets(redis: Connection, shard: ShardKeys) -> Iterator[tuple[list[bytes], list[tuple[bytes, bytes]]]]:
     """The hashes that format 1 kept ratings in, a few at a time, with their fields and values."""
-    names = list({key for keys in redis.scan_keys(shard.prefix + "r:") for key in keys})
+    names = _bucket_names(redis, shard)
     for start in range(0, len(names), BUCKETS_A_READ):
         buckets = names[start : start + BUCKETS_A_READ]
         with redis() as client, client.pipeline(transaction=False) as pipeline:
@@ -121,6 +135,17 @@ def _buckets(redis: Connection, shard: ShardKeys) -> Iterator[tuple[list[bytes],
         for bucket, (cursor, fields) in zip(buckets, replies, strict=True):
             pairs += (whole_hash(redis, bucket) if cursor else fields).items()
         yield buckets, pairs
+
+
+def _bucket_names(redis: Connection, shard: ShardKeys) -> list[bytes]:
+    """By size. Redis keeps values of one size together, and can use their room for others only once all are gone."""
+    sizes: dict[bytes, int] = {}
+    for buckets in redis.scan_keys(shard.prefix + "r:"):
+        with redis() as client, client.pipeline(transaction=False) as pipeline:
+            for bucket in buckets:
+                pipeline.hlen(bucket)
+            sizes.update(zip(buckets, pipeline.execute(), strict=True))
+    return sorted(sizes, key=sizes.__getitem__)
 
 
 def _move(writer: ShardWriter, versions: Sequence[Version], old_keys: Sequence[str | bytes]) -> int:
