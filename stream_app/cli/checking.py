@@ -22,7 +22,7 @@ from stream_app.inputs.times import as_datetime
 from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.outcomes import Outcome, Reason, advice
-from stream_app.output import progress
+from stream_app.output import note, progress
 from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
 
@@ -75,7 +75,7 @@ def check_topic(settings: Settings, size: int) -> Report:
     found = Scan(f"the topic {topic}", time.time_ns() // 1000)
     parts = [pl.DataFrame(schema=SCHEMA)]
     places: dict[Problem, str] = {}
-    for partition, records in _batches(read_ranges(settings.kafka, topic, _newest(ranges, size))):
+    for partition, records in _batches(read_ranges(settings.kafka, topic, _newest(ranges, size), note)):
         changes = decoder.decode(records, partition, found.now)
         found.tallies += tally(changes)
         found.columns |= decoder.events(records).found
@@ -176,5 +176,11 @@ def _redis_bytes(ratings: pl.DataFrame, placed: pl.DataFrame, factor: float, pla
     items = min(len(seen) + once * (once - 1) / (2 * (twice + 1)), len(seen) * factor)
     id_bytes = placed["item"].str.len_bytes().cast(pl.Int64).sum() / max(placed.height, 1)
     histograms = items * placings / max(placed.height, 1)
-    total, rows = round(ratings.height * factor), settings.input.format == "debezium"
-    return estimate_bytes(ratings=total, items=round(histograms), id_bytes=float(id_bytes), rows=rows)
+    with_review_id = ratings.select(column(ratings, "review_id").count()).item()
+    named = ratings.height if settings.input.format == "debezium" else with_review_id
+    return estimate_bytes(
+        ratings=round(ratings.height * factor),
+        named=round(named * factor),
+        items=round(histograms),
+        id_bytes=float(id_bytes),
+    )

@@ -7,7 +7,7 @@ import msgspec
 from typer import Option
 
 from stream_app.cli.options import Config, Json
-from stream_app.output import print_json, print_table, say
+from stream_app.output import note, print_json, print_table, say
 from stream_app.settings import Settings, load_settings
 
 PREVIEW = 60
@@ -27,7 +27,7 @@ def dead_letters(
 def _resend(settings: Settings, json: bool) -> None:
     from stream_app.ingest.resending import resend
 
-    result = resend(settings)
+    result = resend(settings, note)
     if json:
         return print_json(result)
     say(f"Sent {result.resent:,} again. {result.still_bad:,} would still be rejected, and stay where they are.")
@@ -39,7 +39,7 @@ def _list(settings: Settings, limit: int, json: bool) -> None:
     from stream_app.ingest.resending import pending_letters
 
     reasons, shown = Counter[str](), deque[dict[str, object]](maxlen=limit)
-    for origin, reason, error, record, _ in pending_letters(settings):
+    for origin, reason, error, record, _ in pending_letters(settings, note):
         reasons[reason] += 1
         value = record.value.decode(errors="replace") if record and record.value is not None else None
         shown.append({**msgspec.structs.asdict(origin), "reason": reason, "error": error, "value": value})

@@ -67,8 +67,6 @@ class Decoding:
 
     def decode(self, source: Partition, records: Sequence[Record], base: int = 0) -> Decoded:
         """`base` is the claim's."""
-        if not records:
-            return Decoded(pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset")}), [])
         with_headers = filter(attrgetter("headers"), records)
         if any(record.headers[-1][0] == RESENT for record in with_headers):
             changes = self._with_resent(source, records, base)
@@ -79,7 +77,10 @@ class Decoding:
         return Decoded(changes, rejects)
 
     def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
-        changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+        if records:
+            changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+        else:  # as where a log holds only a transaction's marker
+            changes = pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset", "timestamp")})
         partition = source.partition + (COMMANDS_TOPIC if source.topic == self._commands_topic else 0)
         offsets = changes["offset"]
         return changes.hstack(

@@ -1,7 +1,7 @@
 """Reading the dead-letter topic, and sending its records again after a fix."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,14 +35,14 @@ class Resending(msgspec.Struct):
     expired: int = 0  # pointers to records that Kafka no longer holds
 
 
-def pending_letters(settings: Settings) -> Iterator[Letter]:
+def pending_letters(settings: Settings, on_damage: Callable[[str], None]) -> Iterator[Letter]:
     """This service's dead letters that have not counted since, each once though a replay wrote it twice."""
     topic = settings.kafka.dead_letter_topic
     reader = Reader(settings)
     seen = resent_origins(reader.redis)
     provisional = provisional_places(reader.redis)
     offsets = reader.offsets()
-    for _, record in read_ranges(settings.kafka, topic, held_ranges(settings, topic)):
+    for _, record in read_ranges(settings.kafka, topic, held_ranges(settings, topic), on_damage):
         letter = _letter(record)
         if letter and (origin := letter.origin).topic in settings.kafka.input_topics and str(origin) not in seen:
             seen.add(str(origin))
@@ -53,14 +53,14 @@ def pending_letters(settings: Settings) -> Iterator[Letter]:
                 yield letter._replace(unread=True)
 
 
-def resend(settings: Settings) -> Resending:
+def resend(settings: Settings, on_damage: Callable[[str], None]) -> Resending:
     """Send again, with their original time, the letters that today's settings accept."""
     topic = settings.kafka.commands_topic or settings.kafka.ratings_topic
     decoding = Decoding(settings)
     sender = Sender(settings.kafka)
     redis = Connection(settings)
     result = Resending()
-    for step in _steps(_with_contents(settings)):
+    for step in _steps(_with_contents(settings, on_damage)):
         copies = [
             record._replace(
                 timestamp=max(origin.timestamp, 0), headers=[*record.headers, (RESENT, str(origin).encode())]
@@ -84,10 +84,10 @@ def _steps(letters: Iterator[tuple[Origin, Copy | None]]) -> Iterator[list[tuple
     return iter(lambda: list(islice(letters, LETTERS_A_STEP)), [])
 
 
-def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:
+def _with_contents(settings: Settings, on_damage: Callable[[str], None]) -> Iterator[tuple[Origin, Copy | None]]:
     """Pending letters, with those that are pointers followed to their records."""
     pointers: dict[tuple[str, int], dict[int, Origin]] = defaultdict(dict)
-    for origin, _, _, record, unread in pending_letters(settings):
+    for origin, _, _, record, unread in pending_letters(settings, on_damage):
         if unread:
             continue
         if record:
@@ -97,7 +97,7 @@ def _with_contents(settings: Settings) -> Iterator[tuple[Origin, Copy | None]]:
     for (topic, partition), wanted in pointers.items():
         first_kept, _ = held_ranges(settings, topic).get(partition, (max(wanted) + 1, 0))
         ranges = {partition: (max(min(wanted), first_kept), max(wanted) + 1)}
-        for _, found in read_ranges(settings.kafka, topic, ranges):
+        for _, found in read_ranges(settings.kafka, topic, ranges, on_damage):
             pointer = wanted.get(found.offset)
             if pointer and max(found.timestamp or 0, 0) == max(pointer.timestamp, 0):
                 yield wanted.pop(found.offset), _copy(found)

@@ -29,7 +29,7 @@ from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.settings import Settings
 from stream_app.store.bookmarks import save_expiry_warnings
 from stream_app.store.connection import Connection
-from stream_app.store.heartbeats import beat, forget_workers
+from stream_app.store.heartbeats import beat, forget_dead_workers, forget_worker
 from stream_app.store.layout import check_server, ensure_layout, is_unused, mend_unused_layout, stored_layout
 from stream_app.store.ownership import ensure_ratings_topic, take_for_ratings_topic
 from stream_app.store.status import WorkerStatus
@@ -64,6 +64,7 @@ def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
         ensure_ratings_topic(redis)
     ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])
     ensure_layout(redis)
+    forget_dead_workers(redis)
     sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call
     gc.freeze()
     gc.set_threshold(50_000)  # batches make many short-lived objects and no cycles
@@ -214,7 +215,7 @@ class Worker:
             async with asyncio.timeout(DRAIN_SECONDS):
                 await positions.drain()
                 await self._commit()
-        parting = [asyncio.to_thread(self.ranker.stop), asyncio.to_thread(forget_workers, self._redis, self.name)]
+        parting = [asyncio.to_thread(self.ranker.stop), asyncio.to_thread(forget_worker, self._redis, self.status)]
         await asyncio.gather(*parting, *([positions.log.leave()] if positions.log else []), return_exceptions=True)
         self.agent.reject_log.write_if_due(math.inf)
         log.info("Stopped.")

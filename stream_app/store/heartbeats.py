@@ -13,15 +13,26 @@ FORGET_AFTER_SECONDS = 60
 
 def beat(redis: Connection, status: WorkerStatus) -> None:
     with redis() as client:
-        client.hset(redis.control.workers, status.name, msgspec.json.encode(status))
+        client.hset(redis.control.workers, _field(status), msgspec.json.encode(status))
 
 
 def heartbeats(redis: Connection) -> list[WorkerStatus]:
     return [msgspec.json.decode(each, type=WorkerStatus) for each in whole_hash(redis, redis.control.workers).values()]
 
 
-def forget_workers(redis: Connection, leaving: str) -> None:
-    """Drop that worker's heartbeat, and those of workers long dead."""
-    dead = [worker.name for worker in heartbeats(redis) if worker.at < time.time() - FORGET_AFTER_SECONDS]
+def forget_worker(redis: Connection, leaving: WorkerStatus) -> None:
     with redis() as client:
-        client.hdel(redis.control.workers, leaving, *dead)
+        client.hdel(redis.control.workers, _field(leaving))
+
+
+def forget_dead_workers(redis: Connection) -> None:
+    long_ago = time.time() - FORGET_AFTER_SECONDS
+    for field, stored in whole_hash(redis, redis.control.workers).items():
+        if msgspec.json.decode(stored, type=WorkerStatus).at < long_ago:
+            with redis() as client:
+                client.hdel(redis.control.workers, field)
+
+
+def _field(status: WorkerStatus) -> str:
+    """Workers in containers may share a name."""
+    return f"{status.name} {status.started}"

@@ -1,7 +1,6 @@
 """Records that cannot be counted."""
 
 import re
-import re
 import time
 import urllib.request
 

@@ -65,7 +65,7 @@ def test_no_offset_moves_past_calls_that_redis_lost_in_the_middle_of_a_batch(own
     store = Store(own_redis.url)
     part = store.part(store.claim(), [ANONYMOUS], 0)
     with store.redis() as client:
-        before = {key: client.dump(key) for key in client.keys()}
+        before = {key: client.dump(key) for key in client.scan_iter()}
 
     def then_roll_back(call):
         reply = call()
@@ -96,3 +96,9 @@ def test_an_anonymous_rating_that_was_resent_counts_once_when_a_replay_reads_the
     origin = f'["ratings",2,0,{RECORD_TIME_MS}]'.encode()
     store = Store(redis_url).apply(ANONYMOUS, ANONYMOUS, headers=[(RESENT, origin)]).apply(ANONYMOUS, partition=2)
     assert store.counts() == {"A": [0, 0, 0, 0, 1]}
+
+
+def test_a_batch_with_no_records_moves_the_offset(redis_url):
+    store = Store(redis_url)
+    store.writer.store([store.part(store.claim(), [], 3)])
+    assert (store.reader.offsets(), store.reader.tallies()) == ({"ratings:0": 3}, {})

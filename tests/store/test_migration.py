@@ -177,7 +177,6 @@ def test_what_finds_a_review_with_a_user_one_without_and_a_guests_rating(redis_u
     assert store.apply(event | {"ts": LATER_MS}).counts()["lone"] == counts
 
 
-@pytest.mark.xfail(strict=True, reason="reviews.retract stops at the first item that it knows")
 def test_a_retraction_by_review_id_alone_also_finds_it_once_another_item_has_that_id(redis_url):
     released = Released("latest")
     store = imported(released, released.export, redis_url, redis={"shards": 1})
@@ -186,7 +185,6 @@ def test_a_retraction_by_review_id_alone_also_finds_it_once_another_item_has_tha
     assert (store.counts()["lone"], "other" in store.counts()) == ([0, 1, 1, 0, 0], False)
 
 
-@pytest.mark.xfail(strict=True, reason="a review does not adopt the migrated trial that its id named")
 def test_under_blend_a_user_retracts_a_trial_by_its_review_id(redis_url):
     store = migrated(Released("blend").restored(redis_url))
     store.apply({"action": "retract", "item": "lone", "user": "author", "review_id": "signed", "ts": LATER_MS})

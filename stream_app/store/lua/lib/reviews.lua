@@ -59,16 +59,20 @@ do
     end
   end
 
-  -- Format 1 kept a review with no user under its id, but did not mark it as a review. Its stamp has no record.
-  local function adopt_format_1(item, review)
-    local function is_migrated(version) return sub(version[STAMP], 8, 13) == '\0\0\0\0\0\0' end
-    local migrated = take(item, review, is_migrated)
-    for _, version in ipairs(migrated) do add(item, review, with_kind(version, REVIEW, review)) end
-    if #migrated > 0 then set_rater(review, item, review) end
+  -- Format 1 kept a review id in two places, unmarked: as the rater if there was no user, and as a trial's name.
+  local function adopt_format_1(item, review, rater)
+    local migrated = take(item, rater, function(version)
+      local has_no_record = sub(version[STAMP], 8, 13) == '\0\0\0\0\0\0'
+      return has_no_record and (rater == review or version[TRIAL] == review)
+    end)
+    for _, version in ipairs(migrated) do groups.add(item, rater, with_kind(version, REVIEW, review)) end
+    if #migrated > 0 then set_rater(review, item, rater) end
   end
 
-  local function find_rater(review, item)
-    if has_format_1 and not rater_of(review, item) then adopt_format_1(item, review) end
+  local function find_rater(review, item, named)
+    for _, rater in ipairs(has_format_1 and { review, named } or {}) do
+      if not rater_of(review, item) then adopt_format_1(item, review, rater) end
+    end
     return rater_of(review, item)
   end
 
@@ -100,7 +104,7 @@ do
   -- `named` is the event's user, or the review itself if it names none.
   function reviews.apply(item, named, version)
     local review = version[NAME]
-    local rater = find_rater(review, item)
+    local rater = find_rater(review, item, named)
     if rater == DEAD or erased.get(named) or (rater and erased.get(rater)) then
       histograms.count(item, version[VOTE], 0)
       return reviews.kill(item, review)
@@ -133,9 +137,8 @@ do
     local stored = retracted.get(review)
     if not stored or is_older(stored, stamp) then retracted.set(review, stamp) end
     local first = places.get(review)
-    if not first then return has_format_1 end
-    reviews.retract_on(review, sub(first, DIGEST + 1))
-    return places.get(review .. SHARED)
+    if first then reviews.retract_on(review, sub(first, DIGEST + 1)) end
+    return has_format_1 or places.get(review .. SHARED)
   end
 
   function reviews.flush()
