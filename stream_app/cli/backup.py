@@ -19,7 +19,7 @@ SHOWN = 20
 
 def audit(config: Config = None, json: Json = False) -> None:
     """Recount the histograms from the stored ratings."""
-    from stream_app.store import audit
+    from stream_app.store.backup import audit
 
     with progress("Recounting") as advance:
         result = audit.audit(_existing(config), advance)
@@ -43,7 +43,7 @@ def export(
     file: Annotated[Path, Argument(help="The file to write.")], config: Config = None, json: Json = False
 ) -> None:
     """Save all ratings with their offsets."""
-    from stream_app.store.exporting import export_to
+    from stream_app.store.backup.exporting import export_to
 
     with progress("Exporting") as advance:
         entries, offsets = export_to(file, _existing(config), advance)
@@ -54,8 +54,8 @@ def import_(
     file: Annotated[Path, Argument(help="A file from export.")], config: Config = None, json: Json = False
 ) -> None:
     """Restore an export into an empty namespace. Shards and fixed boards may differ."""
+    from stream_app.store.backup.importing import import_from
     from stream_app.store.connection import Connection
-    from stream_app.store.importing import import_from
     from stream_app.store.layout import check_server
 
     redis = Connection(load_settings(config))
@@ -72,7 +72,7 @@ def import_(
 
 def migrate(config: Config = None, json: Json = False) -> None:
     """Convert what release 0.1.0 stored in Redis, in place. Stop its workers first."""
-    from stream_app.store import migration
+    from stream_app.store.backup import migration
     from stream_app.store.layout import FORMAT, check_server
 
     redis, layout = _with_layout(config)

@@ -16,8 +16,8 @@ from stream_app.ingest.decoding import Reject
 from stream_app.ingest.health import Health
 from stream_app.store.connection import Connection
 from stream_app.store.feed import ring_ranker
-from stream_app.store.packing import pack_changes
-from stream_app.store.shard_writer import FenceMoved, ShardWriter
+from stream_app.store.ratings.packing import pack_changes
+from stream_app.store.ratings.shard_writer import FenceMoved, ShardWriter
 
 IN_FLIGHT = 3  # batches being decoded or written. While one waits for its turn in Python, another keeps Redis busy.
 SHARDS_AT_ONCE = 8

@@ -32,7 +32,7 @@ class Claim:
     applied: int
     counted_before: int = 0  # how far the partition was counted in a log that is gone; 0 while the log is the same
     base: int = 0  # added to its offsets in stamps, so that those keep rising where the log began anew
-    fences: list[str] = field(default_factory=list)  # on each shard; see store/shard_writer.py
+    fences: list[str] = field(default_factory=list)  # on each shard; see store/ratings/shard_writer.py
     valid: bool = True
     admitted: set[str] = field(default_factory=set)  # boards known to be within the limit
     note: str = ""  # what history.py leaves in the commit

@@ -15,7 +15,7 @@ from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.formats import Record
 from stream_app.outcomes import Reason
 from stream_app.settings import Settings
-from stream_app.store.encoding import COMMANDS_TOPIC
+from stream_app.store.ratings.encoding import COMMANDS_TOPIC
 
 RESENT = "pundit-resent"  # a resent record's last header, which holds its origin
 
@@ -56,7 +56,7 @@ class Reject(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    changes: pl.DataFrame  # with the columns that store/packing.py adds to those of changes.py
+    changes: pl.DataFrame  # with the columns that store/ratings/packing.py adds to those of changes.py
     rejects: list[Reject]
 
 

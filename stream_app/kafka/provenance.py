@@ -1,10 +1,13 @@
 """A header on output events that names the ratings topic, by its id, that they were made from."""
 
+import logging
+
 from stream_app.kafka.log_client import NotAllowed
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.settings import Settings
 
 SOURCE = "pundit-source"
+log = logging.getLogger(__name__)
 
 
 def source_headers(settings: Settings, topic_id: str | None) -> list[tuple[str, bytes]]:
@@ -19,7 +22,7 @@ def last_published_topic_id(settings: Settings) -> str | None:
         ranges = held_ranges(settings, topic)
         last = {partition: (end - 1, end) for partition, (first, end) in ranges.items() if first < end}
         try:
-            for _, record in read_ranges(settings.kafka, topic, last):
+            for _, record in read_ranges(settings.kafka, topic, last, log.warning):
                 source = dict(record.headers).get(SOURCE) or b""
                 if source.startswith(prefix):
                     found.append((record.timestamp or 0, source.removeprefix(prefix).decode(errors="replace")))

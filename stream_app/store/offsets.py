@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from stream_app.store.connection import Connection
 from stream_app.store.contents import numbers
-from stream_app.store.shard_writer import new_fence
+from stream_app.store.ratings.shard_writer import new_fence
 
 
 def load_offsets(redis: Connection) -> list[dict[str, int]]:

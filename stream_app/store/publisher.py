@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from stream_app.events import Snapshot
-from stream_app.store import encoding
 from stream_app.store.connection import Connection
+from stream_app.store.ratings import encoding
 from stream_app.store.status import RankerStatus
 
 FENCED = -1

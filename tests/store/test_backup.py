@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from stream_app.errors import BadInput, Outage, PunditError
-from stream_app.store.audit import audit
-from stream_app.store.exporting import export_to
-from stream_app.store.importing import import_from
+from stream_app.store.backup.audit import audit
+from stream_app.store.backup.exporting import export_to
+from stream_app.store.backup.importing import import_from
 from stream_app.store.layout import ensure_layout
 from tests.harness import oracle
 from tests.harness.history import BOARDS, random_history, recount

@@ -7,8 +7,8 @@ import pytest
 
 from stream_app.errors import Outage
 from stream_app.ingest.decoding import RESENT
-from stream_app.store.audit import audit
-from stream_app.store.shard_writer import FenceMoved
+from stream_app.store.backup.audit import audit
+from stream_app.store.ratings.shard_writer import FenceMoved
 from tests.harness.oracle import BOARDS, random_history, recount
 from tests.harness.store import RECORD_TIME_MS, Store, quietly
 
@@ -27,7 +27,7 @@ def interfere(monkeypatch, store, act):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_batches_that_crash_or_lose_a_reply_are_finished_by_batches_with_other_bounds(redis_url, monkeypatch, seed):
-    monkeypatch.setattr("stream_app.store.shard_writer.CALL_COST", 90)
+    monkeypatch.setattr("stream_app.store.ratings.shard_writer.CALL_COST", 90)
     monkeypatch.setattr("stream_app.ingest.health.time.sleep", quietly)
     chance = random.Random(seed)
     events = random_history(seed, 1200, items=30, users=50, rare=0.005)

@@ -17,12 +17,12 @@ from redis import Redis, ResponseError
 
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import environment_for
-from stream_app.store.audit import audit
-from stream_app.store.exporting import export_to
+from stream_app.store.backup.audit import audit
+from stream_app.store.backup.exporting import export_to
+from stream_app.store.backup.importing import import_from
+from stream_app.store.backup.migration import migrate
 from stream_app.store.heartbeats import beat
-from stream_app.store.importing import import_from
 from stream_app.store.layout import ensure_layout
-from stream_app.store.migration import migrate
 from stream_app.store.status import WorkerStatus
 from stream_app.web.server import serve_in_thread
 from tests.harness.cluster import redis_cluster
@@ -41,8 +41,8 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
-    monkeypatch.setattr("stream_app.store.migration.VERSIONS_A_STEP", 100)
-    monkeypatch.setattr("stream_app.store.migration.BUCKETS_A_READ", 10)
+    monkeypatch.setattr("stream_app.store.backup.migration.VERSIONS_A_STEP", 100)
+    monkeypatch.setattr("stream_app.store.backup.migration.BUCKETS_A_READ", 10)
 
 
 @pytest.fixture

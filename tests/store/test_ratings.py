@@ -8,9 +8,9 @@ import pytest
 from stream_app import limits
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.reading import read_histograms
-from stream_app.store.audit import audit
+from stream_app.store.backup.audit import audit
 from stream_app.store.contents import pages
-from stream_app.store.encoding import USER, digest, entry_count
+from stream_app.store.ratings.encoding import USER, digest, entry_count
 from tests.harness.oracle import BOARDS, random_history, recount
 from tests.harness.store import Store, quietly
 

@@ -5,12 +5,12 @@ import random
 import pytest
 
 from stream_app.ingest.decoding import RESENT
-from stream_app.store.audit import audit
+from stream_app.store.backup.audit import audit
+from stream_app.store.backup.exporting import export_to
+from stream_app.store.backup.importing import import_from
 from stream_app.store.contents import pages
-from stream_app.store.encoding import NO_TIME, USER, digest, versions_in
-from stream_app.store.exporting import export_to
-from stream_app.store.importing import import_from
 from stream_app.store.offsets import raise_base
+from stream_app.store.ratings.encoding import NO_TIME, USER, digest, versions_in
 from tests.harness.store import RECORD_TIME_MS, Store, quietly
 
 ROWS = {"input": {"format": "debezium"}, "kafka": {"commands_topic": "commands"}}

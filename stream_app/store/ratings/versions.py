@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.store.encoding import (
+from stream_app.store.keys import shard_of
+from stream_app.store.ratings.encoding import (
     DIGEST_BYTES,
     RETRACTION,
     STAMP_BYTES,
     Kind,
     Version,
 )
-from stream_app.store.keys import shard_of
 
 DIGEST = f"V{DIGEST_BYTES}"
 FIELDS = np.dtype(

@@ -11,9 +11,9 @@ import msgspec
 from stream_app.changes import WHOLE
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names, rated_items, whole_hash, whole_set
-from stream_app.store.encoding import pack
 from stream_app.store.keys import ShardKeys
-from stream_app.store.shard_writer import script_settings
+from stream_app.store.ratings.encoding import pack
+from stream_app.store.ratings.shard_writer import script_settings
 
 ITEMS_A_CALL = 400
 TRIES = 3  # for an item that takes several calls and changes between them

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from stream_app.changes import SCHEMA, column
 from stream_app.settings import Settings
-from stream_app.store import encoding
-from stream_app.store.encoding import RETRACTION, Kind
 from stream_app.store.keys import shard_of
-from stream_app.store.versions import FIELDS, Versions
+from stream_app.store.ratings import encoding
+from stream_app.store.ratings.encoding import RETRACTION, Kind
+from stream_app.store.ratings.versions import FIELDS, Versions
 
 Announcement = tuple[str, Sequence[str]]  # an item, and the boards that it names
 Visibility = tuple[str, bytes]  # an item, and a stamp followed by whether it is hidden

@@ -8,14 +8,13 @@ from typing import Any
 import msgspec
 
 from stream_app.errors import BadInput, PunditError
-from stream_app.store import format_1
 from stream_app.store.admission import admit_boards
+from stream_app.store.backup import format_1
+from stream_app.store.backup.conversion import board_successors, converted
+from stream_app.store.backup.export_file import Chunk, Header, read_chunks, read_header
 from stream_app.store.bookmarks import save_bookmarks
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names
-from stream_app.store.conversion import board_successors, converted
-from stream_app.store.encoding import NO_STAMP, RETRACTION, Kind, Version, versions_in
-from stream_app.store.export_file import Chunk, Header, read_chunks, read_header
 from stream_app.store.keys import shard_of
 from stream_app.store.layout import (
     Layout,
@@ -29,9 +28,10 @@ from stream_app.store.layout import (
 from stream_app.store.letters import note_resent
 from stream_app.store.offsets import take_fences
 from stream_app.store.ownership import take_for_ratings_topic
-from stream_app.store.packing import Writes
-from stream_app.store.shard_writer import FenceMoved, ShardWriter
-from stream_app.store.versions import Versions
+from stream_app.store.ratings.encoding import NO_STAMP, RETRACTION, Kind, Version, versions_in
+from stream_app.store.ratings.packing import Writes
+from stream_app.store.ratings.shard_writer import FenceMoved, ShardWriter
+from stream_app.store.ratings.versions import Versions
 
 IMPORT = "(import)"  # stands in for a partition, to have a fence
 VERSIONS_A_WRITE = 200_000

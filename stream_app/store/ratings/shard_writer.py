@@ -14,12 +14,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from stream_app import limits
-from stream_app.store.calls import Calls
 from stream_app.store.connection import Connection
-from stream_app.store.encoding import INDEX_PARTS, pack
 from stream_app.store.keys import ShardKeys
-from stream_app.store.packing import Writes
-from stream_app.store.versions import Versions
+from stream_app.store.ratings.calls import Calls
+from stream_app.store.ratings.encoding import INDEX_PARTS, pack
+from stream_app.store.ratings.packing import Writes
+from stream_app.store.ratings.versions import Versions
 
 T = TypeVar("T")
 Purpose = Literal["ingest", "import", "migration"]

@@ -16,8 +16,8 @@ import msgpack
 
 from stream_app.changes import WHOLE
 from stream_app.outcomes import BEFORE_MIGRATION
-from stream_app.store import encoding
-from stream_app.store.encoding import DIGEST_BYTES, NO_TIME, RETRACTION, Kind, Version
+from stream_app.store.ratings import encoding
+from stream_app.store.ratings.encoding import DIGEST_BYTES, NO_TIME, RETRACTION, Kind, Version
 
 STAMP = struct.Struct(">dH")
 ELSEWHERE, RETRACTED = 253, 255  # kinds; a row was ELSEWHERE on the shards that did not count it

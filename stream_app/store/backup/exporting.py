@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stream_app.errors import Outage
+from stream_app.store.backup.export_file import Chunk, Header, write_export
 from stream_app.store.bookmarks import load_bookmarks
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names, numbers, pages, whole_set
-from stream_app.store.encoding import ABSENT_ROW, DEAD_REVIEW, DIGEST_BYTES, entry_count
-from stream_app.store.export_file import Chunk, Header, write_export
 from stream_app.store.keys import ShardKeys
 from stream_app.store.letters import resent_origins
 from stream_app.store.offsets import load_bases
+from stream_app.store.ratings.encoding import ABSENT_ROW, DEAD_REVIEW, DIGEST_BYTES, entry_count
 
 
 def export_to(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:

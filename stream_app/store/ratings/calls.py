@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.store.encoding import DETAILED, DIGEST_BYTES, HAS_NAME, HAS_TRIAL, INDEX_PARTS, Kind, pack
-from stream_app.store.versions import Versions
+from stream_app.store.ratings.encoding import DETAILED, DIGEST_BYTES, HAS_NAME, HAS_TRIAL, INDEX_PARTS, Kind, pack
+from stream_app.store.ratings.versions import Versions
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]

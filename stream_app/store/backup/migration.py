@@ -10,17 +10,17 @@ from itertools import chain
 import msgspec
 
 from stream_app.errors import PunditError
-from stream_app.store import format_1
+from stream_app.store.backup import format_1
 from stream_app.store.connection import Connection
 from stream_app.store.contents import whole_hash
-from stream_app.store.encoding import STAMP_BYTES, Version
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys
 from stream_app.store.layout import FORMAT, Layout, require_same
 from stream_app.store.offsets import load_offsets, take_fences
-from stream_app.store.packing import Writes
-from stream_app.store.shard_writer import FenceMoved, ShardWriter
-from stream_app.store.versions import Versions
+from stream_app.store.ratings.encoding import STAMP_BYTES, Version
+from stream_app.store.ratings.packing import Writes
+from stream_app.store.ratings.shard_writer import FenceMoved, ShardWriter
+from stream_app.store.ratings.versions import Versions
 
 MIGRATION = "(migration)"  # stands in for a partition, to have a fence
 VERSIONS_A_STEP = 200_000
