@@ -2,7 +2,7 @@
 
 import json
 
-from tests.harness.history import recount
+from tests.harness.oracle import recount
 
 REQUIRED_RATINGS = 41  # under the default settings
 

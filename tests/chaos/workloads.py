@@ -5,7 +5,8 @@ import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.harness.history import BOARDS, random_history, random_row_history, rows_as_events
+from tests.harness.history import random_history, random_row_history, rows_as_events
+from tests.harness.oracle import BOARDS
 
 COMMANDS = ("announce", "hide", "show", "erase_user")
 
@@ -74,7 +75,21 @@ def debezium_rows(seed, size):
 
 def _events(seed, size):
     good = size - size // 500
-    return list(random_history(seed, good, items=size // 50, users=size // 500, rare=0.002, confidence=0.02))
+    history = random_history(seed, good, items=size // 50, users=size // 500, rare=0.002, confidence=0.02)
+    chance = random.Random(seed)
+    return [_as_review(chance, event) if chance.random() < 0.3 else event for event in history]
+
+
+def _as_review(chance, event):
+    """With a review id. Some edits then leave out the user, and some retractions the item too."""
+    if not {"item", "user"} <= event.keys():
+        return event
+    review = event | {"review_id": f"{event['item']}/{event['user']}/{chance.randrange(2)}"}
+    if chance.random() < 0.3:
+        del review["user"]
+        if review.get("action") == "retract":
+            del review["item"]
+    return review
 
 
 def _bad_records(chance, size):

@@ -1,11 +1,8 @@
-"""Random histories of events, and their right result worked out plainly, with none of the product's code."""
+"""Random histories with distinct times, whose right result does not depend on how they reach Kafka."""
 
 import random
-from collections import defaultdict
-from fractions import Fraction
 
-EPOCH_MS = 1_700_000_000_000
-BOARDS = ["all", "genre:{category}"]
+from tests.harness.oracle import EPOCH_MS
 
 
 def random_history(seed, size, *, items=12, users=15, rare=0.02, confidence=0.1):
@@ -29,56 +26,6 @@ def random_history(seed, size, *, items=12, users=15, rare=0.02, confidence=0.1)
             yield event | rater | {"confidence": [chance.randrange(4) for _ in range(4)] + [1]}
         else:
             yield event | rater | {"rating": min(5, chance.randint(1, 5) + (number % 7 == 0))}
-
-
-def thousandths(weights):
-    exact = [Fraction(1000 * weight, sum(weights)) for weight in weights]
-    shares = [int(share) for share in exact]
-    for level in sorted(range(5), key=lambda level: shares[level] - exact[level])[: 1000 - sum(shares)]:
-        shares[level] += 1
-    return shares
-
-
-def shares_of(event):
-    if "confidence" in event:
-        return thousandths(event["confidence"])
-    return [1000 * (event["rating"] == stars) for stars in range(1, 6)]
-
-
-def boards_of(event):
-    return ["all", *([f"genre:{event['category']}"] if "category" in event else [])]
-
-
-def recount(events, blend=False):
-    """Each board's histograms, and the hidden items."""
-    erased = {event["user"] for event in events if event.get("action") == "erase_user"}
-    trials, hidden = defaultdict(dict), set()
-    boards = defaultdict(lambda: defaultdict(lambda: [0] * 5))
-    for event in sorted(events, key=lambda event: event["ts"]):
-        action = event.get("action", "rate")
-        rating = event.get("item"), event.get("user") or event.get("id") or event["ts"]
-        if action in ("hide", "show"):
-            (hidden.add if action == "hide" else hidden.discard)(event["item"])
-        elif action == "announce":
-            for board in boards_of(event):
-                boards[board].setdefault(event["item"], [0] * 5)
-        elif action == "retract":
-            trials[rating].clear()
-        elif action == "rate" and event.get("user") not in erased:
-            trials[rating][event.get("id", event["ts"]) if blend else None] = event
-    for (item, _), standing in trials.items():
-        if newest := sorted(standing.values(), key=lambda event: event["ts"])[-16:]:
-            shares = (
-                shares_of(newest[0])
-                if len(newest) == 1
-                else thousandths([*map(sum, zip(*map(shares_of, newest), strict=True))])
-            )
-            for board in boards_of(newest[-1]):
-                boards[board][item] = [*map(sum, zip(boards[board][item], shares, strict=True))]
-    histograms = {
-        name: {item: [n / 1000 for n in counts] for item, counts in board.items()} for name, board in boards.items()
-    }
-    return histograms, hidden
 
 
 def random_row_history(seed, size, *, items, users):

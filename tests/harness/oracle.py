@@ -118,7 +118,6 @@ class Entry:
     event: dict
     review_id: str | None
     retracts: bool
-    dead: bool  # by an erasure. It never counts, but is still an event of its group
 
 
 def recount(events, blend=False):
@@ -154,36 +153,38 @@ def _groups(events):
     """The ratings and retractions by item and rater, oldest first."""
     erased = {event["user"] for event in events if event.get("action") == "erase_user"}
     events = [event for event in events if event.get("action", "rate") in ("rate", "retract")]
-    all_items = {event["item"] for event in events if "item" in event}
+    items_of = defaultdict(set)  # each review id
     named = defaultdict(set)  # the users of each review
     for event in events:
-        if "item" in event and "review_id" in event and user_of(event):
-            named[event["item"], event["review_id"]].add(event["user"])
+        if "item" in event and "review_id" in event:
+            items_of[event["review_id"]].add(event["item"])
+            named[event["item"], event["review_id"]] |= {user_of(event)} - {None}
 
     groups = defaultdict(list)
     for place, event in enumerate(events):
         review_id = event.get("review_id")
-        for item in [event["item"]] if "item" in event else all_items:
+        for item in [event["item"]] if "item" in event else items_of[review_id]:
             users = named[item, review_id] if review_id else {user_of(event)} - {None}
             if users:
                 rater = "user", min(users, key=lambda user: xxh3_128_digest(user.encode()))
             else:
                 rater = "id", review_id or event.get("id") or place
             retracts = event.get("action") == "retract"
-            groups[item, rater].append(Entry(place, event, review_id, retracts, dead=bool(users & erased)))
+            if not users & erased:
+                groups[item, rater].append(Entry(place, event, review_id, retracts))
     return groups
 
 
 def _stands(rating, group):
-    """Whether it is alive, and no newer retraction is of the whole group or of its review."""
+    """Whether no newer retraction is of the whole group or of its review."""
     newer = [each for each in group if each.retracts and each.place > rating.place]
-    return not rating.dead and not any(each.review_id in (None, rating.review_id) for each in newer)
+    return not any(each.review_id in (None, rating.review_id) for each in newer)
 
 
 def _latest(group):
     """The one rating that counts, in a list, or none."""
     newest = group[-1]
-    if newest.review_id is None and not newest.retracts and not newest.dead:
+    if newest.review_id is None and not newest.retracts:
         return [newest]
     return [each for each in group if each.review_id and not each.retracts and _stands(each, group)][-1:]
 
@@ -193,6 +194,7 @@ def _trials(group):
     by_name = {}
     for each in group:
         if not each.retracts:
-            by_name[each.event.get("id") or each.review_id or each.event.get("ts", ("untimed", each.place))] = each
+            name = each.event.get("id") or each.review_id or each.event.get("ts", ("untimed", each.place))
+            by_name[each.review_id, name] = each
     standing = [each for each in by_name.values() if _stands(each, group)]
     return sorted(standing, key=lambda each: each.place)[-TRIALS:]

@@ -9,7 +9,8 @@ import pytest
 
 from stream_app.embedded.redis_server import RedisServer
 from tests.harness.cluster import redis_cluster, slot_moving
-from tests.harness.history import BOARDS, random_history, recount
+from tests.harness.history import random_history
+from tests.harness.oracle import BOARDS, recount
 
 SMALL = {"k": 1, "n": 2, "c": 1, "epsilon": 0.5}  # two ratings are enough
 

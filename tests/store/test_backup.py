@@ -10,7 +10,8 @@ from stream_app.store.backup.exporting import export_to
 from stream_app.store.backup.importing import import_from
 from stream_app.store.layout import ensure_layout
 from tests.harness import oracle
-from tests.harness.history import BOARDS, random_history, recount
+from tests.harness.history import random_history
+from tests.harness.oracle import BOARDS, recount
 from tests.harness.store import Store, quietly
 
 
@@ -67,7 +68,7 @@ def test_an_export_under_load_goes_on_under_another_shard_count(
     import_from(tmp_path / "backup", new.redis, quietly)
     new.offsets[0] = new.reader.offsets()["ratings:0"]
     new.apply(*events[1200:])
-    expected, hidden = oracle.recount(events, blend=repeats == "blend")
+    expected, hidden = recount(events, blend=repeats == "blend")
     assert ({board: new.counts(board) for board in expected}, new.reader.hidden()) == (expected, hidden)
     assert (new.reader.tallies()["records"], audit(new.redis, quietly).differences) == (3000, [])
 

@@ -63,18 +63,17 @@ def _unowned_name(changes: pl.DataFrame) -> pl.Expr:
 
 
 def _on_every_item(changes: pl.DataFrame) -> pl.DataFrame:
-    """A retraction by review id alone becomes one for each item that has a rating by that name."""
+    """A retraction by review id alone becomes one for each item that has a review with that id."""
     if not changes["item"].has_nulls():
         return changes
     placed = changes.drop_nulls("item")
     alone = changes.filter(pl.col("item").is_null()).drop("item")
-    names = placed.select("item", pl.col("review_id").fill_null(_unowned_name(placed)))
-    reviews = names.join(alone, on="review_id", how="semi").unique()
+    reviews = placed.select(REVIEW).join(alone, on="review_id", how="semi").unique()
     return pl.concat([placed, alone.join(reviews, on="review_id")], how="diagonal")
 
 
 def _with_owners(changes: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
-    """Each event of a review gets its owner as `user`, and is `dead` if the review ever named an erased user."""
+    """Each event of a review gets its owner as `user`. A review that ever named an erased user is left out."""
     if "user" not in changes:
         return changes
     repeated = may_repeat(changes.select(REVIEW)) & changes["review_id"].is_not_null()
@@ -86,18 +85,17 @@ def _with_owners(changes: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
         .group_by(REVIEW)
         .agg(pl.first("user"), dead=pl.col("user").is_in(erased.implode()).any())
     )
-    return pl.concat(
-        [changes.filter(~repeated), edits.drop("user").join(owners, on=REVIEW, how="left")], how="diagonal"
-    )
+    owned = edits.drop("user").join(owners, on=REVIEW, how="left")
+    return pl.concat([changes.filter(~repeated), owned.remove(pl.col("dead")).drop("dead")], how="diagonal")
 
 
 def _stands(versions: pl.DataFrame, group: list[str]) -> pl.Expr:
-    """Of versions in time order: a rating that is not dead, with no later retraction of its group or its review."""
+    """Of versions in time order: a rating with no later retraction of its group or its review."""
     review_id = column(versions, "review_id")
     stands = ~(retracts & review_id.is_null()).cum_max(reverse=True).over(group)
     if "review_id" in versions:
         stands &= ~retracts.cum_max(reverse=True).over([*group, "review_id"])
-    return stands & ~pl.col("dead").fill_null(False) if "dead" in versions else stands
+    return stands
 
 
 def _latest(versions: pl.DataFrame, group: list[str]) -> pl.DataFrame:
@@ -114,6 +112,7 @@ def _blended(versions: pl.DataFrame, group: list[str], levels: int) -> pl.DataFr
     ts = column(versions, "ts")
     trial = pl.struct(
         *group,
+        column(versions, "review_id"),
         name=name,
         timed=pl.when(name.is_null()).then(ts),
         alone=pl.when(name.is_null() & ts.is_null()).then("line"),

@@ -75,8 +75,8 @@ def pack(value: object) -> bytes:
 
 
 def digests(names: Sequence[bytes], seed: int) -> NDArray[np.void]:
-    whole = b"".join(map(xxh3_128_digest, names, repeat(seed)))
-    return np.frombuffer(whole, [("kept", f"V{DIGEST_BYTES}"), ("cut", "V4")])["kept"]
+    whole = np.fromiter(map(xxh3_128_digest, names, repeat(seed)), "S16", len(names))
+    return whole.view([("kept", f"V{DIGEST_BYTES}"), ("cut", "V4")])["kept"]
 
 
 def digest(name: str, seed: int) -> bytes:
