@@ -126,9 +126,9 @@ def part(column: Column, rows: Mask) -> Column:
         return nulls(len(column))
     if isinstance(column, pl.Series):
         return only(column, rows)
-    return (
-        column if rows.all() else [value if kept else None for value, kept in zip(column, rows.tolist(), strict=True)]
-    )
+    if rows.all():
+        return column
+    return [value if kept else None for value, kept in zip(column, rows.tolist(), strict=True)]
 
 
 def problem_at(rows: Mask, problem: Problem) -> Problems:

@@ -42,7 +42,7 @@ class Decoder:
         changes = self._mapper.changes(events, timestamps * 1000, now)
         changes = changes.hstack([offsets.rename("offset"), pl.Series("timestamp", timestamps)])
         if isinstance(events, debezium.Rows):
-            return debezium.as_row_changes(changes, events)
+            return debezium.as_row_changes(changes, events, now)
         if self._source.repeats == "blend":
             changes = changes.with_columns(_trial_ids(changes, partition))
         ts = column(changes, "ts").fill_null(pl.col("timestamp") * 1000)

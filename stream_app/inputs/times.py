@@ -89,7 +89,8 @@ def _unit(size: Decimal | int) -> int:
 def _from_unix(numbers: pl.Series) -> pl.Series:
     if numbers.null_count() == len(numbers):
         return numbers
-    least, most = (cast(int, bound) for bound in (numbers.min(), numbers.max()))
+    least = cast(int, numbers.min())
+    most = cast(int, numbers.max())
     if least >= 0 and _unit(least) == _unit(most):
         return numbers * _unit(most)
     sizes = numbers.clip(EARLIEST - 1, LATEST + 1).abs().fill_null(0).to_numpy()

@@ -242,6 +242,19 @@ def test_blocks_end_between_rows_and_keep_line_numbers(write, monkeypatch, capsy
     assert all(part in notes for part in ("line 12:", "line 58002:", "2 bad rows"))
 
 
+def test_values_that_first_appear_late_in_a_table(write):
+    text = "item,rating,action,status\n" + "A,1,,\n" * 3000 + "A,2,RATE,\nA,3,,spam\nB,,announce,\n"
+    assert held(write(text), where=["status="]) == {"A": {1: 3000, 3: 1}, "B": {}}
+
+
+@pytest.mark.parametrize("column", ["item", "rating", "ts", "action", "confidence", "genre"])
+def test_a_parquet_column_of_an_unfit_type_is_named(write, column):
+    for unfit in (pl.lit(b"x"), pl.duration(days=1), pl.lit([1, 2], pl.Array(pl.Int8, 2)), pl.lit([{"a": 1}])):
+        frame = pl.DataFrame({"item": ["A"]} | ({} if column == "confidence" else {"rating": [1]}))
+        with pytest.raises(BadInput, match=f"row 1: .*({column}|time)"):
+            held(write(parquet(frame.with_columns(unfit.alias(column)))), settings(boards=["all", "{genre}"]))
+
+
 def test_filters_labels_and_unrated(write):
     path = write("item,user,rating,spam,deleted\nA,u1,up,False,\nA,u2,up,TRUE,\nA,u3,down,false,2024\nA,u4,?,false,\n")
     options = {"where": ["spam=false", "deleted="], "labels": "down,up", "unrated": "?"}

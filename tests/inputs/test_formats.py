@@ -64,6 +64,7 @@ def test_a_rows_time_is_its_column_else_that_of_its_insert():
     assert debezium(envelope("u", dated), filter={"live": True})["ts"] == 10**15
     assert debezium(envelope("c", ROW), filter={"live": True})["ts"] == TS
     assert debezium(ROW | {"__op": "c"})["ts"] == STAMP * 10**6
+    assert debezium(ROW | {"date": 90_000}) == RATED  # in the year 2216
     assert debezium(ROW | {"date": 365})["ts"] == 365 * 86_400 * 10**6  # days, with no schema to say so
 
 

@@ -29,13 +29,13 @@ def standing(changes: pl.DataFrame, now: int, blend_levels: int | None) -> pl.Da
     changes = without(changes, erased)
     raters = [pl.col("user")] if "user" in changes else []
     if "review_id" in changes or "id" in changes:
-        raters.append(_unowned_name(changes).alias("rater"))
+        raters.append(_rater(changes))
     rows = changes.select(KEPT)
     if not raters:
         return rows.filter(~retracts)
     identified = changes.select(pl.any_horizontal(each.is_not_null() for each in raters)).to_series()
     contested = may_repeat(changes.select("item", *raters)) & identified
-    versions = in_time_order(changes.filter(contested).sort("line"), now).with_columns(raters)
+    versions = in_time_order(changes.filter(contested).sort("line"), now).with_row_index("order").with_columns(raters)
     group = [name for name in GROUP if name in versions]
     counted = _blended(versions, group, blend_levels) if blend_levels else _latest(versions, group)
     alone = rows.filter(~contested & (rows["action"] != "retract"))
@@ -57,47 +57,63 @@ def in_time_order(changes: pl.DataFrame, now: int) -> pl.DataFrame:
     return changes.sort(pl.col("ts").fill_null(now), maintain_order=True) if "ts" in changes else changes
 
 
-def _unowned_name(changes: pl.DataFrame) -> pl.Expr:
-    name = pl.coalesce(column(changes, "review_id"), column(changes, "id"))
-    return pl.when(column(changes, "user").is_null()).then(name)
+def _name(changes: pl.DataFrame, *ids: str) -> pl.Expr:
+    """The first of these ids that a row has."""
+    present = [name for name in ids if name in changes]
+    return pl.coalesce(present) if present else column(changes, ids[0])
+
+
+def _rater(changes: pl.DataFrame) -> pl.Expr:
+    """What stands in for the user of a row that has none."""
+    name = _name(changes, "review_id", "id")
+    return (pl.when(pl.col("user").is_null()).then(name) if "user" in changes else name).alias("rater")
 
 
 def _on_every_item(changes: pl.DataFrame) -> pl.DataFrame:
-    """A retraction by review id alone becomes one for each item that has a rating by that name."""
+    """Repeat each retraction by review id alone for every item that has a rating by that name."""
     if not changes["item"].has_nulls():
         return changes
-    placed = changes.drop_nulls("item")
     alone = changes.filter(pl.col("item").is_null()).drop("item")
-    names = placed.select("item", pl.col("review_id").fill_null(_unowned_name(placed)))
-    reviews = names.join(alone, on="review_id", how="semi").unique()
-    return pl.concat([placed, alone.join(reviews, on="review_id")], how="diagonal")
+    names = changes.select("item", pl.col("review_id").fill_null(_rater(changes)))
+    reviews = names.join(alone, on="review_id", how="semi").drop_nulls().unique()
+    return pl.concat([changes, alone.join(reviews, on="review_id")], how="diagonal")
 
 
 def _with_owners(changes: pl.DataFrame, erased: pl.Series) -> pl.DataFrame:
     """Each event of a review gets its owner as `user`, and is `dead` if the review ever named an erased user."""
     if "user" not in changes:
         return changes
-    repeated = may_repeat(changes.select(REVIEW)) & changes["review_id"].is_not_null()
-    edits = changes.filter(repeated)
-    named = edits.select(*REVIEW, "user").drop_nulls().unique()
+    repeated = may_repeat(changes.select(REVIEW)) & changes["review_id"].is_not_null().rechunk()
+    edits = changes.select(*REVIEW, "user").with_row_index("place").filter(repeated)
+    named = edits.drop("place").drop_nulls().unique()
     disputed = pl.when(pl.len().over(REVIEW) > 1).then("user")
     owners = (
         named.sort(disputed.map_elements(lambda user: xxh3_128_digest(user.encode()), pl.Binary))
         .group_by(REVIEW)
-        .agg(pl.first("user"), dead=pl.col("user").is_in(erased.implode()).any())
+        .agg(owner=pl.first("user"), dead=pl.col("user").is_in(erased.implode()).any())
     )
-    return pl.concat(
-        [changes.filter(~repeated), edits.drop("user").join(owners, on=REVIEW, how="left")], how="diagonal"
+    edits = (
+        edits.join(owners, on=REVIEW).filter(pl.col("user").ne_missing(pl.col("owner")) | pl.col("dead")).sort("place")
+    )
+    if edits.is_empty():
+        return changes
+    return changes.with_columns(
+        user=changes["user"].clone().scatter(edits["place"], edits["owner"]),
+        dead=pl.repeat(False, changes.height, eager=True).scatter(edits["place"], edits["dead"]),
     )
 
 
 def _stands(versions: pl.DataFrame, group: list[str]) -> pl.Expr:
-    """Of versions in time order: a rating that is not dead, with no later retraction of its group or its review."""
-    review_id = column(versions, "review_id")
-    stands = ~(retracts & review_id.is_null()).cum_max(reverse=True).over(group)
+    """A rating that is not dead, with no later retraction of its whole group or of its review."""
+    order = pl.col("order")
+
+    def after_all(retractions: pl.Expr, among: list[str]) -> pl.Expr:
+        return (order > pl.when(retractions).then(order).max().over(among)).fill_null(True)
+
+    stands = after_all(retracts & column(versions, "review_id").is_null(), group)
     if "review_id" in versions:
-        stands &= ~retracts.cum_max(reverse=True).over([*group, "review_id"])
-    return stands & ~pl.col("dead").fill_null(False) if "dead" in versions else stands
+        stands &= after_all(retracts, [*group, "review_id"])
+    return stands & ~pl.col("dead") if "dead" in versions else stands
 
 
 def _latest(versions: pl.DataFrame, group: list[str]) -> pl.DataFrame:
@@ -110,7 +126,7 @@ def _latest(versions: pl.DataFrame, group: list[str]) -> pl.DataFrame:
 
 def _blended(versions: pl.DataFrame, group: list[str], levels: int) -> pl.DataFrame:
     """For each group, the mean of its newest trials that stand."""
-    name = pl.coalesce(column(versions, "id"), column(versions, "review_id"))
+    name = _name(versions, "id", "review_id")
     ts = column(versions, "ts")
     trial = pl.struct(
         *group,

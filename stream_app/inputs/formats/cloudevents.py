@@ -12,7 +12,7 @@ from xxhash import xxh3_128_hexdigest
 
 from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.documents import decode_object, decoded, json_object, mend
+from stream_app.inputs.formats.documents import decoded, json_object, mend
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
@@ -23,7 +23,7 @@ Opened = tuple[Event, Event | None, str | None]  # the data, the attributes and 
 
 def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> RawEvents:
     values = [record.value for record in records]
-    documents, _ = decoded(values, decode_object)
+    documents, _ = decoded(values)
     wanted = _attributes_wanted(layouts) | {"ce_id": "id", "ce_source": "source", "ce_time": "time"}
 
     def opened(row: int) -> Opened:

@@ -14,19 +14,11 @@ from stream_app.inputs.columns import Distinct, judged, only, problem_at
 from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.formats.connect import all_unwrapped, explain, unwrapped
-from stream_app.inputs.formats.documents import (
-    UNREADABLE,
-    check_json,
-    decode_object,
-    decoded,
-    json_object,
-    mend,
-    parse,
-)
+from stream_app.inputs.formats.documents import UNREADABLE, check_json, decoded, json_object, mend, parse
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
-from stream_app.inputs.times import LATEST, with_days
+from stream_app.inputs.times import FUTURE, LATEST, with_days
 from stream_app.inputs.values import quoted
 from stream_app.settings.source import Input
 
@@ -88,7 +80,7 @@ def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> Rows
     return Rows(**vars(events), keys=keys, ops=ops)
 
 
-def as_row_changes(changes: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+def as_row_changes(changes: pl.DataFrame, rows: Rows, now: int) -> pl.DataFrame:
     """What the mapper made of the rows' columns, as changes to the rows. Whatever is not a rating retracts its row."""
     outcome = pl.col("outcome")
     rated = outcome == "rated"
@@ -96,6 +88,7 @@ def as_row_changes(changes: pl.DataFrame, rows: Rows) -> pl.DataFrame:
     inserted = pl.lit(pl.Series(rows.ops.among("c")))
     logged = pl.lit(rows.default_times).fill_null(pl.col("timestamp") * 1000)
     own_time = pl.lit(with_days(changes["ts"])) if "ts" in changes else column(changes, "ts")
+    own_time = pl.when(own_time <= now + FUTURE).then(own_time)  # the mapper took days for seconds
     retracted = changes_row & ~outcome.is_in(["rated", "unrated", "filtered"])
     of_rating = pl.exclude("outcome", "action", "reason", "message", "ts", "offset", "timestamp")
     return changes.with_columns(
@@ -113,7 +106,7 @@ def _envelopes(values: Sequence[bytes | None], avro: Avro | None) -> tuple[list[
     payloads, schemas = all_unwrapped([value or b"" for value in values])
     envelopes, unread = decoded(payloads, _envelope)
     flat = [row for row, each in enumerate(envelopes) if each and not _is_envelope(each)]
-    rows, bad = decoded([payloads[row] for row in flat], decode_object)
+    rows, bad = decoded([payloads[row] for row in flat])
     for row, columns in zip(flat, rows, strict=True):
         envelopes[row] = _flattened(columns or {})
     unread += [flat[place] for place in bad]

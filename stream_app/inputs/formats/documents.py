@@ -11,17 +11,18 @@ from stream_app.limits import NESTING, RECORD_BYTES
 
 SHALLOW = 2 * NESTING  # JSON of so few bytes cannot nest too deeply
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
+Decode = Callable[[bytes], Any]
 _decode = msgspec.json.Decoder().decode
-decode_object = msgspec.json.Decoder(dict).decode
+_decode_object = msgspec.json.Decoder(dict).decode
 
 
 def json_objects(values: Sequence[bytes | None]) -> tuple[list[Event], Problems]:
     """An empty object stands for a bad value."""
-    events, unread = decoded(values, decode_object)
+    events, unread = decoded(values)
     return events, mend(events, unread, lambda row: json_object(values[row]), {})
 
 
-def decoded(values: Sequence[bytes | None], decode: Callable[[bytes], Any]) -> tuple[list[Any], list[int]]:
+def decoded(values: Sequence[bytes | None], decode: Decode = _decode_object) -> tuple[list[Any], list[int]]:
     """What msgspec makes of each value, and the rows left as None: it fails on them, or they may be over a limit."""
     texts = [value if value and (len(value) <= SHALLOW or _is_modest(value)) else b"" for value in values]
     remaining = map(decode, texts)
