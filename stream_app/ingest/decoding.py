@@ -15,7 +15,7 @@ from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.formats import Record
 from stream_app.outcomes import Reason
 from stream_app.settings import Settings
-from stream_app.store.encoding import COMMANDS_TOPIC
+from stream_app.store.ratings.encoding import COMMANDS_TOPIC
 
 RESENT = "pundit-resent"  # a resent record's last header, which holds its origin
 
@@ -56,7 +56,7 @@ class Reject(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    changes: pl.DataFrame  # with the columns that store/packing.py adds to those of changes.py
+    changes: pl.DataFrame  # with the columns that store/ratings/packing.py adds to those of changes.py
     rejects: list[Reject]
 
 
@@ -67,8 +67,6 @@ class Decoding:
 
     def decode(self, source: Partition, records: Sequence[Record], base: int = 0) -> Decoded:
         """`base` is the claim's."""
-        if not records:
-            return Decoded(pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset")}), [])
         with_headers = filter(attrgetter("headers"), records)
         if any(record.headers[-1][0] == RESENT for record in with_headers):
             changes = self._with_resent(source, records, base)
@@ -79,7 +77,10 @@ class Decoding:
         return Decoded(changes, rejects)
 
     def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
-        changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+        if records:
+            changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+        else:  # as where a log holds only a transaction's marker
+            changes = pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset", "timestamp")})
         partition = source.partition + (COMMANDS_TOPIC if source.topic == self._commands_topic else 0)
         offsets = changes["offset"]
         return changes.hstack(

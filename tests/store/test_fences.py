@@ -7,8 +7,8 @@ import pytest
 
 from stream_app.errors import Outage
 from stream_app.ingest.decoding import RESENT
-from stream_app.store.audit import audit
-from stream_app.store.shard_writer import FenceMoved
+from stream_app.store.backup.audit import audit
+from stream_app.store.ratings.shard_writer import FenceMoved
 from tests.harness.oracle import BOARDS, random_history, recount
 from tests.harness.store import RECORD_TIME_MS, Store, quietly
 
@@ -27,7 +27,7 @@ def interfere(monkeypatch, store, act):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_batches_that_crash_or_lose_a_reply_are_finished_by_batches_with_other_bounds(redis_url, monkeypatch, seed):
-    monkeypatch.setattr("stream_app.store.shard_writer.MOST_VERSIONS", 40)
+    monkeypatch.setattr("stream_app.store.ratings.shard_writer.CALL_COST", 90)
     monkeypatch.setattr("stream_app.ingest.health.time.sleep", quietly)
     chance = random.Random(seed)
     events = random_history(seed, 1200, items=30, users=50, rare=0.005)
@@ -65,7 +65,7 @@ def test_no_offset_moves_past_calls_that_redis_lost_in_the_middle_of_a_batch(own
     store = Store(own_redis.url)
     part = store.part(store.claim(), [ANONYMOUS], 0)
     with store.redis() as client:
-        before = {key: client.dump(key) for key in client.keys()}
+        before = {key: client.dump(key) for key in client.scan_iter()}
 
     def then_roll_back(call):
         reply = call()
@@ -96,3 +96,9 @@ def test_an_anonymous_rating_that_was_resent_counts_once_when_a_replay_reads_the
     origin = f'["ratings",2,0,{RECORD_TIME_MS}]'.encode()
     store = Store(redis_url).apply(ANONYMOUS, ANONYMOUS, headers=[(RESENT, origin)]).apply(ANONYMOUS, partition=2)
     assert store.counts() == {"A": [0, 0, 0, 0, 1]}
+
+
+def test_a_batch_with_no_records_moves_the_offset(redis_url):
+    store = Store(redis_url)
+    store.writer.store([store.part(store.claim(), [], 3)])
+    assert (store.reader.offsets(), store.reader.tallies()) == ({"ratings:0": 3}, {})
