@@ -39,6 +39,9 @@ def _send(action: str, field: str, ids: list[str], config: Config, json: bool) -
     topic = topic_for_own_events(settings)
     if not all(0 < len(id.encode(errors="ignore")) == len(os.fsencode(id)) <= ID_BYTES for id in ids):
         raise BadInput(f"Each {field} must be 1 to {ID_BYTES} bytes of UTF-8.")
+    nobody = {str(name).casefold() for name in settings.input.nobody}
+    if field == "user" and (guests := [id for id in ids if id.casefold() in nobody]):
+        raise BadInput(f"The user {guests[0]} is in input.nobody, so no rating is stored under that name.")
     sender = open_topic(settings, topic)
     for id in ids:
         event = {"action": action, field: id, "ts": time.time_ns() // 1000}

@@ -26,7 +26,7 @@ from stream_app.store.layout import ensure_layout
 from stream_app.store.letters import note_held, note_provisional
 
 T = TypeVar("T")
-SPAN_RECORDS = 8000  # decoded at a time: enough to spread the mapper's fixed cost, few enough for the processor's cache
+SPAN_RECORDS = 12_000  # decoded at a time: enough to spread the mapper's fixed cost, and to stay in the processor's cache
 BATCH_BYTES = 64 * 2**20  # once decoded
 
 

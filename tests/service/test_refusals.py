@@ -100,3 +100,7 @@ def test_a_redis_url_that_cannot_work(make_service, redis_url, ending):
 
 def test_a_list_too_long_for_one_event(make_service):
     assert "at most 1,000 rows" in refusal(make_service(boards={"g:*": {"n": 1001}}), "worker", status=2)
+
+
+def test_erasing_a_guest(make_service):
+    assert "Guest is in input.nobody" in refusal(make_service(), "erase-user", "u1", "Guest", status=2)
