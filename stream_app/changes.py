@@ -34,7 +34,6 @@ SCHEMA: dict[str, Any] = {
     "boards_skipped": pl.UInt8,  # templates that the record had no field for
     # Where a rating is a database row
     "row": pl.Binary,  # its primary key
-    "inserted": pl.Boolean,  # the row is new, so no other item has it
     # Of a Kafka record
     "offset": pl.Int64,
     "timestamp": pl.Int64,  # milliseconds since 1970, or 0 if unknown

@@ -26,7 +26,9 @@ from stream_app.store.layout import ensure_layout
 from stream_app.store.letters import note_held, note_provisional
 
 T = TypeVar("T")
-SPAN_RECORDS = 12_000  # decoded at a time: enough to spread the mapper's fixed cost, and to stay in the processor's cache
+SPAN_RECORDS = (
+    12_000  # decoded at a time: enough to spread the mapper's fixed cost, and to stay in the processor's cache
+)
 BATCH_BYTES = 64 * 2**20  # once decoded
 
 
@@ -109,7 +111,7 @@ class Agent:
         claim = part.claim
         if not self.probation or not (part.changes.height or self.probation.held):
             return [part]
-        if claim.reached > claim.origin or await self._persist("probation", partial(holds_records, self._redis)):
+        if claim.lost or await self._persist("probation", partial(holds_records, self._redis)):
             return [*await self._end_probation(), part]
         self.probation.hold(part)
         tallies = self.probation.tallies(claim)

@@ -4,6 +4,7 @@ from stream_app.ingest.claims import Claim
 from stream_app.ingest.fetched import Fetched
 
 MOST_BYTES = 96 * 2**20
+OVERHEAD = 450  # the bytes that Python spends on a record batch, however small
 BATCH_RECORDS = 400_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
 
 Batch = dict[Claim, Fetched]
@@ -25,7 +26,7 @@ class Backlog:
         """It must start where the claim's last one ended."""
         earlier = self._waiting.get(claim, Fetched(fetched.partition, fetched.start, fetched.start, []))
         self._waiting[claim] = Fetched(fetched.partition, earlier.start, fetched.end, earlier.batches + fetched.batches)
-        self._bytes[claim] = self._bytes.get(claim, 0) + sum(batch.size for batch in fetched.batches)
+        self._bytes[claim] = self._bytes.get(claim, 0) + sum(batch.size + OVERHEAD for batch in fetched.batches)
 
     def take(self) -> Batch:
         """All of a few partitions rather than a part of each: on a topic keyed by item, that meets fewer items."""

@@ -36,6 +36,7 @@ class BatchWriter:
     def __init__(self, redis: Connection, health: Health, on_bug: Callable[[BaseException], None]) -> None:
         self.redis = redis
         self.records = 0  # written so far
+        self.calls = 0  # to Redis so far, which show that a long batch is getting on
         self._health = health
         self._on_bug = on_bug
         self._batch_threads = ThreadPoolExecutor(IN_FLIGHT, "batch")
@@ -92,7 +93,9 @@ class BatchWriter:
         return ShardWriter(self.redis, self.redis.shards[number], fences, "ingest", self._persist)
 
     def _persist(self, attempt: Callable[[], object]) -> object:
-        return self._health.persist(f"writing on {threading.current_thread().name}", attempt)
+        reply = self._health.persist(f"writing on {threading.current_thread().name}", attempt)
+        self.calls += 1
+        return reply
 
 
 def _new_tallies(parts: Sequence[Part], changes: pl.DataFrame) -> Counter[str]:

@@ -204,7 +204,7 @@ class Worker:
 
     def _watch(self) -> None:
         watchdog = Watchdog()
-        while not watchdog.stuck(self.status):
+        while not watchdog.stuck(self.status, self.agent.writer.calls):
             time.sleep(1)
         self.fail(PunditError(f"No progress for {PATIENCE} s and no known reason. Exiting, to be restarted."))
 

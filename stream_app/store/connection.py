@@ -70,13 +70,13 @@ class Connection:
 
     def scan_keys(self, prefix: str) -> Iterator[list[bytes]]:
         """The keys of one slot that start so, in short steps. A key may come twice."""
-        server = self._server_of(prefix)
+        server = self.server_of(prefix)
         cursor = None
         while cursor != 0:
             with self() as client:
                 cursor, keys = self._node_of(client, prefix).scan(cursor or 0, f"{prefix}*", SCAN_STEP)
             yield keys
-        self._require_same_server(prefix, server)
+        self.require_same_server(prefix, server)
 
     def _scan(self, command: str, key: str | bytes) -> Iterator[Any]:
         with self() as client:
@@ -84,19 +84,20 @@ class Connection:
         if not cursor:
             yield page
             return
-        server = self._server_of(key)
+        server = self.server_of(key)
         yield page
         while cursor:
             with self() as client:
                 cursor, page = getattr(client, command)(key, cursor, count=SCAN_STEP)
             yield page
-        self._require_same_server(key, server)
+        self.require_same_server(key, server)
 
-    def _require_same_server(self, key: str | bytes, server: object) -> None:
-        if self._server_of(key) != server:  # a cursor means nothing to another server, which skips fields silently
-            raise Outage(f"{self._where} failed over in the middle of a read. Try again.")
+    def require_same_server(self, key: str | bytes, server: object) -> None:
+        if self.server_of(key) != server:  # a cursor means nothing to another server, which skips fields silently
+            raise Outage(f"{self._where} restarted or failed over in the middle of a read. Try again.")
 
-    def _server_of(self, key: str | bytes) -> object:
+    def server_of(self, key: str | bytes) -> object:
+        """Tells one run of the server that holds the key from any other."""
         with self() as client:
             return run_id(self._node_of(client, key))
 

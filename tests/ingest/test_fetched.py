@@ -48,7 +48,7 @@ def test_a_partitions_fetches_join_while_they_wait_and_those_of_a_void_claim_are
 
 
 def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkeypatch):
-    monkeypatch.setattr("stream_app.ingest.backlog.MOST_BYTES", 6)
+    monkeypatch.setattr("stream_app.ingest.backlog.MOST_BYTES", 1000)
     backlog, claims = Backlog(), [claim(), claim(), claim()]
     for each in claims:
         assert not backlog.is_full

@@ -82,7 +82,7 @@ def test_debezium_over_avro(registry):
     value = registry.framed(1, envelope, {"after": DATUM, "source": {"ts_ms": STAMP * 1000}, "op": "u"})
     key = registry.framed(2, schema("Key", id="int"), {"id": 7})
     change = change_of(record(value, key), **avro(registry) | {"format": "debezium"})
-    assert change == RATED | {"row": b'{"id":7}', "inserted": False}
+    assert change == RATED | {"row": b'{"id":7}'}
 
 
 def test_the_worker_waits_out_an_outage(registry, make_service):

@@ -29,13 +29,13 @@ def debezium(value, key=KEY, **source):
     return change_of(record(value, key), format="debezium", **source)
 
 
-RATED = rated("A", 4, user="u1", row=NAME, inserted=False)
-RETRACTED = {"outcome": "retracted", "action": "retract", "row": NAME, "inserted": False}
+RATED = rated("A", 4, user="u1", row=NAME)
+RETRACTED = {"outcome": "retracted", "action": "retract", "row": NAME}
 
 
 @pytest.mark.parametrize("op", "cru")
 def test_a_row_is_a_rating_with_or_without_schemas(op):
-    expected = RATED | {"ts": TS, "inserted": True} if op == "c" else RATED
+    expected = RATED | {"ts": TS} if op == "c" else RATED
     assert debezium(envelope(op, ROW)) == expected
     assert debezium(wrapped(envelope(op, ROW)), wrapped(KEY)) == expected
     assert debezium(envelope(op, ROW | {"action": "x", "date": "x", "timestamp": "x", "review_id": []})) == expected

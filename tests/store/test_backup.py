@@ -167,3 +167,26 @@ def test_an_import_refuses_boards_that_the_stored_ratings_cannot_fill(redis_url,
     export_to(tmp_path / "backup", Store(redis_url, input={"boards": ["all", "g:{g}"]}).redis, quietly)
     with pytest.raises(BadInput, match=r"input\.boards.*rebuild from Kafka"):
         import_from(tmp_path / "backup", Store(redis_url, claim=False, input={"boards": boards}).redis, quietly)
+
+
+def test_an_export_that_redis_restarted_under_leaves_no_file(own_redis, tmp_path):
+    """Its offsets may have caught up again by the end, while pages were read that lacked ratings."""
+    store = Store(own_redis.url).apply({"item": "A", "rating": 5})
+
+    def restart(_):
+        with store.redis() as client:
+            client.save()
+        own_redis.child.kill()
+        own_redis.start()
+        own_redis.child.wait_until(lambda: not isinstance(outcome_of(store.reader.offsets), Outage))
+
+    with pytest.raises(Outage, match="restarted or failed over"):
+        export_to(tmp_path / "backup", store.redis, restart)
+    assert not (tmp_path / "backup").exists()
+
+
+def outcome_of(attempt):
+    try:
+        return attempt()
+    except Outage as outage:
+        return outage

@@ -4,6 +4,7 @@ import random
 from contextlib import suppress
 
 import pytest
+from redis import ResponseError
 
 from stream_app.errors import Outage
 from stream_app.ingest.decoding import RESENT
@@ -102,3 +103,14 @@ def test_a_batch_with_no_records_moves_the_offset(redis_url):
     store = Store(redis_url)
     store.writer.store([store.part(store.claim(), [], 3)])
     assert (store.reader.offsets(), store.reader.tallies()) == ({"ratings:0": 3}, {})
+
+
+def test_a_damaged_histogram_stops_a_batch_before_any_of_it_is_stored(redis_url):
+    store = Store(redis_url)
+    events = [{"item": item, "user": "u", "rating": 5} for item in "AB"]
+    with store.redis() as client:
+        client.hset(store.redis.shards[0].counts + "all", "B", "oops")
+        with pytest.raises(ResponseError):
+            store.apply(*events)
+        client.hdel(store.redis.shards[0].counts + "all", "B")
+    assert store.apply(*events).counts() == {"A": [0, 0, 0, 0, 1], "B": [0, 0, 0, 0, 1]}

@@ -62,8 +62,18 @@ def test_dropping_delivered_events_twice_spares_newer_ones(store):
 def test_the_feed_gives_each_change_once(store):
     feed = Feed(store.apply({"item": "early", "rating": 1}).redis)
     store.apply({"item": "A", "rating": 5}).apply({"action": "hide", "item": "A"})
-    first, second = feed.updates()
-    assert (first.boards[0].counts, second.hidden, list(feed.updates())) == (["A", "[0,0,0,0,1]"], [("A", True)], [])
+    first, second = feed.updates(0)
+    assert (first.boards[0].counts, second.hidden, list(feed.updates(0))) == (["A", "[0,0,0,0,1]"], [("A", True)], [])
+
+
+def test_the_feed_reads_the_shards_when_a_worker_rings_and_else_once_a_second(store, monkeypatch):
+    feed = Feed(store.redis)
+    assert list(feed.updates(0)) == []
+    store.apply({"item": "A", "rating": 5})
+    assert len(list(feed.updates(0.1))) == 1
+    monkeypatch.setattr("stream_app.ingest.batch_writer.ring_ranker", lambda _: None)  # as if it died first
+    store.apply({"item": "B", "rating": 5})
+    assert [len(list(feed.updates(now))) for now in (0.2, 1.2)] == [0, 1]
 
 
 @pytest.mark.parametrize("keep", [0, 1])
@@ -73,4 +83,4 @@ def test_the_feed_reports_a_gap(store, keep):
     with store.redis() as client:
         client.xtrim(store.redis.shards[0].feed, maxlen=keep, approximate=False)
     with pytest.raises(FeedGap):
-        list(feed.updates())
+        list(feed.updates(0))

@@ -100,6 +100,11 @@ def test_a_resent_change_keeps_its_first_place(redis_url, first_place, stars):
     assert store.counts() == counts_of([{"item": "A", "rating": stars}])
 
 
+def test_an_insert_replaces_a_row_on_another_shard_whose_delete_was_compacted_away(redis_url):
+    store = Store(redis_url, **ROWS, redis={"shards": 2}).apply(change("c", 1), keys=KEY)
+    assert store.apply(change("c", 2, "D"), keys=KEY).counts() == {"D": [0, 1, 0, 0, 0]}
+
+
 def test_a_log_that_began_anew_follows_the_old_one(redis_url):
     store = Store(redis_url, **ROWS).apply(change("c", 1), change("u", 2), keys=KEY * 2)
     raise_base(store.redis, "ratings:0", 2)
@@ -115,12 +120,14 @@ def test_so_does_another_topic_after_an_import(redis_url, tmp_path):
     assert new.apply(change("u", 3), keys=KEY).counts() == {"A": [0, 0, 1, 0, 0]}
 
 
+@pytest.mark.parametrize("shards", [1, 2])
 @pytest.mark.parametrize(("first", "time"), [("c", SOURCE_MS * 1000), ("r", NO_TIME)])
-def test_a_row_with_no_time_column_keeps_the_time_of_its_insert(redis_url, first, time):
-    store = Store(redis_url, **ROWS).apply(change(first, 1), change("u", None, ms=5), keys=KEY * 2)
-    store.apply(change("u", 2, "B", ms=9), keys=KEY)
-    (((_, page),),) = pages(store.redis, store.redis.shards[0])
-    assert [int.from_bytes(version.stamp[:7], signed=True) for version in versions_in("B", page)] == [time]
+def test_a_row_with_no_time_column_keeps_the_time_of_its_insert(redis_url, first, time, shards):
+    store = Store(redis_url, **ROWS, redis={"shards": shards})
+    store.apply(change(first, 1), change("u", None, ms=5), keys=KEY * 2)
+    store.apply(change("u", 2, "D", ms=9), keys=KEY)
+    (((_, page),),) = [step for shard in store.redis.shards for step in pages(store.redis, shard)]
+    assert [int.from_bytes(version.stamp[:7], signed=True) for version in versions_in("D", page)] == [time]
 
 
 def test_erasing_a_user_with_many_rows_leaves_no_trace_of_them(redis_url):

@@ -125,6 +125,7 @@ def _blended(versions: pl.DataFrame, group: list[str], levels: int) -> pl.DataFr
     ts = column(versions, "ts")
     trial = pl.struct(
         *group,
+        column(versions, "review_id"),
         name=name,
         timed=pl.when(name.is_null()).then(ts),
         alone=pl.when(name.is_null() & ts.is_null()).then("line"),

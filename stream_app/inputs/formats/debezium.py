@@ -97,7 +97,6 @@ def as_row_changes(changes: pl.DataFrame, rows: Rows, now: int) -> pl.DataFrame:
         action=pl.when(rated).then("action").when(changes_row).then(pl.lit("retract", SCHEMA["action"])),
         ts=pl.when(changes_row).then(own_time.fill_null(pl.when(inserted & (logged > 0)).then(logged))),
         row=pl.when(changes_row).then(pl.Series(rows.keys, dtype=pl.Binary)),
-        inserted=pl.when(changes_row).then(inserted & rated),
     )
 
 

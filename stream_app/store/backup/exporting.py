@@ -21,6 +21,7 @@ from stream_app.store.ratings.encoding import ABSENT_ROW, DEAD_REVIEW, DIGEST_BY
 
 def export_to(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
     """Returns how many entries were written, and the offsets."""
+    servers = {shard.offsets: redis.server_of(shard.offsets) for shard in redis.shards}
     header = _header(redis)
     entries = 0
 
@@ -30,6 +31,8 @@ def export_to(file: Path, redis: Connection, on_progress: Callable[[float], None
             yield chunk
             entries += sum(entry_count(page) for _, page in chunk.pairs) if chunk.kind == "pages" else len(chunk.pairs)
             on_progress(entries)
+        for key, server in servers.items():  # another may have lacked ratings for a while, and caught up since
+            redis.require_same_server(key, server)
         offsets, _ = _progress(redis)
         if any(offsets.get(partition, -1) < offset for partition, offset in header.offsets.items()):
             raise Outage("Redis lost writes during the export. Try again once the workers have caught up.")

@@ -1,6 +1,6 @@
 """`pundit import`: fills an empty namespace from an export of any format, counting afresh."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,7 @@ def import_from(file: Path, redis: Connection, on_progress: Callable[[float], No
                     importer.add(chunk)
                     on_progress(importer.entries)
             importer.flush()
+        importer.move_offsets(header.offsets)
     except FenceMoved:
         raise PunditError("Redis changed during the import. Run it again.") from None
     _finish(redis, header, exported)
@@ -94,20 +95,27 @@ class Importer:
         self._write(Writes(Versions.of(self._waiting)))
         self._waiting = []
 
-    def _versions(self, chunk: Chunk) -> Iterator[Version]:
-        if chunk.kind in ("ratings", "deleted"):
-            yield from format_1.ratings(chunk.pairs, self._read_offsets)
-        elif chunk.kind == "anonymous":
-            yield from format_1.anonymous(chunk.pairs)
-        for first, second in chunk.pairs:
-            if chunk.kind == "pages":
-                yield from versions_in(first.decode(), second)
-            elif chunk.kind == "absent_rows":
-                yield Version("", first, second, RETRACTION, Kind.ROW)
-            elif chunk.kind == "retracted_reviews":
-                yield Version("", first, second, RETRACTION, Kind.REVIEW, first)
-            elif chunk.kind == "dead_reviews":
-                yield Version(second.decode(), first, NO_STAMP, RETRACTION, Kind.DEAD_REVIEW, first)
+    def move_offsets(self, offsets: dict[str, int]) -> None:
+        """Behind the fence, so that no shard gets them that has lost a write."""
+        for writer in self._writers:
+            writer.finish(offsets, {})
+
+    def _versions(self, chunk: Chunk) -> Iterable[Version]:
+        pairs = chunk.pairs
+        match chunk.kind:
+            case "pages":
+                return (version for item, page in pairs for version in versions_in(item.decode(), page))
+            case "absent_rows":
+                return (Version("", row, stamp, RETRACTION, Kind.ROW) for row, stamp in pairs)
+            case "retracted_reviews":
+                return (Version("", review, stamp, RETRACTION, Kind.REVIEW, review) for review, stamp in pairs)
+            case "dead_reviews":
+                return (Version(item.decode(), id, NO_STAMP, RETRACTION, Kind.DEAD_REVIEW, id) for id, item in pairs)
+            case "ratings" | "deleted":
+                return format_1.ratings(pairs, self._read_offsets)
+            case "anonymous":
+                return format_1.anonymous(pairs)
+        return ()
 
     def _write(self, writes: Writes) -> None:
         for writer, its_writes in zip(self._writers, writes.by_shard(len(self._writers)), strict=True):
@@ -146,7 +154,7 @@ def _finish(redis: Connection, header: Header, exported: Layout) -> None:
         (redis.control.ledger, {"version": header.version}),
     ]
     for shard in redis.shards:
-        hashes += [(shard.offsets, header.offsets), (shard.bases, _bases(header, redis.settings.kafka.ratings_topic))]
+        hashes.append((shard.bases, _bases(header, redis.settings.kafka.ratings_topic)))
     with redis() as client:
         if header.refused:
             client.sadd(redis.control.refused, *header.refused)

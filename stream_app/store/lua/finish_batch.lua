@@ -8,7 +8,7 @@
 if not pass_fence() then return end
 
 for partition, offset in pairs(cmsgpack.unpack(ARGV[4])) do
-  local stored = tonumber((call('HGET', prefix .. 'offsets', partition))) or 0
+  local stored = tonumber((call('HGET', prefix .. 'offsets', partition))) or -1
   if offset > stored then call('HSET', prefix .. 'offsets', partition, string.format('%.0f', offset)) end
   call('HDEL', prefix .. 'held', partition)
 end

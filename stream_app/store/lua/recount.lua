@@ -13,7 +13,9 @@ local function recount(item, paths)
   while #paths > 0 and work < MOST_WORK do
     local path = table.remove(paths)
     local page = pages.read(item, path)
-    for child = 0, page and -1 or 3 do paths[#paths + 1] = path .. child end
+    if not page then
+      for digit = 0, 3 do paths[#paths + 1] = path .. digit end
+    end
     local start, group = 1, {}
     while page and start <= #page do
       local version, rater

@@ -30,6 +30,7 @@ class Calls:
 
     def __init__(self, versions: Versions) -> None:
         positions = versions.fields["rater"].view(RATER)["position"]
+        # By 32 bits of the item's hash. Two items that share those come in several runs, which only costs time.
         order = np.argsort(versions.items.hash().to_numpy() << np.uint64(32) | positions)
         runs = versions.items.gather(order).rle().struct
         self._items = np.array(runs.field("value").cast(pl.Binary).to_list(), object)

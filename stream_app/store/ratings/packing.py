@@ -62,7 +62,6 @@ def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
     fields = np.zeros(ratings.height, FIELDS)
     fields["stamp"] = _stamps(ratings)
     fields["vote"], votes = _votes(ratings)
-    fields["is_new_row"] = _column(ratings, "inserted").fill_null(False).to_numpy()
     _identify(ratings, fields, blend=settings.input.repeats == "blend")
     return Versions(_column(ratings, "item").fill_null(""), fields, votes)
 

@@ -24,7 +24,7 @@ from stream_app.store.ratings.versions import Versions
 T = TypeVar("T")
 Purpose = Literal["ingest", "import", "migration"]
 
-CALL_COST = 5000  # in entries, on one board of five levels
+CALL_COST = 5000  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
 DROPPED_KEYS = 1000  # a call
@@ -93,9 +93,7 @@ class ShardWriter:
         if not versions:
             return to_search
         calls = Calls(versions)
-        settings = self._redis.settings
-        cost_of_one = (1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20
-        for rows in calls.cut(int(CALL_COST / cost_of_one)):
+        for rows in calls.cut(self._call_cost()):
             firsts, to_merge = calls.split(rows)
             while len(firsts) or len(to_merge):
                 left, reviews = self._call("write_ratings", *calls.arguments(firsts, to_merge))
@@ -103,6 +101,11 @@ class ShardWriter:
                 to_merge = np.concatenate([firsts, to_merge])[np.array(left, np.intp) - 1]
                 firsts = firsts[:0]
         return to_search
+
+    def _call_cost(self) -> int:
+        """Less where a rating costs more: about half of the work is for each board, and wide scales add to it."""
+        settings = self._redis.settings
+        return int(CALL_COST / ((1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20))
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)

@@ -26,7 +26,6 @@ FIELDS = np.dtype(
         ("kind", np.uint8),
         ("name", DIGEST),  # these two are all zeros where they are empty
         ("trial", DIGEST),
-        ("is_new_row", bool),
     ]
 )
 EVERY_SHARD = -1
@@ -55,17 +54,20 @@ class Versions:
         return len(self.fields)
 
     def by_shard(self, shards: int) -> list["Versions"]:
-        """A version with no item goes to every shard. A row may have had another item, so the others retract it."""
+        """A version with no item goes to every shard. A row may have had another item, so the others retract it.
+
+        That goes for an insert too, as compaction may have removed the delete before it.
+        """
         if shards == 1:
             return [self]
         distinct = self.items.unique()
         homes = [shard_of(item.encode(), shards) if item else EVERY_SHARD for item in distinct]
         home = self.items.replace_strict(distinct, homes, return_dtype=pl.Int8).to_numpy()
-        may_have_moved = (self.fields["kind"] == Kind.ROW) & ~self.fields["is_new_row"]
+        is_row = self.fields["kind"] == Kind.ROW
         parts = []
         for shard in range(shards):
             own = np.flatnonzero((home == shard) | (home == EVERY_SHARD))
-            elsewhere = np.flatnonzero(may_have_moved & (home != shard) & (home != EVERY_SHARD))
+            elsewhere = np.flatnonzero(is_row & (home != shard) & (home != EVERY_SHARD))
             fields = self.fields[np.concatenate([own, elsewhere])]
             fields["vote"][len(own) :] = 0
             parts.append(Versions(self.items.gather(own).extend_constant("", len(elsewhere)), fields, self.votes))

@@ -1,10 +1,11 @@
--- Writes all that a script has changed. Until then it has only read, so an error in it leaves no half of a change.
+-- Writes all that a script has changed. Redis cannot undo a script that fails halfway, so histograms go first: they are
+-- all read before any is written, and a damaged one then stops the script with nothing stored.
 
 local function flush()
+  histograms.flush({})
   pages.flush()
   index.flush()
   reviews.flush()
   rows.flush()
   erased.flush()
-  histograms.flush({})
 end

@@ -86,22 +86,19 @@ do
 
   -- An item with no rating is noted as gone, even if it never was on the board: in another order of events it would
   -- have been, so a consumer may hold a request for it that a replay must close.
-  local function write_board(name, board)
-    local key = prefix .. 'counts:' .. name
+  local function update_of(name, board)
     local items, kept, gone = {}, {}, {}
     for item in pairs(board) do items[#items + 1] = item end
-    for i, stored in ipairs(in_runs('HMGET', key, items)) do
+    for i, stored in ipairs(in_runs('HMGET', prefix .. 'counts:' .. name, items)) do
       local histogram = plus(stored, board[items[i]])
       if histogram == ZERO and call('SISMEMBER', prefix .. 'announced:' .. name, items[i]) == 0 then
         gone[#gone + 1] = items[i]
       else
-        kept[#kept + 1] = items[i]
-        kept[#kept + 1] = histogram
+        local size = #kept
+        kept[size + 1] = items[i]
+        kept[size + 2] = histogram
       end
     end
-    in_runs('HSET', key, kept)
-    in_runs('HDEL', key, gone)
-    in_runs('SADD', prefix .. 'gone:' .. name, gone)
     return { name, kept, gone }
   end
 
@@ -115,12 +112,17 @@ do
 
   -- `hidden` lists the items whose visibility changed, each with whether it is now hidden.
   function histograms.flush(hidden)
-    local updates, names = {}, {}
+    local updates = {}
     for name, board in pairs(settings.counting and histograms.sums() or {}) do
-      updates[#updates + 1] = write_board(name, board)
-      names[#names + 1] = name
+      updates[#updates + 1] = update_of(name, board)
     end
-    in_runs('SADD', prefix .. 'boards', names)
+    for _, update in ipairs(updates) do
+      local name, kept, gone = unpack(update)
+      in_runs('HSET', prefix .. 'counts:' .. name, kept)
+      in_runs('HDEL', prefix .. 'counts:' .. name, gone)
+      in_runs('SADD', prefix .. 'gone:' .. name, gone)
+      call('SADD', prefix .. 'boards', name)
+    end
     if settings.live and #updates + #hidden > 0 then tell_ranker({ updates, hidden }) end
   end
 end

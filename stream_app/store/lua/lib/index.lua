@@ -9,9 +9,10 @@ local index = { END = '\255', ROW = '\254' } -- no text in UTF-8 holds these byt
 
 do
   local PARTS = 64
-  local FULL_BYTES = 7600 -- with one more call's notes, this fits the 8 KiB that Redis's allocator would take anyway
+  local FULL_BYTES = 7600 -- with a usual call's notes on top, this fits the 8 KiB that Redis's allocator would take anyway
   local STEP_STRINGS, MOST_WORK = 64, 8000
-  local added = {} -- by part, from 1
+  local given, given_up_to = {}, {} -- by part: the worker's notes, and how far they have been looked through
+  local added, rewritten = {}, {} -- by part: pieces of notes to append; full strings that have lost some
 
   local function part_of(digest) return byte(digest, 4) % PARTS + 1 end
 
@@ -35,41 +36,48 @@ do
     return start
   end
 
-  -- Starts from the notes that the worker has made, in a list by part.
-  function index.begin_with(notes) added = notes end
-
-  function index.add(digest, target)
-    local part = part_of(digest)
-    added[part] = (added[part] or '') .. note_of(digest, target)
+  local function append(part, bytes)
+    added[part] = added[part] or {}
+    table.insert(added[part], bytes)
   end
 
+  -- Starts from the notes that the worker has made, in a list by part.
+  function index.begin_with(notes) given = notes end
+
+  function index.add(digest, target) append(part_of(digest), note_of(digest, target)) end
+
+  -- Leaves out one of the worker's notes. Call it in their order.
   function index.take_back(digest, target)
     local part, note = part_of(digest), note_of(digest, target)
-    local start = find_note(added[part], note, 1)
-    added[part] = sub(added[part], 1, start - 1) .. sub(added[part], start + #note)
+    local from = given_up_to[part] or 1
+    local start = find_note(given[part], note, from)
+    append(part, sub(given[part], from, start - 1))
+    given_up_to[part] = start + #note
   end
 
   function index.flush()
-    for part, notes in pairs(added) do
+    for _, change in ipairs(rewritten) do call('LSET', unpack(change)) end
+    for part = 1, PARTS do
+      local notes = given[part] or ''
+      if added[part] then notes = table.concat(added[part]) .. sub(notes, given_up_to[part] or 1) end
       if notes ~= '' and call('APPEND', prefix .. 'index:' .. part, notes) >= FULL_BYTES then seal(part) end
     end
   end
 
   -- Returns the notes without those that `visit` is done with.
   local function search_notes(notes, digest, visit)
-    local tag = index.tag_of(digest)
+    local tag, kept, from = index.tag_of(digest), {}, 1
     local start = find_note(notes, tag, 1)
     while start do
       local skipped = sub(notes, start + 4, start + 4) == index.ROW and DIGEST + 1 or 0
       local finish = find(notes, index.END, start + 4 + skipped, true)
       if finish and visit(digest, sub(notes, start + 4, finish - 1)) then
-        notes = sub(notes, 1, start - 1) .. sub(notes, finish + 1)
-      else
-        start = start + 1
+        kept[#kept + 1] = sub(notes, from, start - 1)
+        from = finish + 1
       end
-      start = find_note(notes, tag, start)
+      start = find_note(notes, tag, math.max(from, start + 1))
     end
-    return notes
+    return from == 1 and notes or table.concat(kept) .. sub(notes, from)
   end
 
   -- One step of a search for digests that share a part. `visit(digest, item)` returns whether to drop the note.
@@ -82,7 +90,7 @@ do
       local notes = stored
       for _, digest in ipairs(digests) do notes = search_notes(notes, digest, visit) end
       work = work + #notes * #digests / 4000
-      if notes ~= stored then call('LSET', key, cursor, notes) end
+      if notes ~= stored then table.insert(rewritten, { key, cursor, notes }) end
       cursor = cursor + 1
       if work >= MOST_WORK then break end
     end
