@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from core import order, pundit, shortlist
+from core import order, pundit, score, shortlist
 from core.arrays import Floats, Ints, as_histograms, as_positive
 from core.batch import Batch, Ranked
-from core.confidence import Confidence, confidence
+from core.confidence import ACCURACY, Confidence, confidence
 from core.order import Rows
 from core.products import TREE_ITEMS
 from core.shortlist import Shortlist
+
+Model = Literal["pundit", "confidence", "score"]
 
 _BATCH = 1 << 18  # counts, of all its boards together
 
@@ -22,7 +24,7 @@ class Top(NamedTuple):
     """A board's first rows, best first."""
 
     slots: Ints
-    probability: Floats
+    probability: Floats | None  # the score model has none
     mean: Floats
     ratings: Ints
 
@@ -39,11 +41,9 @@ class Board:
     (array([1, 0]), array([0.6925, 0.64  ]), array([2.35, 2.4 ]))
     """
 
-    def __init__(
-        self, values: Sequence[float], *, k: int, min_ratings: int, model: Literal["pundit", "confidence"] = "pundit"
-    ) -> None:
-        if model not in ("pundit", "confidence"):
-            raise ValueError(f'model must be "pundit" or "confidence", not {model!r}')
+    def __init__(self, values: Sequence[float], *, k: int, min_ratings: int, model: Model = "pundit") -> None:
+        if model not in get_args(Model):
+            raise ValueError(f"model must be one of {', '.join(get_args(Model))}, not {model!r}")
         if len(values) < 2 or not values[0] < values[-1]:
             raise ValueError("values must be two or more ratings, lowest first")
         self.values, self.model = values, model
@@ -53,6 +53,7 @@ class Board:
         self.ratings = 0
         self._counts: Floats = np.zeros((len(values), 0))  # level × slot, with room to grow
         self._totals: Ints = np.zeros(0, np.int64)
+        self._level_thousandths = np.zeros(len(values))  # of all slots; whole numbers, so that no rounding piles up
         # Worked out when asked for, and dropped by a change that bears on them:
         self._batched: tuple[Batch, int] | None = None  # from `refresh_all` until `top`
         self._top: tuple[int, Top] | None = None
@@ -80,8 +81,10 @@ class Board:
         before, after = self._totals[slots], np.rint(np.einsum("il->i", table)).astype(np.int64)
         was_ranked = np.count_nonzero(before >= self.min_ratings)
         is_ranked = np.count_nonzero(after >= self.min_ratings)
+        replaced = self._counts.take(slots, axis=1)
+        self._level_thousandths += np.einsum("li->l", np.rint(table.T * 1000) - np.rint(replaced * 1000))
         if self._shortlist is not None:
-            gone = self._share_sums(self._counts.take(slots, axis=1), before)
+            gone = self._share_sums(replaced, before)
             self._shortlist.note(slots, self._share_sums(table.T, after) - gone)
             if self._shortlist.edits_left < 0:
                 self._shortlist = None
@@ -91,17 +94,34 @@ class Board:
         self.ranked += int(is_ranked - was_ranked)
         self.ratings += int(after.sum() - before.sum())
         self._confidence = None
-        if was_ranked or is_ranked or self.model == "confidence":
+        if was_ranked or is_ranked or self.model != "pundit":
             self._batched = self._top = None
 
     def top(self, depth: int, ids: Sequence[str]) -> Top:
         """The first `depth` rows. `ids[slot]` breaks the last ties, and may change only with the slot's counts."""
         if self._top is None or self._top[0] != depth:
-            slots, probability, position, ratings = self._best(as_positive("depth", depth), ids)
+            slots, merit, position, ratings = self._best(as_positive("depth", depth), ids)
             mean = self.values[0] + (self.values[-1] - self.values[0]) * position
             # Copies, or a quiet board would keep alive the whole batch in which it was last refreshed.
-            self._top = depth, Top(slots.copy(), probability.copy(), mean, ratings.copy())
+            self._top = depth, Top(slots.copy(), self._probability(slots, merit), mean, ratings.copy())
         return self._top[1]
+
+    def whole_ranking(self, by_id: Ints) -> Ints:
+        """The slots of all ranked items, best first. `by_id` holds every slot, in the order of the items' ids."""
+        slots, counts, totals = self._ranked()
+        rows = Rows(slots, self._merit(slots, counts, totals), order.positions(counts, totals), totals)
+        is_ranked = self.totals >= self.min_ratings
+        row_of = is_ranked.cumsum() - 1
+        ranking = order.whole(rows.at(row_of[by_id[is_ranked[by_id]]]))
+        if self._top is None:
+            return ranking
+        # A probability from `refresh_all` may differ in its last bit, and so round another way. What `top` said stands.
+        leaders = self._top[1].slots
+        return np.concatenate([leaders, ranking[~np.isin(ranking, leaders)]])
+
+    def scores(self, slots: Ints | None = None) -> Floats:
+        """The score in these slots, by default all, under any model. An empty slot has the board's mean."""
+        return self._scores(self.counts.T if slots is None else self._counts.take(slots, axis=1))
 
     def priorities(self) -> Floats:
         """What one more rating is worth in each slot, by the confidence model. An empty slot counts as a new item."""
@@ -118,6 +138,9 @@ class Board:
     def _share_sums(self, counts: Floats, totals: Ints) -> Floats:
         return pundit.share_sums(counts, np.where(totals >= self.min_ratings, totals, np.inf))
 
+    def _scores(self, counts: Floats) -> Floats:
+        return score.scores(counts, self.values, score.board_mean(self._level_thousandths, self.values))
+
     def _judge(self) -> Confidence:
         if self._confidence is None:
             self._confidence = confidence(self.counts, self.k, rivals=self.totals >= self.min_ratings)
@@ -128,6 +151,23 @@ class Board:
             return np.arange(self.size), self._counts[:, : self.size], self._totals[: self.size]
         slots = (self.totals >= self.min_ratings).nonzero()[0]
         return slots, self._counts.take(slots, axis=1), self._totals[slots]
+
+    def _merit(self, slots: Ints, counts: Floats, totals: Ints) -> Floats:
+        """What the model ranks by, for all of the ranked items."""
+        if self.model == "pundit":
+            if self.k >= self.ranked:
+                return np.ones(self.ranked)
+            sums = pundit.share_sums(counts, totals)
+            return np.asarray(pundit.probabilities(counts[:, None], totals[None], self.k, sums[:, None])[0])
+        by_score = (self._scores(counts) - self.values[0]) / (self.values[-1] - self.values[0])
+        if self.model == "score":
+            return by_score
+        return order.with_tail(self._judge().probability[slots], ACCURACY, by_score)
+
+    def _probability(self, slots: Ints, merit: Floats) -> Floats | None:
+        if self.model == "score":
+            return None
+        return merit.copy() if self.model == "pundit" else self._judge().probability[slots]
 
     def _is_small(self) -> bool:
         return self.model == "pundit" and self.ranked <= TREE_ITEMS
@@ -143,22 +183,19 @@ class Board:
 
     def _best_afresh(self, depth: int, ids: Sequence[str]) -> Rows:
         slots, counts, totals = self._ranked()
-        sums, length, self._shortlist = pundit.share_sums(counts, totals), depth, None
-        if self.model == "confidence":
-            probability = self._judge().probability[slots]
-        elif self.k >= self.ranked:
-            probability = np.ones(self.ranked)
-        else:
-            probability = pundit.probabilities(counts[:, None], totals[None], self.k, sums[:, None])[0]
-        can_keep = self.model == "pundit" and shortlist.safe_level(sums, self.k) is not None
-        if can_keep:
-            length = shortlist.length_for(depth)
-        near = order.contenders(probability, length)
-        positions = order.positions(counts.take(near, axis=1), totals[near])
-        leaders = order.best(Rows(slots[near], probability[near], positions, totals[near]), length, ids)
-        if can_keep:
-            self._shortlist = Shortlist(leaders, ids, sums, k=self.k, edits=4 * self.size)
-        return leaders.at(slice(depth))
+        merit = self._merit(slots, counts, totals)
+
+        def leaders(length: int) -> Rows:
+            near = order.contenders(merit, length)
+            positions = order.positions(counts.take(near, axis=1), totals[near])
+            return order.best(Rows(slots[near], merit[near], positions, totals[near]), length, ids)
+
+        self._shortlist = None
+        if self.model != "pundit" or shortlist.safe_level(sums := pundit.share_sums(counts, totals), self.k) is None:
+            return leaders(depth)
+        kept = leaders(shortlist.length_for(depth))
+        self._shortlist = Shortlist(kept, ids, sums, k=self.k, edits=4 * self.size)
+        return kept.at(slice(depth))
 
 
 def refresh_all(boards: Iterable[Board]) -> None:

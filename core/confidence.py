@@ -15,6 +15,7 @@ from core.arrays import Flags, Floats, Ints, as_histograms, as_positive
 from core.posterior import chance_above, fit_prior, moments
 from core.products import few_others, surely_many
 
+ACCURACY = 0.01  # of a probability
 TOLERANCE = 0.004  # twice the most that one cell may be off: for any item, and for the sum as a share of k
 _FLOOR_EXPONENT = 14  # the k-th place lies below the grid with a chance of e^−14
 _FEW = 128  # kinds of item that are not worth thinning out

@@ -1,4 +1,7 @@
-"""The order of a board: probability to 12 places, then the higher mean, more ratings and the smaller id."""
+"""The order of a board: merit to 12 places, then the higher mean, more ratings and the smaller id.
+
+Merit is what the board's model ranks by, from 0 to 1. Under Pundit it is the probability.
+"""
 
 import heapq
 from collections.abc import Sequence
@@ -16,20 +19,20 @@ class Rows(NamedTuple):
     """Items of one board, or with a first axis more, of several."""
 
     slots: Ints
-    probability: Floats
+    merit: Floats
     position: Floats  # the mean, from 0 at the lowest level to 1 at the highest
     ratings: Ints
 
     def at(self, index: Ints | Flags | slice | tuple[int, slice]) -> "Rows":
-        return Rows(self.slots[index], self.probability[index], self.position[index], self.ratings[index])
+        return Rows(self.slots[index], self.merit[index], self.position[index], self.ratings[index])
 
     def criteria(self) -> tuple[Floats, Floats, Ints]:
         """What is compared, in turn. Higher is better."""
-        return _rounded(self.probability), self.position, self.ratings
+        return _rounded(self.merit), self.position, self.ratings
 
     def last(self, ids: Sequence[str]) -> Standing:
-        probability, position, ratings = self.criteria()
-        return probability[-1], position[-1], ratings[-1], ids[self.slots[-1]]
+        merit, position, ratings = self.criteria()
+        return merit[-1], position[-1], ratings[-1], ids[self.slots[-1]]
 
 
 def positions(counts: Floats, ratings: Ints) -> Floats:
@@ -38,11 +41,16 @@ def positions(counts: Floats, ratings: Ints) -> Floats:
     return np.asarray(thousandths / (ratings * (1000.0 * (len(counts) - 1))))
 
 
-def contenders(probability: Floats, depth: int) -> Ints:
-    """The indices of those that the probability alone does not keep out of the first `depth`."""
-    if depth >= len(probability):
-        return np.arange(len(probability))
-    return np.flatnonzero(probability >= np.partition(probability, -depth)[-depth] - 2 * 10.0**-PLACES)
+def with_tail(probability: Floats, least: float, tail_merit: Floats) -> Floats:
+    """The merit that puts probabilities from `least` up in their order, and the rest after them by `tail_merit`."""
+    return np.where(probability.round(PLACES) >= least, probability, tail_merit * (least / 2))
+
+
+def contenders(merit: Floats, depth: int) -> Ints:
+    """The indices of those that the merit alone does not keep out of the first `depth`."""
+    if depth >= len(merit):
+        return np.arange(len(merit))
+    return np.flatnonzero(merit >= np.partition(merit, -depth)[-depth] - 2 * 10.0**-PLACES)
 
 
 def best(rows: Rows, depth: int, ids: Sequence[str]) -> Rows:
@@ -52,15 +60,20 @@ def best(rows: Rows, depth: int, ids: Sequence[str]) -> Rows:
     return settle(*roughly_sorted(rows), ids).at(slice(depth))
 
 
+def whole(rows: Rows) -> Ints:
+    """The slots of all rows in order, given the rows in the order of their ids."""
+    return rows.slots[np.lexsort([-criterion for criterion in reversed(rows.criteria())])]
+
+
 def roughly_sorted(rows: Rows) -> tuple[Rows, Flags]:
-    """The rows by probability and the mean's first 22 bits, in one sort, and which of them tie with the next."""
-    key = -(_rounded(rows.probability).astype(np.int64) << 23) - (rows.position * 2**22).astype(np.int64)
+    """The rows by merit and the mean's first 22 bits, in one sort, and which of them tie with the next."""
+    key = -(_rounded(rows.merit).astype(np.int64) << 23) - (rows.position * 2**22).astype(np.int64)
     order = key.argsort()
     if order.ndim > 1:
         order += order.shape[1] * np.arange(len(order))[:, None]
     key = key.take(order)
-    slots, probability, position, ratings = rows
-    ordered = Rows(slots.take(order), probability.take(order), position.take(order), ratings.take(order))
+    slots, merit, position, ratings = rows
+    ordered = Rows(slots.take(order), merit.take(order), position.take(order), ratings.take(order))
     return ordered, key[..., 1:] == key[..., :-1]
 
 
@@ -102,5 +115,5 @@ def _select(rows: Rows, depth: int, ids: Sequence[str]) -> Ints:
     return np.concatenate([*chosen, undecided[np.isin(slots, smallest)]])
 
 
-def _rounded(probability: Floats) -> Floats:
-    return np.rint(probability * 10.0**PLACES)
+def _rounded(merit: Floats) -> Floats:
+    return np.rint(merit * 10.0**PLACES)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType, field
 
-Model = Literal["pundit", "confidence"]
+Model = Literal["pundit", "confidence", "score"]
 ClosingReason = Literal["enough", "hidden", "removed", "displaced"]
 
 
@@ -13,12 +13,13 @@ class Row(Struct, gc=False):
 
     rank: int
     item: str
-    probability: float
+    probability: float | None  # None under the score model
     mean: float
     ratings: int
     counts: list[float]
     mean_interval: tuple[float, float]
     next_mean_higher: float | None
+    score: float | None = None  # None only in what version 0.1.0 wrote
 
 
 class Snapshot(Struct):

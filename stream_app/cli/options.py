@@ -41,7 +41,7 @@ class RankingOptions:
 
     config: Config = None
     scale: Scale = None
-    model: Annotated[str | None, Option(metavar="pundit|confidence", help="What the probability is of.")] = None
+    model: Annotated[str | None, Option(metavar="pundit|score|confidence", help="What to rank by.")] = None
     k: Annotated[int | None, Option("-k", help="Rank by the chance of being in the top k.")] = None
     n: Annotated[int | None, Option("-n", help="Length of the list.")] = None
     epsilon: Annotated[float | None, Option(help="The error allowed in an item's distribution.")] = None

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import count, repeat
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from core import Board, required_ratings
@@ -33,6 +34,7 @@ class ItemBoard:
         self.present = np.zeros(0, bool)
         self.hidden = np.zeros(0, bool)
         self._slots: dict[str, int] = {}
+        self._by_id: Slots = np.zeros(0, np.int64)  # kept until an item is added
         self._withheld: dict[int, NDArray[np.float64]] = {}  # hidden items' counts, which the engine sees as zeros
 
     def __contains__(self, item: str) -> bool:
@@ -81,6 +83,16 @@ class ItemBoard:
             ratings[i] = round(self._withheld[slots[i]].sum())
         return ratings
 
+    def whole_ranking(self) -> Slots:
+        """The slots of all ranked items, best first. It begins with the snapshot's rows."""
+        if len(self._by_id) != len(self.ids):
+            self._by_id = pl.Series(self.ids, dtype=pl.String).arg_sort().to_numpy().astype(np.int64)
+        return self.engine.whole_ranking(self._by_id)
+
+    def scores(self) -> NDArray[np.float64]:
+        """Each slot's score, as its row would show it. A hidden item counts as one with no ratings."""
+        return self.engine.scores()
+
     def snapshot(self, depth: int, version: int) -> Snapshot:
         ranking, engine = self.ranking, self.engine
         return Snapshot(
@@ -117,12 +129,13 @@ class ItemBoard:
         columns = (
             range(1, depth + 1),
             [self.ids[slot] for slot in top.slots.tolist()],
-            top.probability.round(12).tolist(),
+            repeat(None) if top.probability is None else top.probability.round(12).tolist(),
             top.mean.round(12).tolist(),
             top.ratings.tolist(),
             (whole if (whole == counts).all() else counts.round(3)).tolist(),
             zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True),
             [*means.next_higher.round(6).tolist(), None],
+            self.engine.scores(top.slots).tolist(),
         )
         return list(map(Row, *columns))
 

@@ -1,12 +1,13 @@
 """All settings together, with those of HTTP and of the ranking."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
 from stream_app import limits
+from stream_app.events import Model
 from stream_app.settings.kafka import Kafka
 from stream_app.settings.redis import Redis
 from stream_app.settings.section import Count, Name, Section, require_plain
@@ -27,7 +28,7 @@ class Http(Section, frozen=True):
 
 
 class Ranking(Section, frozen=True):
-    model: Literal["pundit", "confidence"] = "pundit"
+    model: Model = "pundit"
     k: Count = 10
     n: Rows = 10
     depth: Rows = 500
