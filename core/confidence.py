@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from core.arrays import Flags, Floats, Ints, as_histograms, as_positive
+from core.pooling import Pools, pool_long_shots, pool_roughly, unpooled
 from core.posterior import chance_above, fit_prior, moments
 from core.products import few_others, surely_many
 
@@ -19,6 +20,7 @@ ACCURACY = 0.01  # of a probability
 TOLERANCE = 0.004  # twice the most that one cell may be off: for any item, and for the sum as a share of k
 _FLOOR_EXPONENT = 14  # the k-th place lies below the grid with a chance of e^−14
 _FEW = 128  # kinds of item that are not worth thinning out
+_MANY = 4096  # kinds of item that are worth pooling
 _MOST_PIECES, _MOST_ROUNDS, _FINEST = 6, 20, 1e-15  # 6^−20 is as fine as floats go
 _QUANTILES = 15
 _LEAST_DOUBT = 1e-9  # so that where all is settled, ratings still go to the least known
@@ -54,8 +56,10 @@ def confidence(counts: ArrayLike, k: int, *, rivals: Flags | None = None, prior:
 
     inside, outside = np.ones((2, len(kinds)))
     if copies.sum() >= k:
-        inside[competing], kth_place = _compete(posterior[competing], copies[competing], k)
-        outside[waiting] = chance_above(posterior[waiting], kth_place).mean(axis=0)
+        pools = _pooled(posterior[competing], copies[competing], k)
+        chances, kth_place = _compete(pools.posterior, pools.copies, k)
+        inside[competing] = pools.share_out(chances)
+        outside[waiting] = _chance_to_pass(posterior[waiting], kth_place)
     # With k rivals or fewer all are in, which their ratings had no part in: no item is more settled than another.
     is_contest = copies.sum() > k
     probability = np.where(is_rival, inside[kind] if is_contest else 1, outside[kind])
@@ -77,9 +81,24 @@ def _kinds(table: Floats) -> tuple[Floats, Ints]:
     return table[order[is_new]], kind
 
 
+def _pooled(posterior: Floats, copies: Ints, k: int) -> Pools:
+    """The rivals, with those of a large board pooled whose probability is surely below the model's accuracy."""
+    if len(copies) < _MANY:
+        return unpooled(posterior, copies)
+    floor, _ = _contenders(*pool_roughly(posterior, copies), k, few=0)
+    return pool_long_shots(posterior, copies, floor, ACCURACY)
+
+
+def _chance_to_pass(posterior: Floats, kth_place: Floats) -> Floats:
+    """Each kind's chance of a true mean above the k-th place, given evenly spaced quantiles of that."""
+    ones = np.ones(len(posterior), np.int64)
+    pools = unpooled(posterior, ones) if len(ones) < _MANY else pool_long_shots(posterior, ones, kth_place[0], ACCURACY)
+    return pools.share_out(chance_above(pools.posterior, kth_place).mean(axis=0))
+
+
 def _compete(posterior: Floats, copies: Ints, k: int) -> tuple[Floats, Floats]:
     """Each kind's probability, and evenly spaced quantiles of the k-th highest true mean."""
-    floor, contenders = _contenders(posterior, copies, k)
+    floor, contenders = _contenders(posterior, copies, k, few=_FEW)
     edges, above, room = _grid(posterior[contenders], copies[contenders], k, floor)
     kth_place = np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, room[:, -1], edges)
     probability = np.empty(len(copies))
@@ -91,14 +110,17 @@ def _compete(posterior: Floats, copies: Ints, k: int) -> tuple[Floats, Floats]:
     return probability.clip(0, 1), kth_place
 
 
-def _contenders(posterior: Floats, copies: Ints, k: int) -> tuple[float, Flags]:
-    """A mean that the k-th place is surely above, by bisection, and the kinds with a chance of passing it."""
+def _contenders(posterior: Floats, copies: Ints, k: int, *, few: int) -> tuple[float, Flags]:
+    """A mean that the k-th place is surely above, and the kinds with a chance of passing it.
+
+    The bisection ends once that mean is about as high as it can be, or no more than `few` kinds are left.
+    """
     floor, ceiling, kept = 0.0, 1.0, np.arange(len(copies))
     least = TOLERANCE * math.sqrt(k) / 2 / copies.sum()  # all that are dropped move no probability by TOLERANCE / 2
     at_floor, at_ceiling = float(copies.sum()), 0.0  # how many are expected above each
     if surely_many(np.array(at_floor), k + 1, _FLOOR_EXPONENT):
         for _ in range(50):
-            if len(kept) <= _FEW or at_floor < 1.2 * at_ceiling:
+            if len(kept) <= few or at_floor < 1.2 * at_ceiling:
                 break
             middle = (floor + ceiling) / 2
             above = chance_above(posterior[kept], np.array([middle]))[0]
