@@ -34,8 +34,8 @@ test-install: .venv/.dev redis ## Install the last commit from a wheel, from git
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
-# confidence comes last, as it alone needs a data set
-BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http confidence
+# shelf and confidence come last, as they alone need data sets
+BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http shelf confidence
 bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"; ARGS="--help" lists one's options
 	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name $(ARGS) || exit 1; done
 

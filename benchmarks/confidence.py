@@ -7,6 +7,7 @@ each starts with a log-normal number of ratings drawn from its own.
 """
 
 import argparse
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,12 +15,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import report
-from core import required_ratings, top_k_probabilities
+from core import Board, required_ratings, top_k_probabilities
 from core.confidence import confidence
 from core.plan import allocate
 
 STARS = np.arange(1, 6)
 K, BOOKS, ROUNDS = 10, 1000, 18
+SCORE_GOAL = 0.38  # of the true top k
 RANKING_SEEDS, PLAN_SEEDS = range(1000, 2000), range(1000, 1100)  # all tuning was on seeds below 1000
 
 
@@ -43,12 +45,18 @@ class Market:
 
 
 def mean(counts):
-    return counts @ STARS / counts.sum(axis=1)
+    """On a scale from 1 to the number of levels."""
+    return counts @ np.arange(1, counts.shape[1] + 1) / counts.sum(axis=1)
 
 
 def bayesian_average(counts, weight):
-    overall = counts.sum(axis=0) @ STARS / counts.sum()
-    return (counts @ STARS + weight * overall) / (counts.sum(axis=1) + weight)
+    return mean(counts + weight * counts.sum(axis=0) / counts.sum())
+
+
+def score(counts):
+    board = Board(STARS.tolist(), k=K, min_ratings=1, model="score")
+    board.update(np.arange(len(counts)), counts)
+    return board.scores()
 
 
 def miller_bound(counts):
@@ -73,9 +81,10 @@ def rankings(market):
         "Pundit, 41 ratings or more": pundit(counts),
         "Bayesian average, weight the mean count": bayesian_average(counts, counts.sum(axis=1).mean()),
         **{f"Bayesian average, weight {weight}": bayesian_average(counts, weight) for weight in (5, 10, 20)},
+        "Score model": score(counts),
         "Confidence model": probability,
     }
-    found = {name: market.found(score, counts) for name, score in scores.items()}
+    found = {name: market.found(merit, counts) for name, merit in scores.items()}
     return found | {"What the confidence model claimed": np.sort(probability)[-K:].mean()}
 
 
@@ -117,8 +126,11 @@ def share(values):
 def main(path):
     books = pl.read_csv(path, columns=[f"ratings_{stars}" for stars in STARS]).to_numpy()
     print(f"| Ranking, {len(RANKING_SEEDS):,} seeds | True top {K} found ± standard error |\n|---|---|")
-    for name, found in over_seeds(rankings, books, RANKING_SEEDS).items():
-        report(name, share(found))
+    found = over_seeds(rankings, books, RANKING_SEEDS)
+    for name, shares in found.items():
+        report(name, share(shares))
+    if found["Score model"].mean() < SCORE_GOAL:
+        sys.exit(f"The score finds less than {SCORE_GOAL:.0%} of the true top {K}.")
     print(f"\n| Asking, {len(PLAN_SEEDS)} seeds | Ratings spent | True top {K} found ± standard error |\n|---|---|---|")
     for name, results in over_seeds(plans, books, PLAN_SEEDS).items():
         report(name, f"{results[:, 0].mean():,.0f}", share(results[:, 1]))

@@ -1,5 +1,6 @@
 """The ranking engine against the paper's Algorithm 2 and against fast-poibin, and how it scales."""
 
+import argparse
 import tracemalloc
 from collections import deque
 from functools import partial
@@ -12,10 +13,13 @@ from core import Board, top_k_probabilities
 from core.baselines import printed_pundit
 from core.board import refresh_all
 from core.confidence import confidence
+from stream_app.ranking.board import ItemBoard
+from stream_app.settings import Ranking, Scale, Settings
 
 DEPTH = 500
 SHOP = np.array([0.6, 0.5, 1.0, 2.0, 4.0])  # Dirichlet weights of an item's true shares: mostly good ratings
 FEW_TOP = np.array([1, 2, 4, 3, 0.7])
+HALF_STARS = np.array([0.2, 0.2, 0.4, 0.8, 1.5, 3, 5, 6, 4, 1])
 RARE_TOP = np.array([0.2, 0.2, 0.4, 0.8, 1.5, 3, 5, 6, 4, 1, 0.006])
 rng = np.random.default_rng(8)
 
@@ -183,8 +187,44 @@ def a_confidence_refresh():
         board.update(np.arange(1000), counts[:1000])
         return board.top(DEPTH, ids).probability
 
-    check(refresh(), highest(confidence(counts, 10).probability))
+    check(refresh()[:10], highest(confidence(counts, 10).probability)[:10])  # far down, the order is by score
     compare("Confidence, 100,000 items", refresh, {"Algorithm 2 as printed, 10,000": lambda: algorithm_2(smaller, 10)})
+
+
+def distinct_histograms(items, weights, fewest=100):
+    distinct = np.unique(histograms(2 * items, weights, fewest), axis=0)
+    return rng.choice(distinct, items, replace=False)
+
+
+def large_board(work, counts, ranking, goal):
+    """Time a snapshot after 1,000 items gain a rating, and then the order of all items."""
+    items, levels = counts.shape
+    board = ItemBoard("all", Settings(scale=Scale(1, levels), ranking=ranking))
+    board.fill(ids_of(items), counts)
+
+    def refresh():
+        slots = rng.choice(items, 1000, replace=False)
+        board.put(slots, counts[slots] + np.eye(levels)[rng.integers(levels, size=len(slots))])
+        return board.snapshot(DEPTH, version=1)
+
+    first = board.whole_ranking()[:DEPTH]
+    assert [board.ids[slot] for slot in first] == [row.item for row in board.snapshot(DEPTH, version=1).top]
+    report(work, goal, *map(duration, race(refresh, board.whole_ranking)))
+
+
+def large_boards():
+    print("\n| Board | Goal for a refresh | Refresh | Order of all items |\n|---|---|---|---|")
+    by_score = Ranking(model="score")
+    large_board("Score, a million items", histograms(1_000_000, fewest=1), by_score, "100 ms")
+    large_board("The same on ten levels", histograms(1_000_000, HALF_STARS, fewest=1), by_score, "100 ms")
+    one_each = rng.multinomial(1, SHOP / SHOP.sum(), 1_000_000)
+    large_board("The same with one rating each, so that half tie", one_each, by_score, "100 ms")
+    by_confidence = Ranking(model="confidence")
+    max_wait = duration(by_confidence.max_wait)
+    large_board("Confidence, 300,000 distinct histograms", distinct_histograms(300_000, SHOP), by_confidence, max_wait)
+    close = distinct_histograms(300_000, HALF_STARS, fewest=3)
+    large_board("The same on ten levels, with fewer ratings", close, by_confidence, max_wait)
+    large_board("The same with k = 500", close, Ranking(model="confidence", k=500), max_wait)
 
 
 def peak_bytes(work):
@@ -219,11 +259,19 @@ def scaling():
         report(work, f"{size:,}", *map(duration, times), f"{times[1] / times[0]:.1f}x", f"{memory:.1f}x")
 
 
-if __name__ == "__main__":
+def against_peers():
     print("| Work | Against | Ours | Theirs | Ratio |\n|---|---|---|---|---|")
     the_papers_board()
     a_million_items()
     where_products_matter()
     a_thousand_boards()
     a_confidence_refresh()
-    scaling()
+
+
+if __name__ == "__main__":
+    tables = {"peers": against_peers, "large": large_boards, "scaling": scaling}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=tables, help="print this table alone")
+    only = parser.parse_args().only
+    for name in [only] if only else tables:
+        tables[name]()

@@ -123,6 +123,14 @@ class Board:
         """The score in these slots, by default all, under any model. An empty slot has the board's mean."""
         return self._scores(self.counts.T if slots is None else self._counts.take(slots, axis=1))
 
+    def probabilities(self) -> Floats:
+        """Each slot's probability. NaN for an unranked item, and for all under the score model."""
+        probability = np.full(self.size, np.nan)
+        slots, counts, totals = self._ranked()
+        if (of_ranked := self._probability(slots, self._merit(slots, counts, totals))) is not None:
+            probability[slots] = of_ranked
+        return probability
+
     def priorities(self) -> Floats:
         """What one more rating is worth in each slot, by the confidence model. An empty slot counts as a new item."""
         return self._judge().priority

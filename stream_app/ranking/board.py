@@ -34,7 +34,7 @@ class ItemBoard:
         self.present = np.zeros(0, bool)
         self.hidden = np.zeros(0, bool)
         self._slots: dict[str, int] = {}
-        self._by_id: Slots = np.zeros(0, np.int64)  # kept until an item is added
+        self._by_id: Slots = np.zeros(0, np.int64)  # as of the last whole ranking
         self._withheld: dict[int, NDArray[np.float64]] = {}  # hidden items' counts, which the engine sees as zeros
 
     def __contains__(self, item: str) -> bool:
@@ -86,7 +86,7 @@ class ItemBoard:
     def whole_ranking(self) -> Slots:
         """The slots of all ranked items, best first. It begins with the snapshot's rows."""
         if len(self._by_id) != len(self.ids):
-            self._by_id = pl.Series(self.ids, dtype=pl.String).arg_sort().to_numpy().astype(np.int64)
+            self._by_id = in_id_order(pl.Series(self.ids, dtype=pl.String), self._by_id)
         return self.engine.whole_ranking(self._by_id)
 
     def scores(self) -> NDArray[np.float64]:
@@ -144,6 +144,13 @@ class ItemBoard:
         slots = np.flatnonzero(self.shown)
         most = slots[np.argpartition(-totals[slots], CLOSEST)[:CLOSEST]] if len(slots) > CLOSEST else slots
         return sorted(((self.ids[slot], int(totals[slot])) for slot in most), key=lambda pair: (-pair[1], pair[0]))
+
+
+def in_id_order(ids: pl.Series, known: Slots) -> Slots:
+    """All slots in the order of their ids, given that order from before some were added. Only those are sorted."""
+    added = len(known) + ids[len(known) :].arg_sort().to_numpy().astype(np.int64)
+    places = ids.gather(known).search_sorted(ids.gather(added))
+    return np.insert(known, places.to_numpy(), added)
 
 
 def timestamp() -> str:

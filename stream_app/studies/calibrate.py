@@ -67,7 +67,8 @@ def calibrate(
     c = round(curve.fit_c(sizes), 3)  # as it will be pasted
     if not c:
         raise BadInput("Each item's ratings all agree, so there is no error to fit c to. Keep the default c.")
-    rng, best = np.random.default_rng(seed), partial(best_rows, values=values, ranking=ranking)
+    rng = np.random.default_rng(seed)
+    best = partial(best_rows, values=values, ranking=Ranking(model=ranking.model, k=ranking.k, n=ranking.n))
     targets = [_target(e, c, curve, oracles, best, rng) for e in sorted({*EPSILONS, ranking.epsilon}, reverse=True)]
     return Calibration(
         c=c,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import Board, baselines, required_ratings, top_k_probabilities
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.required import default_c
 from stream_app.errors import BadInput
 from stream_app.settings.sections import Ranking
@@ -51,7 +51,7 @@ class Comparison:
 
 def compare(
     items: Sequence[str],
-    counts: Floats,
+    histograms: Floats,
     values: Sequence[float],
     ranking: Ranking,
     *,
@@ -60,7 +60,8 @@ def compare(
     seed: int,
 ) -> Comparison:
     min_ratings = ranking.min_ratings or required_ratings(ranking.epsilon, ranking.c or default_c(len(values)))
-    counts = _ranked_in_tie_order(items, counts, values, min_ratings)
+    ranked = _ranked_in_tie_order(items, histograms, values, min_ratings)
+    counts = histograms[ranked]
     n, k = min(ranking.n, len(counts)), ranking.k
     judge = _Judge(top_k_probabilities(counts, k), sorted({n, *(m for m in PAPER_LENGTHS if m <= len(counts))}))
     methods = [
@@ -71,9 +72,11 @@ def compare(
         methods.append(judge.fastest("Algorithm 2 as printed", partial(baselines.printed_pundit, counts, k)))
     if baselines.can_enumerate(*counts.shape):
         methods.append(judge.fastest("Exhaustive search", partial(baselines.exhaustive, counts, k)))
-    if ranking.model == "confidence":
-        scores = partial(_confidence_places, counts, values, k, judge.lengths[-1])
-        methods.append(judge.fastest("Confidence model", scores, estimates=False))
+    if ranking.model != "pundit":
+        # Its board holds the unranked items too, since their ratings count towards the board's mean.
+        rules = Ranking(model=ranking.model, k=k, n=judge.lengths[-1], min_ratings=min_ratings)
+        name = f"{ranking.model.capitalize()} model"
+        methods.append(judge.fastest(name, lambda: _places(items, histograms, values, rules)[ranked], estimates=False))
     rng, curve = np.random.default_rng(seed), []
     for size in _sample_sizes(samples or max(100, min(10_000, MOST_DRAWS // len(counts)))):
         tries = [judge.measure("", partial(baselines.monte_carlo, counts, k, size, rng)) for _ in range(runs)]
@@ -82,28 +85,29 @@ def compare(
     return Comparison(len(counts), min_ratings, k, n, methods, curve)
 
 
-def _ranked_in_tie_order(items: Sequence[str], counts: Floats, values: Sequence[float], min_ratings: int) -> Floats:
-    """The histograms with enough ratings, in a board's order for ties, so that a stable sort by score finishes it."""
+def _ranked_in_tie_order(items: Sequence[str], counts: Floats, values: Sequence[float], min_ratings: int) -> Ints:
+    """The rows with enough ratings, in a board's order for ties, so that a stable sort by score finishes it."""
     totals = np.rint(counts.sum(axis=1))
-    rows = sorted(np.flatnonzero(totals >= min_ratings).tolist(), key=items.__getitem__)
-    if not rows:
+    rows = np.array(sorted(np.flatnonzero(totals >= min_ratings).tolist(), key=items.__getitem__))
+    if not len(rows):
         most = int(totals.max(initial=0))
         raise BadInput(f"No item has {min_ratings:,} ratings; the most is {most:,}. Lower --min-ratings.")
-    return counts[rows][np.lexsort((-totals[rows], -baselines.mean_scores(counts[rows], values)))]
+    return rows[np.lexsort((-totals[rows], -baselines.mean_scores(counts[rows], values)))]
 
 
-def _confidence_places(counts: Floats, values: Sequence[float], k: int, depth: int) -> Floats:
-    """Scores that sort the confidence model's first rows into its order."""
-    scores = np.zeros(len(counts))
-    scores[best_rows(counts, values, Ranking(model="confidence", k=k, n=depth))] = np.arange(depth, 0, -1)
-    return scores
+def _places(items: Sequence[str], counts: Floats, values: Sequence[float], ranking: Ranking) -> Floats:
+    """A number for each item that sorts a board's first n rows into their order."""
+    best = best_rows(counts, values, ranking, items)
+    places = np.zeros(len(counts))
+    places[best] = np.arange(len(best), 0, -1)
+    return places
 
 
-def best_rows(counts: Floats, values: Sequence[float], ranking: Ranking) -> list[int]:
-    """The first n rows of a board on which every one of these histograms is ranked."""
-    board = Board(values, k=ranking.k, min_ratings=1, model=ranking.model)
+def best_rows(counts: Floats, values: Sequence[float], ranking: Ranking, items: Sequence[str] = ()) -> list[int]:
+    """The first n rows of a board with these histograms. With no `min_ratings`, one rating is enough."""
+    board = Board(values, k=ranking.k, min_ratings=ranking.min_ratings or 1, model=ranking.model)
     board.update(np.arange(len(counts)), counts)
-    return list(board.top(ranking.n, [""] * len(counts)).slots.tolist())
+    return list(board.top(ranking.n, items or [""] * len(counts)).slots.tolist())
 
 
 def _sample_sizes(most: int) -> list[int]:

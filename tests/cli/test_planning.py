@@ -82,7 +82,7 @@ def test_the_order_of_the_items_changes_nothing():
 
 def test_the_marketplace_example_plans_a_category(make_service):
     service = make_service()
-    assert load_settings(MARKETPLACE).ranking_of("category:kitchen").model == "confidence"
+    assert load_settings(MARKETPLACE).ranking_of("category:kitchen").model == "score"
     service.configure(input={"boards": list(load_settings(MARKETPLACE).input.boards)})  # its variables beat the file
     events = [
         {"product_id": "B00ABC", "customer_id": "u17", "stars": 5, "category": "kitchen"},

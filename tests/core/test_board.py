@@ -96,7 +96,7 @@ def test_a_refresh_reads_few_ids_even_when_all_items_tie():
     assert [ids[slot] for slot in after] == sorted(ids)[5:15]
 
 
-@pytest.mark.parametrize("model", ["pundit", "confidence"])
+@pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
 @pytest.mark.parametrize(("items", "k"), [(150, 10), (3000, 600)])
 def test_slots_and_gaps_change_no_bit(model, items, k):
     rng = np.random.default_rng(items)
@@ -107,6 +107,26 @@ def test_slots_and_gaps_change_no_bit(model, items, k):
     one, other = board_of(counts, k=k, min_ratings=2, model=model).top(100, ids), scattered.top(100, scattered_ids)
     assert np.array_equal(slots[one.slots], other.slots)
     assert np.array_equal(one.probability, other.probability)
+
+
+@pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
+@pytest.mark.parametrize(("items", "k"), [(0, 1), (8, 10), (400, 10), (4000, 10), (4000, 770)])
+def test_the_whole_ranking_is_the_top_carried_to_the_end(model, items, k):
+    rng = np.random.default_rng(items + k)
+    ids = names(rng, items)
+    by_id = np.argsort(ids)
+    board = board_of(histograms(rng, items, 7), k=k, min_ratings=2, model=model)  # few ratings, so many ties
+    for _ in range(3):
+        whole = board.whole_ranking(by_id).tolist()
+        assert sorted(whole) == np.flatnonzero(board.counts.sum(axis=1) >= 2).tolist()
+        for depth in (items + 1, 20):
+            assert board.top(depth, ids).slots.tolist() == whole[:depth]
+            assert board.whole_ranking(by_id).tolist() == whole
+        expected = np.full(items, np.nan)
+        if model != "score":
+            expected[whole] = board.top(items + 1, ids).probability
+        assert board.probabilities() == pytest.approx(expected, abs=1e-13, nan_ok=True)
+        board.update(whole[:5], histograms(rng, len(whole[:5]), 7))
 
 
 def test_boards_refreshed_together_equal_boards_alone():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import beta
+from scipy.stats import beta, poisson_binom
 
 from core.confidence import confidence
 from core.posterior import chance_above, fit_prior
@@ -64,6 +64,38 @@ def test_dropping_the_hopeless_leaves_the_leaders_right():
     means = rng.beta(*(counts + judged.prior).T[::-1], size=(20_000, 600))
     expected = (means >= np.partition(means, -5)[:, [-5]]).mean(axis=0)
     assert judged.probability == pytest.approx(expected, abs=0.012)  # 3.4 standard errors
+
+
+def test_a_crowd_of_long_shots_still_takes_its_share_of_the_places():
+    rng = np.random.default_rng(6)
+    crowd = np.unique(rng.multinomial(rng.integers(300, 900, 12_000), [0.4, 0.6]), axis=0)
+    known = [[1e6 * (1 - mean), 1e6 * mean] for mean in (0.695, 0.7, 0.705)]
+    counts = np.vstack([known, crowd])
+    probability = confidence(counts, 5, prior=[5, 5]).probability
+    assert len(crowd) > 8000
+    assert probability[probability < 0.01].sum() > 1
+    assert probability.sum() == pytest.approx(5, rel=0.005)
+
+    # A well-known item is in the top 5 when fewer than five others pass its mean, which SciPy can tell exactly.
+    for index, (_, high) in enumerate(known):
+        low_counts, high_counts = np.delete(counts, index, axis=0).T + 5
+        expected = poisson_binom.cdf(4, beta.sf(high / 1e6, high_counts, low_counts))
+        assert 0.01 < expected < 0.99
+        assert probability[index] == pytest.approx(expected, abs=0.004)
+
+
+@pytest.mark.parametrize(("weights", "k"), [([3, 3, 5, 10, 20], 10), ([0.2, 0.2, 0.4, 1, 2, 3, 5, 6, 4, 1], 100)])
+def test_pooling_moves_no_probability_far(monkeypatch, weights, k):
+    rng = np.random.default_rng(k)
+    counts = rng.multinomial(20 + rng.lognormal(3, 1.3, 12_000).astype(int), rng.dirichlet(weights, 12_000))
+    rivals = counts.sum(axis=1) >= 40
+    pooled = confidence(counts, k, rivals=rivals).probability
+    monkeypatch.setattr("core.confidence._MANY", len(counts))
+    alone = confidence(counts, k, rivals=rivals).probability
+    for group in (rivals, ~rivals):
+        assert 0 < np.abs(pooled - alone)[group].max() < 0.002
+    small = (alone > 1e-4) & (alone < 0.01)  # a plan compares these with each other
+    assert np.median(np.abs(pooled[small] / alone[small] - 1)) < 0.03
 
 
 @pytest.mark.parametrize("row", [[0, 0, 0, 0, 0], [0, 0, 0, 0, 1], [0, 0, 7, 0, 0], [9, 0, 0, 0, 0], [0, 0, 0, 0, 4e9]])

@@ -81,6 +81,13 @@ def test_a_cap_keeps_the_best_prospects_and_holds_at_every_moment():
     assert scene.told.most_open == 2
 
 
+def test_a_score_board_asks_as_any_other_and_its_mean_displaces_no_request():
+    scene = Scene(model="score", max_requests=1)
+    assert scene.at(0, lucky=fives(1), good=[0, 0, 0, 6, 0], big=[900, 0, 0, 0, 0]) == [("good", 4)]
+    assert scene.at(1, big=fives(900)) == []  # though `lucky` now has the higher score
+    assert scene.at(2, good=[0, 0, 0, 10, 0]) == [("good", "enough"), ("lucky", 9)]
+
+
 def test_a_new_ranker_repeats_only_what_new_settings_change():
     scene = Scene()
     scene.live.requests.restore(

@@ -38,6 +38,22 @@ def test_compare_on_the_papers_example(pundit, histograms):
     assert errors[-1] < 0.015 < errors[0]
 
 
+@pytest.mark.parametrize(("unranked", "distance"), [([0, 0, 0, 0, 3], 0), ([3, 0, 0, 0, 0], 1)])
+def test_compare_ranks_by_score_as_a_board_does(pundit, histograms, unranked, distance):
+    """Pundit prefers the item with few ratings. So does the score, unless the unranked pull the board's mean down."""
+    histograms([[0, 0, 0, 0, 5], [0, 0, 0, 50, 50], *[unranked] * 20])
+    options = f"{FILE} -k 1 -n 1 --min-ratings 5 --model score --json"
+    methods = {method["name"]: method for method in pundit(f"compare {options}")["methods"]}
+    assert methods["Score model"]["footrule"]["1"] == distance
+    assert pundit(f"rank {options}")["top"][0]["item"] == f"i{distance}"
+
+
+def test_calibrate_measures_the_score_models_list(pundit, histograms):
+    histograms(full_items(30))
+    targets = pundit(f"calibrate {FILE} --model score --min-ratings 1000 --json")["targets"]
+    assert targets[0]["list_error"] > targets[-1]["list_error"] > 0
+
+
 def test_compare_shows_where_algorithm_2_breaks(pundit, histograms):
     histograms([[0, 0, 0, 20, 30], *full_items(100)])
     assert "(1 NaN)" in pundit(f"compare {FILE} -k 50 --samples 10").stdout
