@@ -68,4 +68,5 @@ def _merged(posterior: Floats, copies: Ints, pool_of: Ints) -> tuple[Floats, Int
     evidence = np.einsum("il->i", posterior)
     per_rating = weights / evidence
     shares = np.stack([np.bincount(pool_of, level * per_rating) for level in posterior.T], axis=1)
-    return shares * np.bincount(pool_of, evidence * weights)[:, None], pool_copies
+    pool_evidence = np.bincount(pool_of, evidence * weights)
+    return np.asarray(shares * pool_evidence[:, None], np.float64), pool_copies

@@ -150,7 +150,7 @@ def in_id_order(ids: pl.Series, known: Slots) -> Slots:
     """All slots in the order of their ids, given that order from before some were added. Only those are sorted."""
     added = len(known) + ids[len(known) :].arg_sort().to_numpy().astype(np.int64)
     places = ids.gather(known).search_sorted(ids.gather(added))
-    return np.insert(known, places.to_numpy(), added)
+    return np.insert(known, places.to_numpy().astype(np.int64), added)
 
 
 def timestamp() -> str:
