@@ -91,7 +91,10 @@ class Client:
         self.port, self._connection = port, http.client.HTTPConnection("127.0.0.1", port)
 
     def get(self, path: str) -> bytes:
-        self._connection.request("GET", path)
+        return self.request("GET", path)
+
+    def request(self, method: str, path: str, sent: str | None = None) -> bytes:
+        self._connection.request(method, path, sent and sent.encode())
         response = self._connection.getresponse()
         body = response.read()
         assert response.status == 200, (path, body)

@@ -1,88 +1,90 @@
 """Commands that read Redis."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import msgspec
+from msgspec.structs import asdict, replace
 from typer import Argument, Option
 
 from stream_app import limits
 from stream_app.cli.options import Board, Config, Json
+from stream_app.cli.tables import print_item, print_lookup, print_needs, totals
+from stream_app.cli.tables import print_snapshot as print_snapshot
 from stream_app.errors import BadInput, PunditError
 from stream_app.events import Snapshot
 from stream_app.output import print_json, print_table, say
 from stream_app.settings import load_settings
+from stream_app.store.status import Need, Status
 
 if TYPE_CHECKING:
+    from stream_app.store.listing import Listing
     from stream_app.store.reader import Reader
-    from stream_app.store.status import Status
-
-BAR = 30
 
 
 def top(
     board: Board = None,
-    n: Annotated[int | None, Option("-n", min=1, help="Rows to show (default: n; with --json, all kept).")] = None,
+    n: Annotated[int | None, Option("-n", min=1, help="Rows to show (default: n; with --json, depth).")] = None,
+    offset: Annotated[int, Option(min=0, help="Rows to pass over.")] = 0,
+    around: Annotated[str | None, Option(metavar="ID", help="Show the rows around this item.")] = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """Show a board's best items."""
-    snapshot = published(_reader(config), board)
-    rows = n or (None if json else snapshot.n)
-    print_snapshot(msgspec.structs.replace(snapshot, top=snapshot.top[:rows]), json)
+    """Show a board's best items, or any later rows."""
+    if around is not None and offset:
+        raise BadInput("--around chooses the rows by itself, so leave out --offset.")
+    reader = _reader(config)
+    snapshot = published(reader, board)
+    limit = n or (len(snapshot.top) if json else snapshot.n)
+    if around is None and offset + limit <= len(snapshot.top):
+        return print_snapshot(replace(snapshot, top=snapshot.top[offset : offset + limit]), json)
+    listing = _listing(reader, snapshot.board)
+    first = offset if around is None else listing.offset_around(around, limit)
+    if first is None:
+        raise BadInput(f"The item {around} is not ranked on {snapshot.board}. pundit item says why.")
+    print_snapshot(replace(listing.snapshot, top=listing.rows(first, limit)), json)
 
 
 def item(
-    id: Annotated[str, Argument(metavar="ID", help="The item.")],
+    ids: Annotated[list[str], Argument(metavar="ID...", help="The item, or several for one row each.")],
     board: Board = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """Show one item's ratings, rank and open request."""
+    """Show an item's ratings, open request, and rank and score on each of its boards."""
     reader = _reader(config)
-    snapshot = published(reader, board)
-    found = reader.item(snapshot.board, id)
-    if not found:
-        raise BadInput(f"The board {snapshot.board} has no item {id}. Ids are text: 007 is not 7.")
-    if json:
-        return print_json(found)
-    say(
-        f"{id} on {snapshot.board}: {found.ratings:,} ratings"
-        + ("" if found.mean is None else f", mean {found.mean:.2f}")
-    )
-    if found.hidden:
-        say("Hidden: not ranked, not a rival and not asked for.")
-    elif found.row:
-        say(f"Rank {found.row.rank}, with probability {found.row.probability:.4f} of the top {snapshot.k}.")
-    elif found.ratings < snapshot.min_ratings:
-        say(f"Not ranked until it has {snapshot.min_ratings:,} ratings.")
+    if len(ids) == 1:
+        _show_item(reader, ids[0], board, json)
     else:
-        say(f"Ranked below the {len(snapshot.top)} rows that are kept.")
-    if found.missing:
-        say(f"Asking for {found.missing:,} more, to reach {snapshot.required:,}.")
-    say()
-    levels = reversed(list(zip(snapshot.scale, found.counts, strict=True)))
-    most = max(found.counts) or 1
-    rows = [(f"{value:g}", f"{count:,}", "█" * round(BAR * count / most)) for value, count in levels]
-    print_table(["Rating", "Count", "Share"], rows, left=["Share"])
+        _show_items(_listing(reader, published(reader, board).board), ids, json)
 
 
 def needs(
     board: Board = None,
     limit: Annotated[int, Option(min=1, help="Items to show.")] = 20,
+    sort: Annotated[
+        Literal["missing", "priority"], Option(help="Fewest missing first, or where a rating is worth most.")
+    ] = "missing",
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """List items that need more ratings, the closest first."""
+    """List the items that have too few ratings.
+
+    Follow this list to give every item enough. With only so many ratings to ask for, follow pundit plan.
+    """
     reader = _reader(config)
     snapshot = published(reader, board)
-    total, page = reader.needs(snapshot.board, 0, limit)
+    if sort == "priority":
+        total, page = _needs_by_priority(reader, snapshot, limit)
+    else:
+        total, page = reader.needs(snapshot.board, 0, limit)
     if json:
         return print_json({"board": snapshot.board, "required": snapshot.required, "total": total, "needs": page})
     say(f"{snapshot.board}: {total:,} of {snapshot.items:,} items ask for ratings, to reach {snapshot.required:,}.")
     if page:
         say()
-        print_table(["Item", "Ratings", "Missing"], [(n.item, snapshot.required - n.missing, n.missing) for n in page])
+        print_needs(page, snapshot.required)
+        say()
+        say("With only so many ratings to ask for, follow pundit plan --budget N.")
 
 
 def status(board: Board = None, config: Config = None, json: Json = False) -> None:
@@ -95,10 +97,10 @@ def status(board: Board = None, config: Config = None, json: Json = False) -> No
         key: getattr(snapshot, key) for key in ("board", "version", "at", "items", "ranked", "ratings")
     }
     if json:
-        return print_json({**msgspec.structs.asdict(state), "board": summary})
+        return print_json({**asdict(state), "board": summary})
     lines = _status_lines(state, reader.redis.settings.redis.address)
     if snapshot:
-        lines["Board"] = f"{name}: {_totals(snapshot)}, as of {snapshot.at}"
+        lines["Board"] = f"{name}: {totals(snapshot)}, as of {snapshot.at}"
     for label, text in lines.items():
         say(f"{label:<10} {text}")
     for warning in _warnings(state):
@@ -109,39 +111,6 @@ def status(board: Board = None, config: Config = None, json: Json = False) -> No
             (w.name, len(w.partitions), f"{w.lag:,}", f"{w.rate:,.0f}", w.problem or "ready") for w in state.workers
         ]
         print_table(["Worker", "Partitions", "Lag", "Records/s", "State"], rows, left=["Worker", "State"])
-
-
-def print_snapshot(snapshot: Snapshot, as_json: bool) -> None:
-    if as_json:
-        return print_json(snapshot)
-    say(f"{snapshot.board}: {_totals(snapshot)}")
-    if not snapshot.top:
-        return say(why_empty(snapshot))
-    subject = "true mean is" if snapshot.model == "confidence" else "next rating is"
-    say(f"Ranked by the probability that an item's {subject} in the top {snapshot.k}.")
-    say()
-    rows = [
-        (
-            r.rank,
-            r.item,
-            f"{r.probability:.4f}",
-            f"{r.mean:.2f}",
-            "{:.2f} to {:.2f}".format(*r.mean_interval),
-            f"{r.ratings:,}",
-        )
-        for r in snapshot.top
-    ]
-    print_table(["Rank", "Item", "Probability", "Mean", "95% interval", "Ratings"], rows)
-
-
-def why_empty(snapshot: Snapshot) -> str:
-    if not snapshot.closest:
-        return "The board is empty: no item has a rating yet."
-    closest = ", ".join(f"{item} ({ratings:,})" for item, ratings in snapshot.closest)
-    return (
-        f"The board is empty: no item has {snapshot.min_ratings:,} ratings yet; closest: {closest}. "
-        "A lower min_ratings, or the confidence model, ranks sooner."
-    )
 
 
 def published(reader: "Reader", board: str | None) -> Snapshot:
@@ -172,11 +141,50 @@ def _default_board(reader: "Reader") -> str:
     return next(iter(reader.redis.settings.input.fixed_boards), "all")
 
 
-def _totals(snapshot: Snapshot) -> str:
-    return f"{snapshot.ratings:,} ratings of {snapshot.items:,} items, {snapshot.ranked:,} ranked"
+def _listing(reader: "Reader", board: str) -> "Listing":
+    from stream_app.store.listing import read_listing  # NumPy, which the first rows do without
+
+    if listing := read_listing(reader.redis, board):
+        return listing
+    raise PunditError(f"The board {board} has just gone. See pundit status.")
 
 
-def _status_lines(state: "Status", address: str) -> dict[str, str]:
+def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) -> None:
+    from stream_app.store.standings import standings, with_standing
+
+    everywhere = standings(reader.redis, reader.boards(), item)
+    names = [standing.board for standing in everywhere.boards]
+    if board is None and names and _default_board(reader) not in names:
+        board = names[0]
+    listing = _listing(reader, published(reader, board).board)
+    snapshot = listing.snapshot
+    if not (found := reader.item(snapshot.board, item)):
+        raise BadInput(f"The board {snapshot.board} has no item {item}. Ids are text: 007 is not 7.")
+    found = with_standing(found, listing)
+    if as_json:
+        print_json(asdict(found) | asdict(everywhere))
+    else:
+        print_item(found, snapshot, everywhere.boards)
+
+
+def _show_items(listing: "Listing", items: list[str], as_json: bool) -> None:
+    found = listing.lookup(items)
+    if as_json:
+        print_json({"board": listing.snapshot.board, "version": listing.snapshot.version, "items": found})
+    else:
+        print_lookup(items, found, listing.snapshot)
+
+
+def _needs_by_priority(reader: "Reader", snapshot: Snapshot, limit: int) -> tuple[int, list[Need]]:
+    from stream_app.ranking.plan import Candidates, as_published, needs_by_priority
+
+    board = snapshot.board
+    ranking = as_published(reader.redis.settings.ranking_of(board), snapshot)
+    ordered = needs_by_priority(Candidates.of(board, ranking, reader.histograms(board)), reader.missing(board))
+    return len(ordered), ordered[:limit]
+
+
+def _status_lines(state: Status, address: str) -> dict[str, str]:
     ranker = state.ranker
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in sorted(state.rejected.items()))
     outcomes = ", ".join(f"{outcome.replace('_', ' ')} {count:,}" for outcome, count in state.outcomes.items())
@@ -191,7 +199,7 @@ def _status_lines(state: "Status", address: str) -> dict[str, str]:
     }
 
 
-def _warnings(state: "Status") -> list[str]:
+def _warnings(state: Status) -> list[str]:
     warnings = [*state.advice, *state.expiring.values()]
     if state.boards_refused:
         warnings.append(

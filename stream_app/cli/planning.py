@@ -1,5 +1,7 @@
 """The command that spends a budget of ratings."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,13 +9,14 @@ import msgspec
 from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
-from stream_app.cli.options import Board, Json, RankingOptions, grouped
+from stream_app.cli.options import Json, RankingOptions, grouped
+from stream_app.cli.tables import print_columns
 from stream_app.errors import BadInput
-from stream_app.output import print_json, print_table, say
-from stream_app.settings import Scale
+from stream_app.output import print_json, say
+from stream_app.ranking.patterns import matching_boards
 
 if TYPE_CHECKING:
-    from stream_app.ranking.plan import Plan
+    from stream_app.ranking.plan import Candidates, Plan
 
 ROWS = 20
 
@@ -24,54 +27,77 @@ def plan(
     reading: FileOptions,
     ranking: RankingOptions,
     file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
-    board: Board = None,
+    board: Annotated[
+        str | None, Option(help="The board, or a glob for several, such as 'genre:*' (default: usually all).")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Show which items to spend more ratings on, so as to find the true top k."""
+    """Show which items to spend a budget of ratings on, so as to find the true top k.
+
+    Follow this list when ratings cost money or goodwill. To give every item enough, follow pundit needs.
+    """
+    from stream_app.ranking.plan import plan_of
+
     if file is None and reading != FileOptions():
         raise BadInput("Options that say how to read a file need a FILE. Name one, or leave them out.")
-    name, made = _of_file(file, reading, ranking, board, budget) if file else _of_live_board(ranking, board, budget)
+    boards = _of_file(file, reading, ranking, board) if file else _of_live_boards(ranking, board)
+    made = plan_of(boards, budget)
+    name = board or made.boards[0]
     if json:
         print_json({"board": name, **msgspec.structs.asdict(made)})
     else:
         _print_plan(name, made, ranking.n or ROWS)
 
 
-def _of_file(
-    file: Path, reading: FileOptions, options: RankingOptions, board: str | None, budget: int
-) -> tuple[str, "Plan"]:
-    from stream_app.cli.reading import read_histograms
-    from stream_app.ranking.plan import plan_of
+def _of_file(file: Path, reading: FileOptions, options: RankingOptions, board: str | None) -> list["Candidates"]:
+    from stream_app.cli.reading import _note_doubts, _scan
+    from stream_app.inputs.files.boards import histograms_by_board
+    from stream_app.inputs.files.histograms import chosen_board
+    from stream_app.ranking.plan import Candidates
 
     settings = options.settings()
-    found = read_histograms(file, settings, reading, board)
-    return found.board, plan_of(found.items, found.counts, settings.ranking_of(found.board), budget)
+    choose = partial(matching_boards, chosen_board(settings, board))
+    found = histograms_by_board(_scan(file, settings, reading), settings, choose)
+    _note_doubts(found[0].doubts)
+    return [Candidates(each.board, settings.ranking_of(each.board), each.items, each.counts) for each in found]
 
 
-def _of_live_board(options: RankingOptions, board: str | None, budget: int) -> tuple[str, "Plan"]:
-    """By the board as it is published, unless a flag says otherwise."""
+def _of_live_boards(options: RankingOptions, board: str | None) -> Iterator["Candidates"]:
+    """By each board as it is published, unless a flag says otherwise."""
     from stream_app.cli.boards import published
-    from stream_app.ranking.plan import plan_requests
+    from stream_app.ranking.plan import Candidates, as_published
     from stream_app.store.reader import Reader
 
     settings = options.settings()
     reader = Reader(settings)
-    snapshot = published(reader, board)
-    ranking = settings.ranking_of(snapshot.board)
-    if options.model in (None, snapshot.model):
-        min_ratings = options.min_ratings or snapshot.min_ratings
-        ranking = msgspec.structs.replace(ranking, model=snapshot.model, min_ratings=min_ratings)
-    ranking = msgspec.structs.replace(ranking, k=options.k or snapshot.k)
-    scale = Scale(1, len(snapshot.scale))  # only the number of levels bears on a plan
-    return snapshot.board, plan_requests(reader.histograms(snapshot.board), ranking, scale, budget)
+    matching = matching_boards(board, reader.boards()) if board else []
+    for name in matching or [published(reader, board).board]:  # which also explains a name that matches nothing
+        snapshot = published(reader, name)
+        ranking = settings.ranking_of(snapshot.board)
+        if options.model in (None, snapshot.model):
+            ranking = as_published(ranking, snapshot)
+        min_ratings = options.min_ratings or ranking.min_ratings
+        ranking = msgspec.structs.replace(ranking, k=options.k or snapshot.k, min_ratings=min_ratings)
+        yield Candidates.of(snapshot.board, ranking, reader.histograms(snapshot.board))
 
 
 def _print_plan(board: str, made: "Plan", rows: int) -> None:
     items = f"{len(made.requests):,} item{'s' * (len(made.requests) > 1)}"
-    say(f"{board}: {made.budget:,} more ratings over {items}, to find the true top {made.k}.")
+    top = f"top {made.k}" if made.k else "top"
+    several = len(made.boards) > 1
+    where = f" on each of {len(made.boards):,} boards" if several else ""
+    say(f"{board}: {made.budget:,} more ratings over {items}, to find the true {top}{where}.")
     say()
-    table = [(r.item, f"{r.ask:,}", f"{r.ratings:,}", f"{r.probability:.3f}") for r in made.requests[:rows]]
-    print_table(["Item", "Ask for", "Has", f"Chance of top {made.k}"], table)
+    shown = made.requests[:rows]
+    columns = {
+        "Item": [request.item for request in shown],
+        "Ask for": [f"{request.ask:,}" for request in shown],
+        "Has": [f"{request.ratings:,}" for request in shown],
+        f"Chance of {top}": [f"{request.probability:.3f}" for request in shown],
+    }
+    if several:
+        columns["Mainly for"] = [request.board for request in shown]
+    print_columns(columns, left=["Item", "Mainly for"])
     say()
     if rest := made.requests[rows:]:
         say(f"And {sum(r.ask for r in rest):,} over {len(rest):,} more items: -n shows more rows, --json all.")

@@ -7,12 +7,15 @@ import msgspec
 import numpy as np
 
 from stream_app.events import Move, RankingChanged, Snapshot
-from stream_app.ranking.board import ItemBoard
+from stream_app.ranking.board import ItemBoard, timestamp
 from stream_app.ranking.debounce import Debounce
+from stream_app.ranking.packer import Packer
 from stream_app.ranking.requests import Requests
 from stream_app.settings import Settings
 from stream_app.store.feed import BoardUpdate
+from stream_app.store.keys import ControlKeys
 from stream_app.store.publisher import Draft
+from stream_app.store.status import WholeHeader
 
 ABSORB_AT = 10_000  # changed items; past it, parsing them now keeps the refresh itself short
 WITHOUT_BRACKETS = str.maketrans("", "", "[]")
@@ -23,7 +26,9 @@ class LiveBoard:
         self.board = ItemBoard(name, settings)
         self.requests = Requests(self.board, settings.namespace)
         self.debounce = Debounce(self.board.ranking.debounce, self.board.ranking.max_wait)
+        self.packer = Packer(self.board, ControlKeys(settings.namespace).ranking + name)
         self.published: Snapshot | None = None
+        self.whole_header: WholeHeader | None = None
         self.announced: list[str] | None = []  # None when consumers may believe anything
         self._namespace, self._hidden = settings.namespace, hidden
         self._heard: dict[str, str] = {}  # item to its counts as JSON, or to "" if it left
@@ -72,6 +77,15 @@ class LiveBoard:
         if (plan := self._planned()) != self._plan:
             draft.plan(snapshot.board, plan)
             self._plan = plan
+
+    def replace_whole(self, draft: Draft, header: WholeHeader, version: int) -> None:
+        """Draft the change to the whole ranking that is staged."""
+        draft.whole_ranking(self.board.name, header, self.whole_header)
+        self.whole_header = header
+        # Pages past the snapshot's rows change with it, and all pages of one version must come from one ranking.
+        if self.published and self.published.ranked > len(self.published.top):
+            self.published = msgspec.structs.replace(self.published, version=version, at=timestamp())
+            draft.snapshot(self.published, reordered=False)
 
     def _event(self, snapshot: Snapshot) -> RankingChanged:
         top = snapshot.top[: snapshot.n]

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from core.board import refresh_all
 from stream_app.ranking.board import next_version
 from stream_app.ranking.live import LiveBoard
+from stream_app.ranking.whole import WholeRankings
 from stream_app.store.feed import Feed
-from stream_app.store.publisher import Draft, Publisher
+from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
 from stream_app.store.reader import Reader
 
-DRAFT_ROWS = 2000  # keeps a write to a few milliseconds of Redis
 REQUESTS_A_STEP = 1000
 # Outbox depths, in events. Past the first, requests wait, so that a ranking change never queues behind a million
 # of them. Past the second Kafka is taking nothing, and changes wait too rather than fill Redis.
@@ -32,6 +32,7 @@ class Term:
         self._boards: dict[str, LiveBoard] = {}
         self._changed: set[LiveBoard] = set()
         self._asking: dict[LiveBoard, None] = {}  # boards with a pass of requests under way, in turn
+        self._wholes = WholeRankings()
         self._review_at = 0.0
         self._checked_at = self._heard_at = self._next_update_at = 0.0
         self._load()
@@ -55,15 +56,21 @@ class Term:
             self._publish(Draft(self.reader.redis), self.publisher.version)
         if self.publisher.restatement and not urgent:
             self._finish_restatement(self.publisher.restatement)
-        if not (self._feed.behind or self._changed or self._asking):
+        self._keep_whole_rankings(hurry)
+        if self._wholes.settled and not (self._feed.behind or self._changed or self._asking):
             self.settled_at = began
-        return self._feed.behind or (may_ask and self.publisher.outbox < OUTBOX_BUSY)
+        more_to_rank = not self._wholes.settled if hurry else self._wholes.ready
+        return self._feed.behind or more_to_rank or (may_ask and self.publisher.outbox < OUTBOX_BUSY)
 
     def _load(self) -> None:
+        draft = Draft(self.reader.redis)
+        draft.drop_staged()  # by a ranker that stopped halfway
+        self._publish(draft, self.publisher.version)
         announced = self.publisher.announced()
         for name in {*self.settings.input.fixed_boards, *self._feed.boards(), *self.reader.boards()}:
             live = self._board(name)
             live.published, live.announced = self.reader.snapshot(name), announced.get(name, [])
+            live.whole_header = self.reader.whole_header(name)
             for page in self.reader.histogram_pages(name):
                 live.load(dict(zip(page, map(bytes.decode, page.values()), strict=True)))
             for requests in self.publisher.open_requests(name):
@@ -103,6 +110,7 @@ class Term:
         draft, version = Draft(self.reader.redis), next_version(self.publisher.version)
         for live in boards:
             live.refresh(draft, version)
+            self._wholes.note_refresh(live, started)
             if draft.rows >= DRAFT_ROWS:
                 self._publish(draft, version)
                 draft = Draft(self.reader.redis)
@@ -110,6 +118,14 @@ class Term:
         self._changed.difference_update(boards)
         self._review_at = 0
         self.refreshes, self.refresh_seconds = self.refreshes + 1, time.monotonic() - started
+
+    def _keep_whole_rankings(self, hurry: bool) -> None:
+        self._wholes.advance(time.monotonic(), hurry=hurry)
+        if self._wholes.ready:
+            draft = Draft(self.reader.redis)
+            version = next_version(self.publisher.version)
+            self._wholes.write(draft, version, time.monotonic())
+            self._publish(draft, version)
 
     def _review_requests(self) -> None:
         now = time.time()

@@ -4,7 +4,7 @@ from zlib import crc32
 
 
 class ControlKeys:
-    """What the ranker writes, and what workers share. The first five are public."""
+    """What the ranker writes, and what workers share. The first seven are public."""
 
     def __init__(self, namespace: str) -> None:
         self.prefix = prefix = f"{{{namespace}}}:"
@@ -13,6 +13,9 @@ class ControlKeys:
         self.rank = prefix + "rank:"
         self.needs = prefix + "needs:"
         self.plan = prefix + "plan:"
+        self.whole = prefix + "whole:"
+        self.ranking = prefix + "ranking:"
+        self.staging = prefix + "staging"  # hash: the whole ranking that is being written
         self.asked = prefix + "asked:"  # hash: item to "seconds:missing:required" of its last request
         self.announced = prefix + "announced"  # hash: board to the ids last announced
         self.versions = prefix + "versions"  # hash: board to its snapshot's version

@@ -10,11 +10,14 @@ import msgspec
 from stream_app.events import Snapshot
 from stream_app.store import encoding
 from stream_app.store.connection import Connection
-from stream_app.store.status import RankerStatus
+from stream_app.store.status import RankerStatus, WholeHeader
 
 FENCED = -1
 RUN = 2000  # Lua's unpack() stops at 8,000 values
 RECENT_CHANGES = 300
+DRAFT_ROWS = 2000  # keeps a write to a few milliseconds of Redis
+BYTES_A_ROW = 256  # of a large value, take Redis about as long as a row does
+GRACE_MS = 3000  # for which readers can finish with a whole ranking that has been replaced
 
 Destination = Literal["changes", "requests"]
 KeyedEvents = Sequence[tuple[bytes, bytes]]
@@ -48,6 +51,27 @@ class Draft:
         self.rows += 10 + len(snapshot.top) // 4
         if reordered:
             self._replace(self.keys.rank + board, {row.item: row.rank for row in snapshot.top})
+
+    def stage(self, fields: dict[str, bytes]) -> None:
+        """Move fields of a whole ranking out of `fields` and into the staging key, until this draft is full."""
+        arguments: list[object] = []
+        while fields and self.rows < DRAFT_ROWS:
+            name, value = fields.popitem()
+            arguments += name, value
+            self.rows += len(value) // BYTES_A_ROW + 1
+        self._in_runs("HSET", self.keys.staging, arguments)
+
+    def drop_staged(self) -> None:
+        self.commands.append(["UNLINK", self.keys.staging])
+
+    def whole_ranking(self, board: str, header: WholeHeader, replaced: WholeHeader | None) -> None:
+        """Put what has been staged in place."""
+        if replaced:
+            self.commands.append(["PEXPIRE", replaced.key, GRACE_MS])
+        if header.items:
+            self.commands.append(["RENAME", self.keys.staging, header.key])
+        self.commands.append(["SET", self.keys.whole + board, msgspec.json.encode(header)])
+        self.rows += 10
 
     def plan(self, board: str, worth: Mapping[str, float]) -> None:
         self._replace(self.keys.plan + board, worth)

@@ -14,7 +14,7 @@ from stream_app.store.contents import numbers
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys, shard_of
 from stream_app.store.layout import Layout, stored_layout
-from stream_app.store.status import ItemStatus, Need, RankerStatus, Status
+from stream_app.store.status import ItemStatus, Need, RankerStatus, Status, WholeHeader
 
 HIDDEN = b"\x01"  # the last byte of a visibility
 
@@ -38,6 +38,10 @@ class Reader:
         with self.redis() as client:
             stored = client.get(self.keys.top + board)
         return msgspec.json.decode(stored, type=Snapshot) if stored else None
+
+    def whole_header(self, board: str) -> WholeHeader | None:
+        with self.redis() as client:
+            return WholeHeader.decode(client.get(self.keys.whole + board))
 
     def item(self, board: str, item: str) -> ItemStatus | None:
         if not (layout := self.layout()):
@@ -63,6 +67,11 @@ class Reader:
             total = client.zcard(self.keys.needs + board)
             page = client.zrange(self.keys.needs + board, offset, offset + limit - 1, withscores=True) if limit else []
         return total, [Need(item.decode(), int(missing)) for item, missing in page]
+
+    def missing(self, board: str) -> dict[str, int]:
+        """For every item with an open request, the ratings that it lacks."""
+        pages = self.redis.scan_scores(self.keys.needs + board)
+        return {item.decode(): int(missing) for page in pages for item, missing in page}
 
     def histograms(self, board: str) -> dict[str, list[float]]:
         """The counts of every item that is not hidden."""

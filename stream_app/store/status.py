@@ -3,7 +3,8 @@
 import time
 from typing import Literal
 
-from msgspec import Struct
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
 
 from stream_app.events import Row
 
@@ -59,6 +60,7 @@ class Status(Struct):
 class Need(Struct):
     item: str
     missing: int
+    priority: float | UnsetType = UNSET  # only in a list that is sorted by it
 
 
 class ItemStatus(Struct):
@@ -70,3 +72,50 @@ class ItemStatus(Struct):
     hidden: bool
     missing: int | None  # None with no open request
     row: Row | None  # None below `depth`
+    rank: int | None = None  # at any depth
+    score: float | None = None
+
+
+class ItemScore(Struct, gc=False):
+    """An item on a board. Its rank is null while it has too few ratings, and its mean while it has none."""
+
+    item: str
+    rank: int | None
+    score: float | None  # None only in a row that version 0.1.0 wrote
+    mean: float | None
+    ratings: int
+    counts: list[float]
+
+
+class BoardStanding(Struct):
+    """An item's rank among a board's `ranked` items."""
+
+    board: str
+    rank: int | None
+    ranked: int
+    score: float | None
+
+
+class ItemStandings(Struct):
+    """An item on each board that has it."""
+
+    item: str
+    title: str | None
+    boards: list[BoardStanding]
+
+
+class WholeHeader(Struct, frozen=True):
+    """Where a board's whole ranking lies, and how to read it. See whole_format.py."""
+
+    key: str
+    items: int
+    ranked: int
+    page_size: int
+    buckets: int
+    levels: int
+    count_type: str  # as NumPy names it
+    count_unit: int  # what a count of one is stored as
+
+    @staticmethod
+    def decode(stored: bytes | None) -> "WholeHeader | None":
+        return msgspec.json.decode(stored, type=WholeHeader) if stored else None

@@ -3,16 +3,22 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 from aiohttp import web
 
 from stream_app.errors import PunditError
+from stream_app.ranking.patterns import matching_boards
 from stream_app.settings import Settings
+from stream_app.store.listing import Listing, read_listing
 from stream_app.store.reader import Reader
-from stream_app.store.status import ItemStatus, Need, Status, WorkerStatus
+from stream_app.store.standings import standings, with_standing
+from stream_app.store.status import ItemStandings, ItemStatus, Need, Status, WholeHeader, WorkerStatus
+from stream_app.store.whole_ranking import Replaced, WholeRanking
 from stream_app.web import messages
 from stream_app.web.cache import Cache, RenewingCache
+from stream_app.web.copies import Copies
 from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
 from stream_app.web.pages import Pages
@@ -20,8 +26,8 @@ from stream_app.web.planner import Planner
 
 FRESH_SECONDS = 0.25  # how far an answer may lie behind Redis
 STATUS_SECONDS = 0.5
-VERSION_SECONDS = 30  # how long a version that was read stays readable
-VERSION_BYTES = 32 * 2**20
+VERSION_SECONDS = 30  # how long a version stays readable after it was last read
+VERSION_BYTES = 64 * 2**20
 
 
 class Api:
@@ -33,6 +39,9 @@ class Api:
         self._status: Cache[Status] = RenewingCache(STATUS_SECONDS)
         self._versions: Cache[dict[str, int]] = RenewingCache(FRESH_SECONDS)
         self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
+        self._copies = Copies(VERSION_SECONDS)
+        self._headers: Cache[WholeHeader | None] = RenewingCache(FRESH_SECONDS, 1000)
+        self._standings: Cache[ItemStandings] = Cache(FRESH_SECONDS, 1000)
         self._items: Cache[ItemStatus | None] = RenewingCache(FRESH_SECONDS, 1000)
         self._needs: Cache[tuple[int, list[Need]]] = RenewingCache(FRESH_SECONDS, 20_000, lambda page: 1 + len(page[1]))
         self._feed = Feed(self._reader, on_news=self._versions.held.clear)  # its readers will ask for the new page
@@ -72,8 +81,31 @@ class Api:
             await asyncio.sleep(FRESH_SECONDS)
             pages = await self._latest(query.board)
         if query.version not in (None, pages.version):
-            raise web.HTTPConflict(text=f"Version {query.version} is not kept. Start again from {pages.version}.")
-        return _json(pages.page(query))
+            raise _version_gone(query.version, pages.version)
+        self._keep(pages)
+        if pages.within_snapshot(query):
+            return _json(pages.page(query, pages.listing))
+        try:
+            return _json(await self._copies.read_rows(pages.listing, lambda listing: pages.page(query, listing)))
+        except Replaced:
+            raise _version_gone(pages.version, await self._version(query.board)) from None
+
+    async def lookup(self, request: web.Request) -> web.Response:
+        """The ranks and scores of many items."""
+        query = messages.parse(request, messages.LookupQuery)
+        items = list(map(str, (await messages.parse_body(request, messages.LookupBody)).items))
+        listing = await self._latest_listing(query.board)
+        found = await self._copies.read_items(listing, lambda listing: listing.lookup(items))
+        return _json(messages.Lookup(query.board, listing.snapshot.version, found))
+
+    async def standings(self, request: web.Request) -> web.Response:
+        """One item's rank and score on each of its boards."""
+        item = messages.parse(request, messages.StandingsQuery).item
+        boards = list(await self._all_versions())
+        found = await self._standings.get(item, lambda: standings(self._reader.redis, boards, item))
+        if not found.boards:
+            raise web.HTTPNotFound(text=f"There is no item {item!r} on any board.")
+        return _json(found)
 
     async def item(self, request: web.Request) -> web.Response:
         """One item's counts, rank and open request."""
@@ -81,20 +113,31 @@ class Api:
         found = await self._items.get((query.board, query.item), lambda: self._reader.item(query.board, query.item))
         if found is None:
             raise web.HTTPNotFound(text=f"There is no item {query.item!r} on the board {query.board!r}.")
+        if query.board in await self._all_versions():
+            listing = await self._latest_listing(query.board)
+            found = await self._copies.read_rows(listing, partial(with_standing, found))
         return _json(found)
 
     async def needs(self, request: web.Request) -> web.Response:
         """The items that need more ratings."""
         query = messages.parse(request, messages.NeedsQuery)
         pages = await self._latest(query.board)
-        wanted = (query.board, query.offset, query.limit)
-        total, needs = await self._needs.get(wanted, lambda: self._reader.needs(*wanted))
-        return _json(messages.Needs(query.board, pages.required, total, needs))
+        if query.sort == "priority":
+            ordered = await self._planner.needs_by_priority(query.board, pages.version)
+            total = len(ordered)
+            needs = ordered[query.offset : query.offset + query.limit]
+        else:
+            wanted = (query.board, query.offset, query.limit)
+            total, needs = await self._needs.get(wanted, lambda: self._reader.needs(*wanted))
+        return _json(messages.Needs(query.board, pages.listing.snapshot.required, total, needs))
 
     async def plan(self, request: web.Request) -> web.Response:
         """Which items to spend a budget of ratings on."""
         query = messages.parse(request, messages.PlanQuery)
-        return _json(await self._planner.plan(query, await self._version(query.board)))
+        versions = await self._all_versions()
+        if not (boards := matching_boards(query.board, versions)):
+            raise _no_board(query.board)
+        return _json(await self._planner.plan(query, boards, max(versions[board] for board in boards)))
 
     async def events(self, request: web.Request) -> web.StreamResponse:
         """Ranking changes, as server-sent events."""
@@ -120,10 +163,29 @@ class Api:
         self._pages.held.setdefault((board, pages.version), pages)
         return pages
 
+    async def _latest_listing(self, board: str) -> Listing:
+        listing = (await self._latest(board)).listing
+        if listing.continues:
+            return listing
+        # Its pages owe nothing to the whole ranking, which has the unranked items and changes with no new version.
+        header = await self._headers.get(board, lambda: self._reader.whole_header(board))
+        return listing.reading(WholeRanking(self._reader.redis, header)) if header else listing
+
+    def _keep(self, pages: Pages) -> None:
+        """Whoever has read one page of a version may come back for any other."""
+        listing = pages.listing
+        self._pages.held[listing.snapshot.board, pages.version] = pages
+        if listing.whole and listing.continues:
+            self._copies.keep(listing.whole)
+
     def _read_pages(self, board: str) -> Pages:
-        if (snapshot := self._reader.snapshot(board)) is None:
+        if (listing := read_listing(self._reader.redis, board)) is None:
             raise _no_board(board)
-        return Pages(snapshot)
+        return Pages(listing)
+
+
+def _version_gone(asked: int | None, latest: int) -> web.HTTPConflict:
+    return web.HTTPConflict(text=f"Version {asked} is not kept. Start again from {latest}.")
 
 
 def _no_board(board: str) -> web.HTTPNotFound:

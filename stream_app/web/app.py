@@ -11,6 +11,7 @@ from stream_app.store.status import WorkerStatus
 from stream_app.web.api import Api
 from stream_app.web.connections import Connections
 from stream_app.web.guard import add_headers, guard
+from stream_app.web.messages import BODY_BYTES
 from stream_app.web.routes import ROUTES
 from stream_app.web.schemas import openapi
 
@@ -20,11 +21,15 @@ MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript
 
 def make_app(settings: Settings, probe: Callable[[], WorkerStatus] | None, connections: Connections) -> web.Application:
     api = Api(settings, probe)
-    app = web.Application(middlewares=[connections.middleware, guard(settings.http)])
+    app = web.Application(middlewares=[connections.middleware, guard(settings.http)], client_max_size=BODY_BYTES)
     app.on_response_prepare.append(add_headers)
     for route in ROUTES:
         path = route.path.replace("}", ":[^/]+}")  # aiohttp's own pattern for a name leaves out braces
-        app.router.add_get(path, getattr(api, route.name), name=route.name, allow_head=route.name != "events")
+        handler = getattr(api, route.name)
+        if route.method == "POST":
+            app.router.add_post(path, handler, name=route.name)
+        else:
+            app.router.add_get(path, handler, name=route.name, allow_head=route.name != "events")
     app.router.add_get("/openapi.json", _openapi)
     static = _static_files()
     app.router.add_get("/", static, name="dashboard")

@@ -42,6 +42,14 @@ class Cache(Generic[T]):
             await asyncio.wait(self._reading.values(), return_when=asyncio.FIRST_COMPLETED)
         return await asyncio.shield(self._start(key, read))
 
+    def keep(self, key: Hashable, read: Callable[[], T]) -> T | None:
+        """The answer, now kept for `seconds` more. If it is not here, this only starts reading it."""
+        if (answer := self.held.get(key)) is not None:
+            self.held[key] = answer
+        elif len(self._reading) < READS_AT_ONCE:
+            self._start(key, read)
+        return answer
+
     def _start(self, key: Hashable, read: Callable[[], T]) -> asyncio.Task[T]:
         if key not in self._reading:
             self._reading[key] = task = asyncio.create_task(in_thread(read))

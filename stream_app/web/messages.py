@@ -1,6 +1,6 @@
 """What the API is asked and what it answers. The OpenAPI document is made from these types."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from aiohttp.web import Request
@@ -9,9 +9,11 @@ from msgspec import Meta, Struct
 from stream_app import limits
 from stream_app.errors import BadInput
 from stream_app.events import Snapshot
-from stream_app.store.status import Need, Status
+from stream_app.store.status import ItemScore, Need, Status
 
 PAGE_ROWS = 1000
+LOOKUP_ITEMS = 1000
+BODY_BYTES = 4 * 2**20  # holds that many of the longest ids, however they are escaped
 BUDGET = 1_000_000
 RECENT_EVENTS = 200
 
@@ -26,6 +28,7 @@ class Query(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 Q = TypeVar("Q", bound=Query)
+B = TypeVar("B", bound=Struct)
 
 
 def parse(request: Request, kind: type[Q]) -> Q:
@@ -35,6 +38,13 @@ def parse(request: Request, kind: type[Q]) -> Q:
         return msgspec.convert({**request.match_info, **given}, kind, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"Bad parameter: {str(error).replace('$.', '')}.") from None
+
+
+async def parse_body(request: Request, kind: type[B]) -> B:
+    try:
+        return msgspec.json.decode(await request.read(), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadInput(f"Bad body: {str(error).replace('$.', '')}. {kind.__doc__}") from None
 
 
 class BoardsQuery(Query):
@@ -61,14 +71,31 @@ class ItemQuery(Query):
     item: Id
 
 
+class StandingsQuery(Query):
+    item: Id
+
+
+class LookupQuery(Query):
+    board: Id
+
+
+class LookupBody(Struct, forbid_unknown_fields=True):
+    """Send `{"items": [...]}` with up to 1,000 ids."""
+
+    items: Annotated[list[str | int], Meta(max_length=LOOKUP_ITEMS)]
+
+
 class NeedsQuery(Query):
     board: Id
+    sort: Annotated[
+        Literal["missing", "priority"], Meta(description="Fewest missing first, or where a rating is worth most.")
+    ] = "missing"
     offset: Offset = 0
     limit: Limit = 50
 
 
 class PlanQuery(Query):
-    board: Id
+    board: Annotated[Id, Meta(description="A board, or a glob for several, such as `genre:*`.")]
     budget: Annotated[int, Meta(ge=1, le=BUDGET, description="Ratings to spend.")]
 
 
@@ -85,14 +112,22 @@ class Boards(Struct):
 
 
 class Page(Snapshot):
-    """A snapshot with part of its `top`: the rows from `offset`, of `total` that can be read."""
+    """A snapshot whose `top` holds the rows from `offset`, of `total` in this version."""
 
     offset: int
     total: int
 
 
+class Lookup(Struct):
+    """The items in the order asked, with null for one that is not on the board."""
+
+    board: str
+    version: int
+    items: list[ItemScore | None]
+
+
 class Needs(Struct):
-    """Items with an open request, fewest missing first."""
+    """Items with an open request."""
 
     board: str
     required: int

@@ -1,33 +1,61 @@
-"""Plans over HTTP. One reads a whole board, so they are made one at a time, with a rest after a long one."""
+"""Plans and priorities over HTTP. They read whole boards, so they are made one at a time, with a rest after each."""
 
 import asyncio
 import math
 import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aiohttp.web import HTTPTooManyRequests
 from cachetools import LRUCache
-from msgspec.structs import replace
 
-from stream_app.settings import Ranking, Scale, Settings
+from stream_app.settings import Settings
 from stream_app.store.reader import Reader
+from stream_app.store.status import Need
 from stream_app.web.cache import in_thread
 from stream_app.web.messages import Ask, Plan, PlanQuery
+
+# ranking.plan is imported only when it is used: it needs SciPy, which a dashboard alone has no other use for.
+if TYPE_CHECKING:
+    from stream_app.ranking.plan import Candidates
 
 REST = 4  # times as long as the plan took, which keeps planning to a fifth of the process's time
 LONGEST_WAIT = 5.0
 KEPT_ROWS = 200_000
 
 
+class Answer(NamedTuple):
+    version: int
+    rows: list[Any]
+
+
 class Planner:
     def __init__(self, settings: Settings, reader: Reader) -> None:
         self._settings = settings
         self._reader = reader
-        self._latest: LRUCache[tuple[str, int], Plan] = LRUCache(KEPT_ROWS, _weight)
+        self._latest: LRUCache[Hashable, Answer] = LRUCache(KEPT_ROWS, _weight)
         self._making: asyncio.Task[None] | None = None
         self._rested_at = 0.0
 
-    async def plan(self, query: PlanQuery, version: int) -> Plan:
-        key = (query.board, query.budget)
+    async def plan(self, query: PlanQuery, boards: Sequence[str], version: int) -> Plan:
+        def asks() -> list[Ask]:
+            from stream_app.ranking.plan import plan_of
+
+            plan = plan_of(map(self._candidates, boards), query.budget)
+            return [Ask(request.item, request.ask) for request in plan.requests]
+
+        answer = await self._answer(("plan", query.board, query.budget), version, asks)
+        return Plan(query.board, answer.version, query.budget, answer.rows)
+
+    async def needs_by_priority(self, board: str, version: int) -> list[Need]:
+        def needs() -> list[Need]:
+            from stream_app.ranking.plan import needs_by_priority
+
+            return needs_by_priority(self._candidates(board), self._reader.missing(board))
+
+        return (await self._answer(("needs", board), version, needs)).rows
+
+    async def _answer(self, key: Hashable, version: int, work_out: Callable[[], list[Any]]) -> Answer:
         while True:
             kept = self._latest.get(key)
             if kept and kept.version >= version:
@@ -45,36 +73,26 @@ class Planner:
                 await asyncio.sleep(rest)
             else:
                 # A task of its own, so that a client that leaves does not free the turn while the thread still works.
-                self._making = asyncio.create_task(self._make(query, version))
+                self._making = asyncio.create_task(self._make(key, version, work_out))
                 await asyncio.shield(self._making)
 
-    async def _make(self, query: PlanQuery, version: int) -> None:
-        try:
-            asks = await in_thread(lambda: self._work_out(query))
-            self._latest[query.board, query.budget] = Plan(query.board, version, query.budget, asks)
-        finally:
-            self._making = None
-
-    def _work_out(self, query: PlanQuery) -> list[Ask]:
-        from stream_app.ranking.plan import plan_requests  # SciPy, which a dashboard alone has no other use for
-
+    async def _make(self, key: Hashable, version: int, work_out: Callable[[], list[Any]]) -> None:
         started = time.monotonic()
         try:
-            counts = self._reader.histograms(query.board)
-            plan = plan_requests(counts, *self._as_published(query.board), query.budget)
-            return [Ask(request.item, request.ask) for request in plan.requests]
+            self._latest[key] = Answer(version, await in_thread(work_out))
         finally:
             now = time.monotonic()
             self._rested_at = now + REST * (now - started)
+            self._making = None
 
-    def _as_published(self, board: str) -> tuple[Ranking, Scale]:
-        """The board's own settings: a dashboard alone may have been given no settings but Redis's address."""
-        ranking, snapshot = self._settings.ranking_of(board), self._reader.snapshot(board)
-        if snapshot is None:
-            return ranking, self._settings.scale
-        ranking = replace(ranking, model=snapshot.model, k=snapshot.k, min_ratings=snapshot.min_ratings)
-        return ranking, Scale(1, len(snapshot.scale))  # only the number of levels bears on a plan
+    def _candidates(self, board: str) -> "Candidates":
+        from stream_app.ranking.plan import Candidates, as_published
+
+        ranking = self._settings.ranking_of(board)
+        if snapshot := self._reader.snapshot(board):
+            ranking = as_published(ranking, snapshot)
+        return Candidates.of(board, ranking, self._reader.histograms(board))
 
 
-def _weight(plan: Plan) -> int:
-    return min(10 + len(plan.requests), KEPT_ROWS)
+def _weight(answer: Answer) -> int:
+    return min(10 + len(answer.rows), KEPT_ROWS)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from stream_app.store.status import ItemStatus
+from stream_app.store.status import ItemStandings, ItemStatus
 from stream_app.web import messages
 
 NO_BOARD = {404: "No such board"}
+TOO_MANY_PLANS = {429: "Too many plans"}
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,11 @@ class Route:
     returns: type | str  # a JSON document's type, or a media type
     query: type[messages.Query] | None = None
     failures: dict[int, str] = field(default_factory=dict)
+    body: type | None = None
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.body else "GET"
 
 
 ROUTES = [
@@ -28,10 +34,19 @@ ROUTES = [
         "board",
         messages.Page,
         messages.PageQuery,
-        {404: "No such board, or `around` names no readable row", 409: "`version` is gone"},
+        {404: "No such board, or `around` names no ranked item", 409: "`version` is gone"},
     ),
     Route("/api/boards/{board}/items/{item}", "item", ItemStatus, messages.ItemQuery, {404: "No such board or item"}),
-    Route("/api/boards/{board}/needs", "needs", messages.Needs, messages.NeedsQuery, NO_BOARD),
-    Route("/api/boards/{board}/plan", "plan", messages.Plan, messages.PlanQuery, NO_BOARD | {429: "Too many plans"}),
+    Route(
+        "/api/boards/{board}/lookup",
+        "lookup",
+        messages.Lookup,
+        messages.LookupQuery,
+        NO_BOARD | {413: "The body is too large"},
+        body=messages.LookupBody,
+    ),
+    Route("/api/boards/{board}/needs", "needs", messages.Needs, messages.NeedsQuery, NO_BOARD | TOO_MANY_PLANS),
+    Route("/api/boards/{board}/plan", "plan", messages.Plan, messages.PlanQuery, NO_BOARD | TOO_MANY_PLANS),
+    Route("/api/items/{item}", "standings", ItemStandings, messages.StandingsQuery, {404: "No board has the item"}),
     Route("/api/events", "events", "text/event-stream", messages.EventsQuery, {429: "Too many streams"}),
 ]

@@ -30,11 +30,11 @@ EVENTS = {str(event.__struct_config__.tag): event for _, _, events in CHANNELS.v
 
 @functools.cache
 def openapi() -> Document:
-    kinds = [Failure, *(route.returns for route in ROUTES if isinstance(route.returns, type))]
+    kinds = [Failure, *(kind for route in ROUTES for kind in (route.returns, route.body) if isinstance(kind, type))]
     return {
         "openapi": "3.1.0",
         "info": _info("Read-only. The bearer token is needed only if `http.token` is set."),
-        "paths": {route.path: {"get": _operation(route)} for route in ROUTES},
+        "paths": {route.path: {route.method.lower(): _operation(route)} for route in ROUTES},
         "components": {
             "schemas": msgspec.json.schema_components(kinds, ref_template=COMPONENT)[1],
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
@@ -48,11 +48,13 @@ def _operation(route: Route) -> Document:
     failures |= {} if probe else {401: "Wrong or missing token", 403: "Not a loopback name"}
     failures |= {503: "Redis cannot be read"} if route.path.startswith("/api/") else {}
     responses = {str(code): _response(text, Health if probe else Failure) for code, text in sorted(failures.items())}
+    body = {"requestBody": _response("JSON", route.body) | {"required": True}} if route.body else {}
     return {
         "operationId": route.name,
         "summary": getattr(Api, route.name).__doc__,
         "security": [] if probe else [{}, {"token": []}],
         "parameters": _parameters(route),
+        **body,
         "responses": {"200": _response("OK", route.returns), **responses},
     }
 

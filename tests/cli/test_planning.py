@@ -5,8 +5,8 @@ from urllib.request import urlopen
 import pytest
 from msgspec.structs import replace
 
-from stream_app.ranking.plan import plan_requests
-from stream_app.settings import Http, Ranking, Scale, load_settings
+from stream_app.ranking.plan import Candidates, plan_of
+from stream_app.settings import Http, Ranking, load_settings
 from stream_app.web.server import serve_in_thread
 
 MARKETPLACE = Path(__file__).parents[2] / "examples" / "marketplace.toml"
@@ -76,7 +76,7 @@ def test_mistakes_are_named(make_service, arguments, message):
 
 def test_the_order_of_the_items_changes_nothing():
     counts = dict.fromkeys("dcba", (0, 0, 1, 1, 1))
-    plan = plan_requests(counts, Ranking(k=1), Scale(), 6)
+    plan = plan_of([Candidates.of("all", Ranking(k=1), counts)], 6)
     assert [(request.item, request.ask) for request in plan.requests] == [("a", 2), ("b", 2), ("c", 1), ("d", 1)]
 
 
@@ -92,3 +92,48 @@ def test_the_marketplace_example_plans_a_category(make_service):
     arguments = "--config", MARKETPLACE, "--board", "category:kitchen", "--budget", 500
     plan = service.json("plan", write(service.folder, events), *arguments)
     assert {request["item"] for request in plan["requests"]} == {"B00ABC", "B00NEW"}
+
+
+def test_a_rating_that_helps_two_boards_is_worth_more_and_a_board_with_no_contest_gets_none():
+    alike = (0, 0, 3, 3, 3)
+    boards = [
+        Candidates.of("a", Ranking(k=1), dict.fromkeys(["both", "only a"], alike)),
+        Candidates.of("b", Ranking(k=1), dict.fromkeys(["both", "only b"], alike)),
+        Candidates.of("c", Ranking(k=2), {"alone": (0, 0, 0, 0, 1)}),
+    ]
+    plan = plan_of(boards, 300)
+    asks = {request.item: request.ask for request in plan.requests}
+    assert (len(plan.requests), sum(asks.values()), plan.k) == (3, 300, None)
+    # Worth falls as the evidence to the power 1.5, so twice the worth ends with 2^(2/3) times the evidence.
+    evidence = boards[0].judged().evidence[0]
+    assert (evidence + asks["both"]) / (evidence + asks["only a"]) == pytest.approx(2 ** (2 / 3), rel=0.02)
+    assert abs(asks["only a"] - asks["only b"]) <= 1
+
+
+def test_one_budget_goes_over_all_boards_of_a_pattern_and_needs_agree_with_it(make_service):
+    boards = ["all", "genre:{genre}", "genre:{second}"]
+    service = make_service(ranking={"k": 1, "model": "score"}, input={"boards": boards})
+    events = [event | {"genre": "a", "second": "b" if event["item"] == "close" else "a"} for event in EVENTS]
+    events += [{"item": "other", "rating": rating, "genre": "b", "second": "b"} for rating in STARS["close"]]
+    events += [{"item": "outside", "rating": 5}]
+    service.send(*events).start()
+
+    plan = service.json("plan", "--board", "genre:*", "--budget", 90)
+    assert plan == service.json("plan", write(service.folder, events), "--board", "genre:*", "--budget", 90)
+    asks = [{"item": request["item"], "ask": request["ask"]} for request in plan["requests"]]
+    assert (plan["boards"], sum(ask["ask"] for ask in asks)) == (["genre:a", "genre:b"], 90)
+    assert sorted(ask["item"] for ask in asks) == ["close", "other"]  # "sure" leaves no doubt in genre a
+    with urlopen(f"{service.url}/api/boards/genre:*/plan?budget=90") as response:
+        assert json.load(response)["requests"] == asks
+    assert "on each of 2 boards" in service.pundit("plan", "--board", "genre:*", "--budget", 90).stdout
+    for source in ([], ["ratings.jsonl"]):
+        result = service.pundit("plan", *source, "--board", "brand:*", "--budget", 90)
+        assert (result.returncode, "--board" in result.stderr) == (2, True)
+
+    needs = service.json("needs", "--sort", "priority")
+    priorities = [need["priority"] for need in needs["needs"]]
+    assert {need["item"]: need["missing"] for need in needs["needs"]} == service.needs()
+    assert priorities == sorted(priorities, reverse=True)
+    assert needs["needs"][0]["item"] == service.json("plan", "--budget", 1)["requests"][0]["item"]
+    with urlopen(f"{service.url}/api/boards/all/needs?sort=priority&offset=1") as response:
+        assert json.load(response) == needs | {"needs": needs["needs"][1:]}

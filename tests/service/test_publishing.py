@@ -119,7 +119,7 @@ def test_the_reading_commands(make_service):
     assert service.json("needs")["needs"] == [{"item": "\x1b[2Jnew", "missing": 1}]
     status = service.json("status")
     assert (status["records"], status["rejected"], status["ranker"]["state"]) == (5, {"malformed": 1}, "live")
-    for arguments in (["item", "007"], ["needs"], ["status"]):
+    for arguments in (["item", "007"], ["item", "007", "\x1b[2Jnew", "\x1b"], ["needs"], ["status"]):
         result = service.pundit(*arguments)
         assert (result.returncode, "\x1b" in result.stdout) == (0, False)
     for arguments, message in [(["item", "7"], "no item 7"), (["top", "--board", "x"], "Pick one with --board: all")]:

@@ -50,10 +50,10 @@ class Site:
         self.publisher.publish(draft, self.version)
         return self.version
 
-    def open(self, path, method="GET", **headers):
+    def open(self, path, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=15)
         self.stack.callback(connection.close)
-        connection.request(method, path, headers={name.replace("_", "-"): text for name, text in headers.items()})
+        connection.request(method, path, body, {name.replace("_", "-"): text for name, text in headers.items()})
         return connection.getresponse()
 
     def get(self, path, expect=200, **headers):
@@ -61,6 +61,9 @@ class Site:
         body = response.read().decode()
         assert response.status == expect, body
         return json.loads(body) if "json" in response.headers["Content-Type"] else body
+
+    def lookup(self, items, board="all", expect=200):
+        return self.get(f"/api/boards/{board}/lookup", expect, method="POST", body=json.dumps({"items": items}))
 
     def until(self, condition):
         deadline = time.monotonic() + 15

@@ -124,10 +124,10 @@ def test_mistakes_get_a_status_and_a_reason(site):
 def test_many_readers_share_one_read_of_a_version(site):
     site.publish(ITEMS)
     site.serve()
-    before = site.calls("get")
+    before = site.calls("mget")
     with ThreadPoolExecutor(10) as readers:
         list(readers.map(site.get, [f"/api/boards/all?offset={offset}" for offset in range(100)]))
-    assert site.calls("get") - before == 1
+    assert site.calls("mget") - before == 1
 
 
 def test_a_plan_spends_its_budget_where_the_top_is_in_doubt(site):

@@ -51,8 +51,8 @@ def example(service, name, *arguments):
     return subprocess.run(command, env=environment(service), capture_output=True, text=True, check=True)
 
 
-def fetch(url):
-    with urlopen(url) as response:
+def fetch(url, body=None):
+    with urlopen(url, body) as response:
         return json.load(response)
 
 
@@ -74,9 +74,11 @@ def test_real_output_follows_the_published_schemas(ranked):
 
     openapi = fetch(f"{ranked.url}/openapi.json")
     for path, operations in openapi["paths"].items():
-        if content := operations["get"]["responses"]["200"]["content"].get("application/json"):
+        ((method, operation),) = operations.items()
+        if content := operation["responses"]["200"]["content"].get("application/json"):
             url = ranked.url + path.format(board="all", item="fair") + ("?budget=3" if "plan" in path else "")
-            jsonschema.validate(fetch(url), content["schema"] | {"components": openapi["components"]})
+            body = b'{"items": ["fair", "absent"]}' if method == "post" else None
+            jsonschema.validate(fetch(url, body), content["schema"] | {"components": openapi["components"]})
 
 
 def test_the_dashboard_command_serves_what_a_stopped_worker_left(ranked):

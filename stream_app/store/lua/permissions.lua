@@ -15,5 +15,6 @@ for _, text in ipairs(calls) do
   for word in string.gmatch(text, '%S+') do words[#words + 1] = word end
   if not redis.acl_check_cmd(words[1], key, unpack(words, 2)) then denied[#denied + 1] = words[1] end
 end
+if not redis.acl_check_cmd('RENAME', key, key) then denied[#denied + 1] = 'RENAME' end
 if not redis.acl_check_cmd('TIME') then denied[#denied + 1] = 'TIME' end
 return denied

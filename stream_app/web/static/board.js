@@ -12,6 +12,7 @@ export function drawRanking({ page, found, search, changes, now }) {
   const moves = latestMoves(changes, now);
   setChildren("rows", rows.map((row) => rankingRow(row, page, axis, moves.get(row.item))));
   $("table").hidden = rows.length === 0;
+  $("table").classList.toggle("by-score", page?.model === "score");
   $("pager").hidden = rows.length === 0 || rows.length === page.total;
   setText("meaning", page ? meaning(page) : "");
   setText("note", note(page, found, search));
@@ -24,6 +25,7 @@ export function drawRanking({ page, found, search, changes, now }) {
 }
 
 function meaning(page) {
+  if (page.model === "score") return "The score is an item's mean, drawn towards the board's when it has few ratings.";
   const subject = page.model === "confidence" ? "the item's true mean is" : "one more rating of the item would rank";
   return `The probability that ${subject} in the top ${whole(page.k)}.`;
 }
@@ -32,7 +34,7 @@ function note(page, found, search) {
   if (!page) return "Nothing is published for this board yet. It appears once a worker has read its ratings.";
   if (found && !found.row) return `“${found.item}” has ${plural(found.ratings, "rating")}${whyNoRow(found, page)}`;
   if (page.top.length) return "";
-  if (search) return `No ranked item matches “${search}”. An exact id finds any item.`;
+  if (search) return `No item near the top matches “${search}”. An exact id finds any item.`;
   if (!page.ratings) return "No ratings yet. Send some with “pundit send FILE”.";
   const [closest] = page.closest;
   const lead = closest ? ` “${closest[0]}” is closest, with ${whole(closest[1])}.` : "";
@@ -43,7 +45,8 @@ function whyNoRow(found, page) {
   const mean = found.mean === null ? "" : ` with a mean of ${found.mean.toFixed(2)}`;
   if (found.hidden) return `${mean}. It is hidden.`;
   if (found.ratings < page.min_ratings) return `${mean}. It needs ${whole(page.min_ratings)} to be ranked.`;
-  return `${mean}. It ranks below the rows that are kept.`;
+  if (!found.rank) return `${mean}. Its rank is not worked out yet.`;
+  return `${mean}. It ranks ${whole(found.rank)}, with a score of ${found.score.toFixed(2)}.`;
 }
 
 function latestMoves(changes, now) {
@@ -60,7 +63,8 @@ function rankingRow(row, page, axis, move) {
     {},
     element("td.rank", {}, element("b", {}, whole(row.rank)), move?.to === row.rank ? movement(move) : ""),
     element("th.item", { scope: "row" }, name(row.item)),
-    element("td.probability", {}, element("div", {}, element("b", {}, percent(row.probability)), meter(row.probability))),
+    element("td.score", {}, element("b", {}, row.score?.toFixed(2) ?? "–")),
+    element("td.probability", {}, row.probability === null ? "" : chance(row.probability)),
     element("td.spread", {}, histogram(row.counts, page.scale)),
     element(
       "td.mean",
@@ -77,6 +81,7 @@ function rankingRow(row, page, axis, move) {
   );
 }
 
+const chance = (probability) => element("div", {}, element("b", {}, percent(probability)), meter(probability));
 const meter = (share) => element("span.meter", { "--share": share });
 
 function histogram(counts, scale) {

@@ -1,0 +1,172 @@
+"""Reads for any item of a million-item board, and what keeping every rank costs ingest."""
+
+import argparse
+import json
+import random
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
+import polars as pl
+
+from benchmarks.http import ITEMS, RATE, Client, beside, dashboard_alone, ingest, rating
+from benchmarks.meters import Reading, Run
+from benchmarks.ratings import made_up_ratings
+from benchmarks.rig import PATIENCE_SECONDS, Rig, Topic, rig
+from benchmarks.timing import duration, race, report
+from stream_app.embedded.demo import running_demo
+from stream_app.embedded.processes import Child
+from stream_app.settings import Settings, environment_for
+from stream_app.store.reader import Reader
+
+BOARD_ITEMS = ITEMS["large"]
+LOOKED_UP = 200
+RANKING = {"model": "score", "requests": False}  # every item is ranked, and nothing else takes the ranker's time
+
+# The production worker, but its ranker starts without waiting for the backlog, so that it works while ingest runs flat
+# out. `patch.object` fails if a name has changed.
+WORKER = """
+from unittest.mock import patch
+from stream_app.cli.main import main
+from stream_app.ranking.ranker import Ranker
+from stream_app.ranking.whole import WholeRankings
+patch.object(Ranker, "_catch_up", lambda *_: True).start()
+if not {every_rank}:
+    patch.object(WholeRankings, "note_refresh", lambda *_: None).start()
+main()
+"""
+
+
+class Upkeep(NamedTuple):
+    run: Run
+    intervals: list[float]  # seconds between one whole ranking and the next
+    bytes_an_item: float  # the most that whole rankings took of Redis at one time
+
+
+def look_up(client: Client, items: list[str]) -> Callable[[], bytes]:
+    return partial(client.request, "POST", "/api/boards/large/lookup", json.dumps({"items": items}))
+
+
+def time_reads(server: str, client: Client, seconds: float) -> None:
+    """Every lookup is of new ids, and the run spans several whole rankings."""
+    chance = random.Random(3)
+    first_page = partial(client.get, "/api/boards/large")
+    last_page = partial(client.get, f"/api/boards/large?offset={BOARD_ITEMS - 50}")
+    times: list[list[float]] = [[], [], []]
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        items = [f"i{item}" for item in chance.sample(range(BOARD_ITEMS), LOOKED_UP)]
+        reads = list(zip(times, [first_page, look_up(client, items), last_page], strict=True))
+        for taken, read in chance.sample(reads, len(reads)):
+            taken += race(read, runs=1)
+        time.sleep(0.01)
+    assert [found["item"] for found in json.loads(look_up(client, items)())["items"]] == items
+    assert json.loads(last_page())["top"][-1]["rank"] == BOARD_ITEMS
+
+    for name, taken in zip(["first page", f"lookup of {LOOKED_UP} ids", "last page"], times, strict=True):
+        cells = []
+        for average in (statistics.median, statistics.mean):
+            cells += duration(average(taken)), f"{average(taken) / average(times[0]):.2f}"
+        report(f"{server}: {name}", *cells, duration(statistics.quantiles(taken, n=100)[-1]))
+
+
+def measure_reads(seconds: float) -> None:
+    chance = random.Random(1)
+    settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
+    with running_demo(settings) as demo:
+        demo.send(rating("large", item, chance.randint(1, 5)) for item in range(BOARD_ITEMS))
+        demo.settle()
+        report(f"Under {RATE:,} ratings/s", "Median", "To the first page", "Mean", "To it", "99th percentile")
+        report(*["---"] * 6)
+        with beside(ingest, demo.settings, ["large"], RATE):
+            time.sleep(3)
+            records = demo.reader.status().records
+            time_reads("A worker", Client(demo.settings.http.port), seconds)
+            with dashboard_alone(demo.settings) as client:
+                time_reads("`pundit dashboard`", client, seconds)
+            assert demo.reader.status().records > records + RATE * seconds, "ingest ran at under half of its rate"
+    print("\nGoal: at most 5 times the first page.\n")
+
+
+def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
+    """From when the board has all of its items until Redis has the last rating."""
+    settings = servers.new_run(topic, ranking=RANKING)
+    reader = Reader(settings)
+    seen_at = {}
+    sizes = [0]
+
+    def stored() -> int:
+        return sum(reader.offsets().values())
+
+    def has_every_item() -> bool:
+        snapshot = reader.snapshot("all")
+        return bool(snapshot) and snapshot.items == BOARD_ITEMS
+
+    command = [sys.executable, "-c", WORKER.format(every_rank=every_rank), "worker"]
+    worker = Child(command, servers.folder / "worker.log", cwd=servers.folder, env=environment_for(settings))
+    try:
+        worker.wait_until(has_every_item, PATIENCE_SECONDS)
+        start = Reading.take(worker, servers.kafka.child, servers.redis.child)
+        first = stored()
+        while stored() < topic.events:
+            worker.require_alive()
+            if header := reader.whole_header("all"):
+                seen_at.setdefault(header.key, time.monotonic())
+            keys = [*seen_at, reader.keys.staging][-4:]
+            sizes.append(sum(servers.client.memory_usage(key, samples=200) or 0 for key in keys))
+            time.sleep(0.2)
+        end = Reading.take(worker, servers.kafka.child, servers.redis.child)
+    finally:
+        worker.kill()
+    assert (len(seen_at) > 1) if every_rank else not seen_at, "the run was too short, or a patch had no effect"
+    intervals = [after - before for before, after in pairwise(seen_at.values())]
+    return Upkeep(Run.between(start, end, topic.events - first), intervals, max(sizes) / BOARD_ITEMS)
+
+
+def measure_upkeep(events: int, runs: int) -> None:
+    ratings = made_up_ratings(events, BOARD_ITEMS)
+    is_first = pl.col("item").is_first_distinct()
+    results: dict[bool, list[Upkeep]] = {False: [], True: []}
+    with rig() as servers:
+        topic = servers.fill("ratings", pl.concat([ratings.filter(is_first), ratings.filter(~is_first)]))
+        for _ in range(runs):  # in turns, so that a noisy minute falls on both
+            for every_rank, done in results.items():
+                done.append(time_ingest(servers, topic, every_rank))
+
+    report("The ranker keeps", "Events/s", "Range", "Worker µs an event", "Redis µs")
+    report(*["---"] * 5)
+    medians = []
+    for name, done in zip(["The first rows only", "Every rank"], results.values(), strict=True):
+        run = Run.median([each.run for each in done])
+        rates = [each.run.rate for each in done]
+        costs = f"{run.engine_cpu:.2f}", f"{run.redis_cpu:.2f}"
+        report(name, f"{run.rate:,.0f}", f"{min(rates):,.0f} to {max(rates):,.0f}", *costs)
+        medians.append(run)
+    without, kept = medians
+    print(f"\nEvery rank costs {1 - kept.rate / without.rate:.1%} of the rate. Goal: under 10%.")
+    print(f"It adds {kept.cpu / without.cpu - 1:.1%} to the CPU of the worker and Redis.")
+    longest = max(interval for each in results[True] for interval in each.intervals)
+    print(f"Whole rankings came at most {longest:.1f} s apart.")
+    print(f"They took at most {max(each.bytes_an_item for each in results[True]):.0f} bytes an item of Redis.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=["reads", "upkeep"], default=["reads", "upkeep"])
+    parser.add_argument("--seconds", type=float, default=30, help="of reads from each server")
+    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--runs", type=int, default=3, help="of ingest, with and without every rank")
+    options = parser.parse_args()
+    if "reads" in options.parts:
+        measure_reads(options.seconds)
+    if "upkeep" in options.parts:
+        measure_upkeep(options.events, options.runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+from stream_app.ranking.schedule import Schedule
+
+
+def after_one_batch(seconds, cpu_seconds):
+    schedule = Schedule()
+    schedule.add("board", deadline=9)
+    assert schedule.start(0, most=10) == ["board"]
+    assert not schedule.idle
+    schedule.finish(seconds, cpu_seconds)
+    assert schedule.idle
+    return schedule
+
+
+def test_cheap_work_is_done_again_soon():
+    schedule = after_one_batch(0.01, cpu_seconds=0.001)
+    schedule.add("board", deadline=9)
+    assert schedule.start(0.1, most=10) == ["board"]
+
+
+def test_costly_work_waits_as_long_as_its_first_deadline_allows():
+    schedule = after_one_batch(2, cpu_seconds=1)
+    schedule.add("board", deadline=11)
+    schedule.add("board", deadline=15)
+    assert schedule.start(8, most=10) == []
+    assert schedule.start(9, most=10) == ["board"]
+
+
+def test_a_hurry_takes_the_most_urgent_whatever_the_cost():
+    schedule = after_one_batch(2, cpu_seconds=1)
+    for board, deadline in [("late", 30), ("soon", 10), ("next", 20)]:
+        schedule.add(board, deadline)
+    assert schedule.start(2, most=2, hurry=True) == ["soon", "next"]
