@@ -69,7 +69,7 @@ def test_dropping_the_hopeless_leaves_the_leaders_right():
 def test_a_crowd_of_long_shots_still_takes_its_share_of_the_places():
     rng = np.random.default_rng(6)
     crowd = np.unique(rng.multinomial(rng.integers(300, 900, 12_000), [0.4, 0.6]), axis=0)
-    known = [[1e6 * (1 - mean), 1e6 * mean] for mean in (0.702, 0.706, 0.71)]
+    known = [[1e6 * (1 - mean), 1e6 * mean] for mean in (0.698, 0.702, 0.706)]
     counts = np.vstack([known, crowd])
     probability = confidence(counts, 5, prior=[5, 5]).probability
     assert len(crowd) > 8000
