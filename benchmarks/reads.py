@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import count
 from typing import NamedTuple
 
 import msgspec
@@ -19,8 +19,9 @@ from benchmarks.meters import Reading, Run
 from benchmarks.ratings import made_up_ratings
 from benchmarks.rig import PATIENCE_SECONDS, Rig, Topic, rig
 from benchmarks.timing import duration, race, report
-from stream_app.embedded.demo import running_demo
+from stream_app.embedded.demo import Demo, running_demo
 from stream_app.embedded.processes import Child
+from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
 
@@ -44,7 +45,6 @@ main()
 
 class Upkeep(NamedTuple):
     run: Run
-    intervals: list[float]  # seconds between one whole ranking and the next
     bytes_an_item: float  # the most that whole rankings took of Redis at one time
 
 
@@ -75,6 +75,25 @@ def time_reads(server: str, client: Client, seconds: float) -> None:
         report(f"{server}: {name}", *cells, duration(statistics.quantiles(taken, n=100)[-1]))
 
 
+def longest_lag(demo: Demo, client: Client, seconds: float) -> float:
+    """From sending a new item's first rating, a low one, until a lookup has the item."""
+    sender = Sender(demo.settings.kafka)
+    sent_at: dict[str, float] = {}
+    lags = []
+    end = time.monotonic() + seconds
+    for number in count(BOARD_ITEMS):
+        if time.monotonic() < end:
+            sent_at[f"i{number}"] = time.monotonic()
+            sender.send_all(demo.settings.kafka.ratings_topic, [rating("large", number, 1)])
+            sender.flush()
+        found = filter(None, json.loads(look_up(client, list(sent_at))())["items"])
+        lags += [time.monotonic() - sent_at.pop(each["item"]) for each in found]
+        if not sent_at:
+            break
+        time.sleep(0.1)
+    return max(lags)
+
+
 def measure_reads(seconds: float) -> None:
     chance = random.Random(1)
     settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
@@ -90,14 +109,16 @@ def measure_reads(seconds: float) -> None:
             with dashboard_alone(demo.settings) as client:
                 time_reads("`pundit dashboard`", client, seconds)
             assert demo.reader.status().records > records + RATE * seconds, "ingest ran at under half of its rate"
-    print("\nGoal: at most 5 times the first page.\n")
+            lag = longest_lag(demo, Client(demo.settings.http.port), seconds)
+    print("\nGoal: at most 5 times the first page.")
+    print(f"A new item was in lookups within {lag:.1f} s. Goal: {10 * settings.ranking.max_wait:.0f} s.\n")
 
 
 def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
     """From when the board has all of its items until Redis has the last rating."""
     settings = servers.new_run(topic, ranking=RANKING)
     reader = Reader(settings)
-    seen_at = {}
+    keys = {reader.keys.staging}
     sizes = [0]
 
     def stored() -> int:
@@ -116,16 +137,14 @@ def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
         while stored() < topic.events:
             worker.require_alive()
             if header := reader.whole_header("all"):
-                seen_at.setdefault(header.key, time.monotonic())
-            keys = [*seen_at, reader.keys.staging][-4:]
+                keys.add(header.key)
             sizes.append(sum(servers.client.memory_usage(key, samples=200) or 0 for key in keys))
             time.sleep(0.2)
         end = Reading.take(worker, servers.kafka.child, servers.redis.child)
     finally:
         worker.kill()
-    assert (len(seen_at) > 1) if every_rank else not seen_at, "the run was too short, or a patch had no effect"
-    intervals = [after - before for before, after in pairwise(seen_at.values())]
-    return Upkeep(Run.between(start, end, topic.events - first), intervals, max(sizes) / BOARD_ITEMS)
+    assert (len(keys) > 2) if every_rank else (len(keys) == 1), "the run was too short, or a patch had no effect"
+    return Upkeep(Run.between(start, end, topic.events - first), max(sizes) / BOARD_ITEMS)
 
 
 def measure_upkeep(events: int, runs: int) -> None:
@@ -150,9 +169,9 @@ def measure_upkeep(events: int, runs: int) -> None:
     without, kept = medians
     print(f"\nEvery rank costs {1 - kept.rate / without.rate:.1%} of the rate. Goal: under 10%.")
     print(f"It adds {kept.cpu / without.cpu - 1:.1%} to the CPU of the worker and Redis.")
-    longest = max(interval for each in results[True] for interval in each.intervals)
-    print(f"Whole rankings came at most {longest:.1f} s apart.")
-    print(f"They took at most {max(each.bytes_an_item for each in results[True]):.0f} bytes an item of Redis.")
+    print(
+        f"Whole rankings took at most {max(each.bytes_an_item for each in results[True]):.0f} bytes an item of Redis."
+    )
 
 
 def main() -> None:

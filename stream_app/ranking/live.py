@@ -33,6 +33,7 @@ class LiveBoard:
         self._namespace, self._hidden = settings.namespace, hidden
         self._heard: dict[str, str] = {}  # item to its counts as JSON, or to "" if it left
         self._plan: dict[str, float] | None = None
+        self._replaced_key: str | None = None  # of the last whole ranking but one, which is about to expire
 
     def hear(self, update: BoardUpdate, now: float) -> None:
         self._heard.update(zip(update.counts[::2], update.counts[1::2], strict=True))
@@ -80,12 +81,19 @@ class LiveBoard:
 
     def replace_whole(self, draft: Draft, header: WholeHeader, version: int) -> None:
         """Draft the change to the whole ranking that is staged."""
-        draft.whole_ranking(self.board.name, header, self.whole_header)
+        last = self.whole_header
+        self._replaced_key = last.key if last and last.key != header.key else None
+        draft.whole_ranking(self.board.name, header, self._replaced_key)
         self.whole_header = header
         # Pages past the snapshot's rows change with it, and all pages of one version must come from one ranking.
         if self.published and self.published.ranked > len(self.published.top):
             self.published = msgspec.structs.replace(self.published, version=version, at=timestamp())
             draft.snapshot(self.published, reordered=False)
+
+    def free_replaced(self, draft: Draft) -> None:
+        if self._replaced_key:
+            draft.free(self._replaced_key)
+            self._replaced_key = None
 
     def _event(self, snapshot: Snapshot) -> RankingChanged:
         top = snapshot.top[: snapshot.n]

@@ -34,10 +34,13 @@ class Packer:
         ranked = engine.whole_ranking(self._by_id)
         is_unranked = shown.copy()
         is_unranked[ranked] = False
-        slots = np.concatenate([ranked, self._by_id[is_unranked[self._by_id]]])
+        unranked = self._by_id[is_unranked[self._by_id]]
+        scores = engine.scores()
+        by_score = np.argsort(-scores[unranked], kind="stable")  # like items side by side compress best
+        slots = np.concatenate([ranked, unranked[by_score]])
         probabilities = engine.probabilities()[slots].round(12)
         items = self._ids.gather(slots).to_list()
-        columns = Columns(items, engine.scores()[slots], probabilities, engine.counts[slots])
+        columns = Columns(items, scores[slots], probabilities, engine.counts[slots])
         return pack(self._key_prefix, columns, self._checksums[slots], len(ranked))
 
     def _learn_ids(self, size: int) -> None:

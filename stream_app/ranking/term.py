@@ -64,7 +64,7 @@ class Term:
 
     def _load(self) -> None:
         draft = Draft(self.reader.redis)
-        draft.drop_staged()  # by a ranker that stopped halfway
+        draft.free(self.reader.keys.staging)  # in case the last ranker stopped halfway
         self._publish(draft, self.publisher.version)
         announced = self.publisher.announced()
         for name in {*self.settings.input.fixed_boards, *self._feed.boards(), *self.reader.boards()}:

@@ -18,7 +18,7 @@ from stream_app.store.publisher import DRAFT_ROWS, Draft
 from stream_app.store.whole_format import Packed
 
 BOARDS_A_BATCH = 50  # copying that many takes the ranker a few milliseconds
-LAG = 9  # times `max_wait` after a refresh, which has itself taken up to one
+LAG = 8  # times `max_wait` after a refresh. Of the ten that are promised, the refresh takes one, and one is spare.
 HURRIED_WAIT_SECONDS = 0.02
 
 
@@ -64,6 +64,8 @@ class WholeRankings:
                 self._unwritten.popleft()
             elif fields:
                 draft.stage(fields)
+                if fields:  # it is large, so Redis should not hold three of its kind
+                    live.free_replaced(draft)
             else:
                 live.replace_whole(draft, header, version)
         if not self._unwritten:

@@ -61,13 +61,13 @@ class Draft:
             self.rows += len(value) // BYTES_A_ROW + 1
         self._in_runs("HSET", self.keys.staging, arguments)
 
-    def drop_staged(self) -> None:
-        self.commands.append(["UNLINK", self.keys.staging])
+    def free(self, key: str) -> None:
+        self.commands.append(["UNLINK", key])
 
-    def whole_ranking(self, board: str, header: WholeHeader, replaced: WholeHeader | None) -> None:
+    def whole_ranking(self, board: str, header: WholeHeader, replaced_key: str | None) -> None:
         """Put what has been staged in place."""
-        if replaced:
-            self.commands.append(["PEXPIRE", replaced.key, GRACE_MS])
+        if replaced_key:
+            self.commands.append(["PEXPIRE", replaced_key, GRACE_MS])
         if header.items:
             self.commands.append(["RENAME", self.keys.staging, header.key])
         self.commands.append(["SET", self.keys.whole + board, msgspec.json.encode(header)])

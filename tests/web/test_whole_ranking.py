@@ -182,6 +182,17 @@ def test_bad_lookups_are_named(site):
     site.get("/api/boards/all/lookup", 405)
 
 
+def test_redis_holds_at_most_two_of_a_large_ranking(site, monkeypatch):
+    monkeypatch.setattr(publisher, "BYTES_A_ROW", 1)
+    board = SteppedBoard(site)
+    for seed in (1, 2, 1, 3):  # a ranking that comes back has its earlier key
+        board.refresh(histograms(numbered(600), random.Random(seed)))
+        while not board.wholes.settled:
+            board.write_a_piece()
+            assert len(ranking_keys(site)) <= 2
+        assert read_listing(site.redis, "all").rows(500, 1)[0].item == board.true_rows()[500].item
+
+
 def test_a_deposed_ranker_cannot_finish_and_the_next_frees_what_it_began(site, monkeypatch):
     board = SteppedBoard(site).refresh(histograms(numbered(600), random.Random(5))).settle()
     published = Reader(site.settings).whole_header("all")
