@@ -10,7 +10,7 @@ import polars as pl
 from core import Board
 from core.arrays import Flags
 from stream_app.ranking.board import ItemBoard, Slots, in_id_order
-from stream_app.store.whole_format import Checksums, Columns, Packed, checksums_of, pack
+from stream_app.store.whole_format import Checksums, Items, Packed, checksums_of, pack
 
 IDS_A_STEP = 20_000  # no other thread runs during a step
 
@@ -38,10 +38,8 @@ class Packer:
         scores = engine.scores()
         by_score = np.argsort(-scores[unranked], kind="stable")  # like items side by side compress best
         slots = np.concatenate([ranked, unranked[by_score]])
-        probabilities = engine.probabilities()[slots].round(12)
-        items = self._ids.gather(slots).to_list()
-        columns = Columns(items, scores[slots], probabilities, engine.counts[slots])
-        return pack(self._key_prefix, columns, self._checksums[slots], len(ranked))
+        items = Items(self._ids, self._checksums, scores, engine.probabilities().round(12), engine.counts)
+        return pack(self._key_prefix, items, slots, len(ranked))
 
     def _learn_ids(self, size: int) -> None:
         if size == len(self._ids):

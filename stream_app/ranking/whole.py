@@ -18,7 +18,7 @@ from stream_app.store.publisher import DRAFT_ROWS, Draft
 from stream_app.store.whole_format import Packed
 
 BOARDS_A_BATCH = 50  # copying that many takes the ranker a few milliseconds
-LAG = 8  # times `max_wait` after a refresh. Of the ten that are promised, the refresh takes one, and one is spare.
+LAG = 8.5  # times `max_wait` after a refresh. Of the ten that are promised, the refresh takes one; the rest is spare.
 HURRIED_WAIT_SECONDS = 0.02
 
 

@@ -12,7 +12,7 @@ An id is thus stored once, among neighbours whose figures are alike, which is wh
 import math
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +20,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from stream_app.store.status import WholeHeader
+
+if TYPE_CHECKING:
+    import polars as pl
 
 PAGE_SIZE = 512
 BUCKET_SIZE = 128  # on average
@@ -45,6 +48,16 @@ class Columns(NamedTuple):
     counts: Floats  # item × level
 
 
+class Items(NamedTuple):
+    """All that a board has had, in any one order."""
+
+    ids: "pl.Series"
+    checksums: Checksums
+    scores: Floats
+    probabilities: Floats
+    counts: Floats
+
+
 class Packed(NamedTuple):
     header: WholeHeader
     fields: dict[str, bytes]
@@ -62,26 +75,37 @@ def details_type(count_type: str, levels: int) -> np.dtype[np.void]:
     return np.dtype([("probability", "<f8"), ("counts", count_type, (levels,))])
 
 
-def pack(key_prefix: str, columns: Columns, checksums: Checksums, ranked: int) -> Packed:
-    """The ranking of these items, in this order. Its key is named by its contents, so equal rankings have one key."""
-    size, levels = columns.counts.shape
-    count_unit = 1 if (columns.counts == np.rint(columns.counts)).all() else 1000
-    counts = np.rint(columns.counts * count_unit)
-    count_type = np.min_scalar_type(int(counts.max(initial=0))).str
-    details = np.empty(size, details_type(count_type, levels))
-    details["probability"] = columns.probabilities
+def pack(key_prefix: str, items: Items, order: Places, ranked: int) -> Packed:
+    """The ranking of the items at these indices. Its key is named by its contents, so equal rankings have one key."""
+    counts, count_unit = _whole_numbers(items.counts)
+    levels = counts.shape[1]
+    details = np.empty(len(counts), details_type(counts.dtype.str, levels))
+    details["probability"] = items.probabilities
     details["counts"] = counts
 
-    buckets = math.ceil(size / BUCKET_SIZE)
-    fields = _index(checksums, buckets)
-    for number, first in enumerate(range(0, size, PAGE_SIZE)):
+    details = details.take(order)
+    ids = items.ids.gather(order)
+    scores = items.scores.take(order)
+    buckets = math.ceil(len(order) / BUCKET_SIZE)
+    fields = _index(items.checksums.take(order), buckets)
+    for number, first in enumerate(range(0, len(order), PAGE_SIZE)):
         rows = slice(first, first + PAGE_SIZE)
-        page = Page(columns.items[rows], columns.scores[rows].tolist())
+        page = Page(ids.slice(first, PAGE_SIZE).to_list(), scores[rows].tolist())
         fields[f"page:{number}"] = zlib.compress(msgspec.json.encode(page), COMPRESSION_LEVEL)
         fields[f"details:{number}"] = zlib.compress(details[rows].tobytes(), COMPRESSION_LEVEL)
 
     key = f"{key_prefix}:{_digest(fields)}"
-    return Packed(WholeHeader(key, size, ranked, PAGE_SIZE, buckets, levels, count_type, count_unit), fields)
+    header = WholeHeader(key, len(order), ranked, PAGE_SIZE, buckets, levels, counts.dtype.str, count_unit)
+    return Packed(header, fields)
+
+
+def _whole_numbers(counts: Floats) -> tuple[NDArray[np.unsignedinteger[Any]], int]:
+    """In the smallest type that holds them, and what a count of one has become. Fractions are in thousandths."""
+    most = counts.max(initial=0)
+    whole = counts.astype(np.min_scalar_type(math.ceil(most)))
+    if np.array_equal(whole, counts):
+        return whole, 1
+    return np.rint(counts * 1000).astype(np.min_scalar_type(math.ceil(most * 1000))), 1000
 
 
 def _index(checksums: Checksums, buckets: int) -> dict[str, bytes]:
