@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 REST = 4  # times as long as the plan took, which keeps planning to a fifth of the process's time
 LONGEST_WAIT = 5.0
 KEPT_ROWS = 200_000
+NEEDS_SECONDS = 2.0  # requests are written after their snapshot, so its version does not tell when they change
 
 
 class Answer(NamedTuple):
     version: int
     rows: list[Any]
+    made_at: float
 
 
 class Planner:
@@ -53,12 +55,15 @@ class Planner:
 
             return needs_by_priority(self._candidates(board), self._reader.missing(board))
 
-        return (await self._answer(("needs", board), version, needs)).rows
+        made_since = time.monotonic() - NEEDS_SECONDS
+        return (await self._answer(("needs", board), version, needs, made_since)).rows
 
-    async def _answer(self, key: Hashable, version: int, work_out: Callable[[], list[Any]]) -> Answer:
+    async def _answer(
+        self, key: Hashable, version: int, work_out: Callable[[], list[Any]], made_since: float = -math.inf
+    ) -> Answer:
         while True:
             kept = self._latest.get(key)
-            if kept and kept.version >= version:
+            if kept and kept.version >= version and kept.made_at >= made_since:
                 return kept
             rest = self._rested_at - time.monotonic()
             if self._making:
@@ -79,7 +84,8 @@ class Planner:
     async def _make(self, key: Hashable, version: int, work_out: Callable[[], list[Any]]) -> None:
         started = time.monotonic()
         try:
-            self._latest[key] = Answer(version, await in_thread(work_out))
+            rows = await in_thread(work_out)
+            self._latest[key] = Answer(version, rows, time.monotonic())
         finally:
             now = time.monotonic()
             self._rested_at = now + REST * (now - started)

@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from stream_app.store.layout import ensure_layout
+from stream_app.store.publisher import Draft
 from stream_app.store.reader import Reader
 from stream_app.web import planner
 
@@ -144,6 +145,22 @@ def test_a_plan_spends_its_budget_where_the_top_is_in_doubt(site):
     assert site.calls("hscan") == scans
     version = site.publish([])
     site.until(lambda: site.get("/api/boards/all/plan?budget=30")["version"] == version)
+
+
+def test_needs_by_priority_follow_requests_that_change_with_no_new_version(site, monkeypatch):
+    monkeypatch.setattr(planner, "NEEDS_SECONDS", 0.1)
+    version = site.publish([], missing={"a": 38, "closed": 1})
+    store_counts(site, {"a": [0, 0, 1, 2, 1], "opened": [0, 0, 1, 1, 1], "closed": [0, 0, 41, 0, 0]})
+    site.serve()
+
+    def missing():
+        return {need["item"]: need["missing"] for need in site.get("/api/boards/all/needs?sort=priority")["needs"]}
+
+    assert missing() == {"a": 38, "closed": 1}
+    draft = Draft(site.redis)
+    draft.requests("all", {"a": 37, "opened": 38}, {}, ["closed"])
+    site.publisher.publish(draft, version)
+    site.until(lambda: missing() == {"a": 37, "opened": 38})
 
 
 def test_plans_are_made_one_at_a_time(site, monkeypatch):

@@ -26,8 +26,9 @@ export function drawRanking({ page, found, search, changes, now }) {
 
 function meaning(page) {
   if (page.model === "score") return "The score is an item's mean, drawn towards the board's when it has few ratings.";
-  const subject = page.model === "confidence" ? "the item's true mean is" : "one more rating of the item would rank";
-  return `The probability that ${subject} in the top ${whole(page.k)}.`;
+  const top = `the top ${whole(page.k)}`;
+  if (page.model === "pundit") return `The probability that one more rating of the item would rank in ${top}.`;
+  return `The probability that the item's true mean is in ${top}. Below 1%, rows go by score.`;
 }
 
 function note(page, found, search) {
