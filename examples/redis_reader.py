@@ -16,7 +16,7 @@ PREFIX = "{" + os.environ.get("PUNDIT_NAMESPACE", "pundit") + "}"
 def rank_and_score(client, board, item):
     """The rank is None for an item with too few ratings. The whole result is None for one that is not on the board."""
     whole = json.loads(client.get(f"{PREFIX}:whole:{board}") or "null")
-    if not whole or not whole["items"]:
+    if not whole or not whole["items"] or item in json.loads(client.get(f"{PREFIX}:withdrawn:{board}") or "[]"):
         return None
     checksum = zlib.crc32(item.encode())
     bucket = client.hget(whole["key"], f"index:{checksum * whole['buckets'] // 2**32}")
@@ -37,7 +37,7 @@ if stored is None:
     sys.exit(f"No board {board!r}. There are: {sorted(name.decode() for name in client.smembers(f'{PREFIX}:boards'))}")
 for row in json.loads(stored)["top"][:10]:
     chance = "" if row["probability"] is None else f"{row['probability']:.1%}, "
-    print(f"{row['rank']}. {row['item']!r}: {chance}score {row['score']:.2f} from {row['ratings']} ratings")
+    print(f"{row['rank']}. {row['item']!r}: {chance}mean {row['mean']:.2f} from {row['ratings']} ratings")
 
 for item, missing in client.zrange(f"{PREFIX}:needs:{board}", 0, 4, withscores=True):
     print(f"{item.decode()!r} needs {missing:.0f} more")

@@ -16,7 +16,7 @@ class Row(Struct, gc=False):
     probability: float | None  # None under the score model
     mean: float
     ratings: int
-    counts: list[float]
+    counts: list[int | float]
     mean_interval: tuple[float, float]
     next_mean_higher: float | None
     score: float | None = None  # None only in what version 0.1.0 wrote

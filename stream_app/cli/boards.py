@@ -7,9 +7,8 @@ from msgspec.structs import asdict, replace
 from typer import Argument, Option
 
 from stream_app import limits
-from stream_app.cli.options import Board, Config, Json
-from stream_app.cli.tables import print_item, print_lookup, print_needs, totals
-from stream_app.cli.tables import print_snapshot as print_snapshot
+from stream_app.cli.options import Board, Config, Json, require_ids
+from stream_app.cli.tables import print_item, print_lookup, print_needs, print_snapshot, totals
 from stream_app.errors import BadInput, PunditError
 from stream_app.events import Snapshot
 from stream_app.output import print_json, print_table, say
@@ -30,6 +29,7 @@ def top(
     json: Json = False,
 ) -> None:
     """Show a board's best items, or any later rows."""
+    require_ids([around] if around else [], "item")
     if around is not None and offset:
         raise BadInput("--around chooses the rows by itself, so leave out --offset.")
     reader = _reader(config)
@@ -51,6 +51,7 @@ def item(
     json: Json = False,
 ) -> None:
     """Show an item's ratings, open request, and rank and score on each of its boards."""
+    require_ids(ids, "item")
     reader = _reader(config)
     if len(ids) == 1:
         _show_item(reader, ids[0], board, json)

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @grouped
 def rank(file: File, reading: FileOptions, ranking: RankingOptions, board: Board = None, json: Json = False) -> None:
     """Rank a file's items as the service would, with no servers."""
-    from stream_app.cli.boards import print_snapshot
     from stream_app.cli.reading import read_histograms
+    from stream_app.cli.tables import print_snapshot
     from stream_app.ranking.board import snapshot_of
 
     settings = ranking.settings()

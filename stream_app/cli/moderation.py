@@ -1,13 +1,12 @@
 """Commands that hide items and erase users. They go through Kafka, so that a replay gives the same state."""
 
-import os
 import time
 from typing import Annotated
 
 import msgspec
 from typer import Argument
 
-from stream_app.cli.options import Config, Json
+from stream_app.cli.options import Config, Json, require_ids
 from stream_app.errors import BadInput
 from stream_app.output import print_json, say
 from stream_app.settings import load_settings
@@ -33,12 +32,10 @@ def erase_user(users: Users, config: Config = None, json: Json = False) -> None:
 
 def _send(action: str, field: str, ids: list[str], config: Config, json: bool) -> None:
     from stream_app.cli.producing import open_topic, topic_for_own_events
-    from stream_app.limits import ID_BYTES
 
     settings = load_settings(config)
     topic = topic_for_own_events(settings)
-    if not all(0 < len(id.encode(errors="ignore")) == len(os.fsencode(id)) <= ID_BYTES for id in ids):
-        raise BadInput(f"Each {field} must be 1 to {ID_BYTES} bytes of UTF-8.")
+    require_ids(ids, field)
     nobody = {str(name).casefold() for name in settings.input.nobody}
     if field == "user" and (guests := [id for id in ids if id.casefold() in nobody]):
         raise BadInput(f"The user {guests[0]} is in input.nobody, so no rating is stored under that name.")

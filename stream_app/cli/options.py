@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from stream_app.errors import BadInput
+from stream_app.limits import ID_BYTES
 from stream_app.settings import Settings, load_settings
 
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings (default: pundit.toml if present).")]
@@ -63,3 +65,9 @@ def scale_flags(scale: str | None) -> dict[str, object]:
     except ValueError:
         raise BadInput(f"--scale {scale} is not MIN:MAX[:STEP]. Write it as 1:5 or 0.5:5:0.5.") from None
     return {"scale.min": low, "scale.max": high, "scale.step": step}
+
+
+def require_ids(ids: Iterable[str], kind: str) -> None:
+    """A shell can pass any bytes."""
+    if not all(0 < len(id.encode(errors="ignore")) == len(os.fsencode(id)) <= ID_BYTES for id in ids):
+        raise BadInput(f"Each {kind} must be 1 to {ID_BYTES} bytes of UTF-8.")

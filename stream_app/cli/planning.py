@@ -50,15 +50,13 @@ def plan(
 
 
 def _of_file(file: Path, reading: FileOptions, options: RankingOptions, board: str | None) -> list["Candidates"]:
-    from stream_app.cli.reading import _note_doubts, _scan
-    from stream_app.inputs.files.boards import histograms_by_board
+    from stream_app.cli.reading import read_boards
     from stream_app.inputs.files.histograms import chosen_board
     from stream_app.ranking.plan import Candidates
 
     settings = options.settings()
     choose = partial(matching_boards, chosen_board(settings, board))
-    found = histograms_by_board(_scan(file, settings, reading), settings, choose)
-    _note_doubts(found[0].doubts)
+    found = read_boards(file, settings, reading, choose)
     return [Candidates(each.board, settings.ranking_of(each.board), each.items, each.counts) for each in found]
 
 

@@ -1,12 +1,13 @@
 """Files as commands read them: under the options, with progress and notes on stderr."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from stream_app.cli.file_options import FileOptions
 from stream_app.errors import BadInput
 from stream_app.inputs.files import predictions
 from stream_app.inputs.files.events import Events
-from stream_app.inputs.files.histograms import Histograms, chosen_board, histograms_of
+from stream_app.inputs.files.histograms import Histograms, chosen_board, histograms_by_board, histograms_of
 from stream_app.inputs.files.scan import Scan, Scanner
 from stream_app.inputs.files.trials import Trials, trials_of
 from stream_app.output import note, progress
@@ -18,6 +19,14 @@ def read_histograms(path: Path, settings: Settings, options: FileOptions, board:
     histograms = histograms_of(_scan(path, settings, options), settings, board)
     _note_doubts(histograms.doubts)
     return histograms
+
+
+def read_boards(
+    path: Path, settings: Settings, options: FileOptions, choose: Callable[[Iterable[str]], list[str]]
+) -> list[Histograms]:
+    boards = histograms_by_board(_scan(path, settings, options), settings, choose)
+    _note_doubts(boards[0].doubts)
+    return boards
 
 
 def read_events(path: Path, settings: Settings, options: FileOptions) -> Events:

@@ -53,8 +53,9 @@ def demo(
     """Run the whole service on embedded servers. No connection setting is used."""
     from msgspec.structs import replace
 
-    from stream_app.cli.boards import print_snapshot, published
+    from stream_app.cli.boards import published
     from stream_app.cli.reading import read_events
+    from stream_app.cli.tables import print_snapshot
     from stream_app.embedded.demo import running_demo
     from stream_app.embedded.synthetic import synthetic_ratings
     from stream_app.inputs.files.events import settings_for_events

@@ -89,10 +89,6 @@ class ItemBoard:
             self._by_id = in_id_order(pl.Series(self.ids, dtype=pl.String), self._by_id)
         return self.engine.whole_ranking(self._by_id)
 
-    def scores(self) -> NDArray[np.float64]:
-        """Each slot's score, as its row would show it. A hidden item counts as one with no ratings."""
-        return self.engine.scores()
-
     def snapshot(self, depth: int, version: int) -> Snapshot:
         ranking, engine = self.ranking, self.engine
         return Snapshot(

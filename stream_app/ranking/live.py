@@ -1,7 +1,7 @@
 """One board in the ranker: the changes it has heard of, and what it last published."""
 
 import secrets
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ from stream_app.store.feed import BoardUpdate
 from stream_app.store.keys import ControlKeys
 from stream_app.store.publisher import Draft
 from stream_app.store.status import WholeHeader
+from stream_app.store.whole_format import Packed
 
 ABSORB_AT = 10_000  # changed items; past it, parsing them now keeps the refresh itself short
 WITHOUT_BRACKETS = str.maketrans("", "", "[]")
@@ -33,6 +34,9 @@ class LiveBoard:
         self._namespace, self._hidden = settings.namespace, hidden
         self._heard: dict[str, str] = {}  # item to its counts as JSON, or to "" if it left
         self._plan: dict[str, float] | None = None
+        self._withdrawn: dict[str, int] = {}  # hidden items that the whole ranking has, with `_freezes` at the time
+        self._published_withdrawn: list[str] = []
+        self._freezes = 0
         self._replaced_key: str | None = None  # of the last whole ranking but one, which is about to expire
 
     def hear(self, update: BoardUpdate, now: float) -> None:
@@ -44,7 +48,16 @@ class LiveBoard:
 
     def set_hidden(self, item: str, hidden: bool, now: float) -> None:
         self.board.set_hidden(item, hidden)
+        if hidden:
+            self._withdrawn[item] = self._freezes
+        else:
+            self._withdrawn.pop(item, None)
         self.debounce.touch(now)
+
+    def freeze(self) -> Callable[[], Packed]:
+        """The work of packing the next whole ranking."""
+        self._freezes += 1
+        return self.packer.freeze()
 
     def absorb(self) -> None:
         heard, self._heard = self._heard, {}
@@ -69,7 +82,11 @@ class LiveBoard:
         snapshot = self.board.snapshot(max(ranking.depth, ranking.n), version)
         order, last = [row.item for row in snapshot.top], self.published
         news = order[: ranking.n] != self.announced
-        if news or not last or msgspec.structs.replace(last, version=version, at=snapshot.at) != snapshot:
+        withdrew = list(self._withdrawn) != self._published_withdrawn
+        if withdrew:
+            self._published_withdrawn = list(self._withdrawn)
+            draft.withdrawn(snapshot.board, self._published_withdrawn)
+        if news or withdrew or not last or msgspec.structs.replace(last, version=version, at=snapshot.at) != snapshot:
             draft.snapshot(snapshot, reordered=not last or order != [row.item for row in last.top])
             self.published = snapshot
         if news:
@@ -85,6 +102,9 @@ class LiveBoard:
         self._replaced_key = last.key if last and last.key != header.key else None
         draft.whole_ranking(self.board.name, header, self._replaced_key)
         self.whole_header = header
+        self._withdrawn = {item: freezes for item, freezes in self._withdrawn.items() if freezes == self._freezes}
+        self._published_withdrawn = [item for item in self._published_withdrawn if item in self._withdrawn]
+        draft.withdrawn(self.board.name, self._published_withdrawn)
         # Pages past the snapshot's rows change with it, and all pages of one version must come from one ranking.
         if self.published and self.published.ranked > len(self.published.top):
             self.published = msgspec.structs.replace(self.published, version=version, at=timestamp())

@@ -74,7 +74,7 @@ class WholeRankings:
 
 def _pack_in_thread(boards: list[LiveBoard]) -> Future[PackedBatch]:
     """On a daemon thread, so that a large board does not hold up the process's exit."""
-    jobs = [(live, live.packer.freeze()) for live in boards]
+    jobs = [(live, live.freeze()) for live in boards]
     outcome: Future[PackedBatch] = Future()
 
     def run() -> None:

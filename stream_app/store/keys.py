@@ -4,13 +4,14 @@ from zlib import crc32
 
 
 class ControlKeys:
-    """What the ranker writes, and what workers share. The first seven are public."""
+    """What the ranker writes, and what workers share. The first eight are public."""
 
     def __init__(self, namespace: str) -> None:
         self.prefix = prefix = f"{{{namespace}}}:"
         self.boards = prefix + "boards"
         self.top = prefix + "top:"
         self.rank = prefix + "rank:"
+        self.withdrawn = prefix + "withdrawn:"
         self.needs = prefix + "needs:"
         self.plan = prefix + "plan:"
         self.whole = prefix + "whole:"

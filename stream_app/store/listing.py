@@ -19,17 +19,18 @@ UNRANKED = 0
 
 
 class Listing:
-    """The whole ranking is the older of the two, so an item that the snapshot has is passed over there."""
+    """The whole ranking is the older of the two, so the snapshot's items and those hidden since are passed over."""
 
-    def __init__(self, snapshot: Snapshot, whole: WholeRanking | None) -> None:
+    def __init__(self, snapshot: Snapshot, whole: WholeRanking | None, withdrawn: Sequence[str] = ()) -> None:
         self.snapshot = snapshot
         self.whole = whole
         self._fresh = {row.item: row for row in snapshot.top}
+        self._withdrawn = set(withdrawn)
         self._passed_over: Places = np.zeros(0, np.int64)  # sorted
         self._older_ranked = 0  # how many of the whole ranking's places may follow the fresh rows
         if whole and self.continues:
             self._older_ranked = whole.header.ranked
-            places, _ = whole.find(list(self._fresh))
+            places, _ = whole.find(list(self._fresh.keys() | self._withdrawn))
             self._passed_over = np.sort(places[places < self._older_ranked])
         self.total = len(snapshot.top) + self._older_ranked - len(self._passed_over)
 
@@ -81,7 +82,7 @@ class Listing:
 
     def lookup(self, items: Sequence[str]) -> list[ItemScore | None]:
         """In the order asked, with the ranks that `rows` gives, and None for an item that is not on the board."""
-        found = self._older_scores([item for item in items if item not in self._fresh])
+        found = self._older_scores(list(set(items) - self._fresh.keys() - self._withdrawn))
         for item in self._fresh.keys() & items:
             row = self._fresh[item]
             found[item] = ItemScore(item, row.rank, row.score, row.mean, row.ratings, row.counts)
@@ -115,12 +116,14 @@ class Listing:
 
 
 def read_listing(redis: Connection, board: str) -> Listing | None:
+    keys = redis.control
     with redis() as client:  # in one command, since the ranker changes them together
-        snapshot, stored_header = client.mget(redis.control.top + board, redis.control.whole + board)
+        snapshot, stored_header, withdrawn = client.mget(keys.top + board, keys.whole + board, keys.withdrawn + board)
     if not snapshot:
         return None
     header = WholeHeader.decode(stored_header)
-    return Listing(msgspec.json.decode(snapshot, type=Snapshot), WholeRanking(redis, header) if header else None)
+    whole = WholeRanking(redis, header) if header else None
+    return Listing(msgspec.json.decode(snapshot, type=Snapshot), whole, msgspec.json.decode(withdrawn or b"[]"))
 
 
 def _or_none(numbers: Floats) -> list[float | None]:

@@ -52,6 +52,11 @@ class Draft:
         if reordered:
             self._replace(self.keys.rank + board, {row.item: row.rank for row in snapshot.top})
 
+    def withdrawn(self, board: str, items: list[str]) -> None:
+        key = self.keys.withdrawn + board
+        self.commands.append(["SET", key, msgspec.json.encode(items)] if items else ["DEL", key])
+        self.rows += len(items) // 20
+
     def stage(self, fields: dict[str, bytes]) -> None:
         """Move fields of a whole ranking out of `fields` and into the staging key, until this draft is full."""
         arguments: list[object] = []

@@ -28,7 +28,8 @@ def standings(redis: Connection, boards: list[str], item: str) -> ItemStandings:
     for first in range(0, len(boards), BOARDS_A_CALL):
         for board in _likely_boards(redis, boards[first : first + BOARDS_A_CALL], item):
             if (listing := read_listing(redis, board)) and (found := listing.lookup([item])[0]):
-                on_boards.append(BoardStanding(board, found.rank, listing.total, found.score))
+                ranked = listing.total if listing.whole else listing.snapshot.ranked
+                on_boards.append(BoardStanding(board, found.rank, ranked, found.score))
     return ItemStandings(item, None, on_boards)
 
 

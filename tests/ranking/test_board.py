@@ -39,7 +39,7 @@ def test_a_hidden_items_ratings_are_no_part_of_the_boards_mean():
 @pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
 def test_the_whole_ranking_breaks_ties_as_the_rows_do(model):
     board = board_of({}, model=model, min_ratings=1)
-    assert len(board.whole_ranking()) == len(board.scores()) == 0
+    assert len(board.whole_ranking()) == len(board.engine.scores()) == 0
     tied = []
     for added in (["é", "b", "\U0001f600", "10"], ["\uff5e", "Z", "9", "b\0"]):
         tied += added
@@ -47,7 +47,7 @@ def test_the_whole_ranking_breaks_ties_as_the_rows_do(model):
         whole = board.whole_ranking()
         rows = board.snapshot(10, version=1).top
         assert [board.ids[slot] for slot in whole] == [row.item for row in rows] == sorted(tied)
-        assert board.scores()[whole].tolist() == [row.score for row in rows]
+        assert board.engine.scores()[whole].tolist() == [row.score for row in rows]
 
 
 def test_a_row_that_version_0_1_0_stored_still_opens():

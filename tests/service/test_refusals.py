@@ -104,3 +104,8 @@ def test_a_list_too_long_for_one_event(make_service):
 
 def test_erasing_a_guest(make_service):
     assert "Guest is in input.nobody" in refusal(make_service(), "erase-user", "u1", "Guest", status=2)
+
+
+@pytest.mark.parametrize("command", [["item"], ["top", "--around"], ["hide"]])
+def test_an_id_that_is_not_utf8(make_service, command):
+    assert "bytes of UTF-8" in refusal(make_service(), *command, "\udcff", status=2)

@@ -125,6 +125,30 @@ def test_no_item_is_repeated_or_missed_while_the_whole_ranking_lags(site):
         assert [found.rank for found in listing.lookup(expected)] == list(range(1, listing.total + 1))
 
 
+def test_a_hidden_item_leaves_pages_and_lookups_at_once_though_the_whole_ranking_lags(site):
+    board = SteppedBoard(site).refresh(histograms(numbered(100), random.Random(3))).settle()
+    order = [row.item for row in board.true_rows()]
+
+    def shown():
+        listing = read_listing(site.redis, "all")
+        looked_up = {found.item for found in listing.lookup(order) if found}
+        assert looked_up == {row.item for row in listing.rows(0, 1000)}
+        return set(order) - looked_up
+
+    board.live.set_hidden(order[0], True, 0)
+    board.refresh({}).wholes.advance(0, hurry=True)  # a ranking is being packed that still has the next one
+    board.live.set_hidden(order[50], True, 0)
+    board.refresh({})
+    assert shown() == {order[0], order[50]}
+    board.write_a_piece()
+    assert shown() == {order[0], order[50]}
+    board.live.set_hidden(order[50], False, 0)
+    board.refresh({}).settle()
+    assert shown() == {order[0]}
+    with site.redis() as client:
+        assert not client.exists("{pundit}:withdrawn:all")
+
+
 def test_a_version_outlives_its_ranking_in_redis(site, monkeypatch):
     monkeypatch.setattr(publisher, "GRACE_MS", 1)
     board = SteppedBoard(site).refresh(histograms(numbered(100), random.Random(3))).settle()

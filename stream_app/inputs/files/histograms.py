@@ -1,8 +1,10 @@
 """A file's ratings, counted by item."""
 
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -33,27 +35,71 @@ def chosen_board(settings: Settings, board: str | None) -> str:
     return settings.input.fixed_boards[0]
 
 
+class Ratings(NamedTuple):
+    """Those of a file that count, and its announcements."""
+
+    rows: pl.DataFrame
+    items: list[str]  # in order of their ids
+    codes: NDArray[np.int32]  # each line's place among the items
+    hidden: NDArray[np.int32]  # places among the items
+    doubts: list[str]
+
+
 def histograms_of(found: Scan, settings: Settings, board: str) -> Histograms:
     """A board as the service would hold it: hidden items left out, announced ones with no ratings."""
-    levels = settings.scale.levels
+    ratings = _ratings_of(found, settings)
+    rows = ratings.rows
+    if board not in settings.input.fixed_boards:
+        boards = judged(rows.select(column(rows, "boards")).to_series(), lambda filled: (filled or "").split("\0"))
+        rows = rows.filter(boards.where(lambda names: board and board in names))
+        if rows.is_empty():
+            raise _nothing_on(f"the board {board}", found, settings)
+    counts, shown = _counted(rows, ratings.codes, len(ratings.items), settings.scale.levels)
+    shown[ratings.hidden] = False
+    return Histograms(board, list(compress(ratings.items, shown)), counts[shown], ratings.doubts)
+
+
+def histograms_by_board(
+    found: Scan, settings: Settings, choose: Callable[[Iterable[str]], list[str]]
+) -> list[Histograms]:
+    """The same for each board that `choose` picks from the file's, at about the cost of one."""
+    ratings = _ratings_of(found, settings)
+    named = column(ratings.rows, "boards").cast(pl.String).fill_null("").str.split("\0").list.unique()
+    on_named_boards = ratings.rows.with_columns(boards=named).explode("boards").filter(pl.col("boards") != "")
+    by_board = {str(name): part for (name,), part in on_named_boards.partition_by("boards", as_dict=True).items()}
+    by_board |= dict.fromkeys(settings.input.fixed_boards, ratings.rows)
+
+    def counted(board: str) -> Histograms:
+        rows = by_board[board]
+        # Numbered afresh, so that a small board costs nothing for the items of the others.
+        items, codes = np.unique(ratings.codes[rows["line"].to_numpy()], return_inverse=True)
+        renumbered = rows.drop("line").with_row_index("line")
+        counts, _ = _counted(renumbered, codes.astype(np.int32), len(items), settings.scale.levels)
+        shown = ~np.isin(items, ratings.hidden)
+        return Histograms(board, [ratings.items[item] for item in items[shown].tolist()], counts[shown], ratings.doubts)
+
+    if not (chosen := choose(by_board)):
+        raise _nothing_on("such a board", found, settings)
+    return [counted(board) for board in chosen]
+
+
+def _ratings_of(found: Scan, settings: Settings) -> Ratings:
     blend = settings.input.repeats == "blend"
     changes = found.changes.with_row_index("line")
     if "shares" in changes:
         changes = changes.with_columns(pl.col("shares").str.json_decode(pl.List(pl.Int16)))
     with ThreadPoolExecutor(1) as beside:
         coding = beside.submit(coded, changes["item"].fill_null(""))
-        rows = standing(changes, found.now, levels if blend else None)
-        names, codes = coding.result()
-    doubts = [] if blend else _replaced(found, rows)
-    if board not in settings.input.fixed_boards:
-        boards = judged(rows.select(column(rows, "boards")).to_series(), lambda filled: (filled or "").split("\0"))
-        rows = rows.filter(boards.where(lambda names: board and board in names))
-        if rows.is_empty():
-            known = ", ".join(settings.input.boards)
-            raise BadInput(f"Nothing in {found.name} is on the board {board}. Check --board; input.boards is {known}.")
-    counts, shown = _counted(rows, codes, len(names), levels)
-    shown[codes[_hiding_lines(changes, found.now)]] = False
-    return Histograms(board, list(compress(names, shown)), counts[shown], doubts)
+        rows = standing(changes, found.now, settings.scale.levels if blend else None)
+        items, codes = coding.result()
+    return Ratings(
+        rows, items, codes, codes[_hiding_lines(changes, found.now)], [] if blend else _replaced(found, rows)
+    )
+
+
+def _nothing_on(board: str, found: Scan, settings: Settings) -> BadInput:
+    known = ", ".join(settings.input.boards)
+    return BadInput(f"Nothing in {found.name} is on {board}. Check --board; input.boards is {known}.")
 
 
 def _replaced(found: Scan, rows: pl.DataFrame) -> list[str]:
