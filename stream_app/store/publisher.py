@@ -16,7 +16,7 @@ FENCED = -1
 RUN = 2000  # Lua's unpack() stops at 8,000 values
 RECENT_CHANGES = 300
 DRAFT_ROWS = 2000  # keeps a write to a few milliseconds of Redis
-BYTES_A_ROW = 256  # of a large value, take Redis about as long as a row does
+BYTES_A_ROW = 512  # of a large value, take Redis about as long as a row does
 GRACE_MS = 3000  # for which readers can finish with a whole ranking that has been replaced
 
 Destination = Literal["changes", "requests"]

@@ -12,6 +12,7 @@ An id is thus stored once, among neighbours whose figures are alike, which is wh
 import math
 import zlib
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
@@ -24,7 +25,9 @@ from stream_app.store.status import WholeHeader
 if TYPE_CHECKING:
     import polars as pl
 
-PAGE_SIZE = 512
+# After each call of zlib or Polars, packing waits for its turn in the interpreter. So it makes few, large ones.
+PAGE_SIZE = 1024
+IDS_A_CALL = 32 * PAGE_SIZE
 BUCKET_SIZE = 128  # on average
 COMPRESSION_LEVEL = 1  # the fastest, since this competes with ingest
 INDEX_ENTRY = np.dtype(">u8")  # the CRC-32 above the place, so that entries sort by CRC-32
@@ -84,13 +87,15 @@ def pack(key_prefix: str, items: Items, order: Places, ranked: int) -> Packed:
     details["counts"] = counts
 
     details = details.take(order)
-    ids = items.ids.gather(order)
+    ids = chain.from_iterable(
+        items.ids.gather(order[first : first + IDS_A_CALL]).to_list() for first in range(0, len(order), IDS_A_CALL)
+    )
     scores = items.scores.take(order)
     buckets = math.ceil(len(order) / BUCKET_SIZE)
     fields = _index(items.checksums.take(order), buckets)
     for number, first in enumerate(range(0, len(order), PAGE_SIZE)):
         rows = slice(first, first + PAGE_SIZE)
-        page = Page(ids.slice(first, PAGE_SIZE).to_list(), scores[rows].tolist())
+        page = Page(list(islice(ids, PAGE_SIZE)), scores[rows].tolist())
         fields[f"page:{number}"] = zlib.compress(msgspec.json.encode(page), COMPRESSION_LEVEL)
         fields[f"details:{number}"] = zlib.compress(details[rows].tobytes(), COMPRESSION_LEVEL)
 

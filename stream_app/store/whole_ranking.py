@@ -24,7 +24,7 @@ from stream_app.store.whole_format import (
 )
 
 PLACE_MASK = 2**32 - 1
-FIELDS_A_CALL = 500  # about a megabyte
+FIELDS_A_CALL = 500  # a megabyte or two
 
 Entries = NDArray[np.uint64]
 Details = NDArray[np.void]

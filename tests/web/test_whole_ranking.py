@@ -82,7 +82,7 @@ def figures(row):
 
 @pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
 def test_every_row_and_lookup_equals_a_snapshot_of_the_whole_board(site, model):
-    counts = histograms(numbered(1200) + TWINS + ODD_NAMES, random.Random(1))
+    counts = histograms(numbered(2200) + TWINS + ODD_NAMES, random.Random(1))
     counts |= {"blended": [0.25, 0, 1.125, 2.625, 0], "huge": [0, 0, 5_000_000, 0, 0], "new": [0] * 5}
     board = SteppedBoard(site, model=model, min_ratings=3).refresh(counts).settle()
     expected = board.true_rows()
