@@ -127,9 +127,9 @@ class Agent:
         return held
 
     async def _write(self, parts: Sequence[Part]) -> None:
-        if parts:
+        if parts := [part for part in parts if part.claim.valid]:
             await self._dead_letter(parts, provisional=False)
-            await self.writer.write([part._replace(rejects=[]) for part in parts])
+            await self.writer.write(parts)
 
     async def _dead_letter(self, parts: Sequence[Part], *, provisional: bool) -> None:
         def write(partition: Partition, rejects: list[Reject]) -> None:

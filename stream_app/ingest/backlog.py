@@ -5,7 +5,7 @@ from stream_app.ingest.fetched import Fetched
 
 MOST_BYTES = 96 * 2**20
 OVERHEAD = 450  # the bytes that Python spends on a record batch, however small
-BATCH_RECORDS = 400_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
+BATCH_RECORDS = 1_000_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
 
 Batch = dict[Claim, Fetched]
 

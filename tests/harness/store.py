@@ -6,7 +6,7 @@ from collections import Counter
 
 import msgspec
 
-from stream_app.ingest.batch_writer import BatchWriter, Part
+from stream_app.ingest.batch_writer import BatchWriter, Part, pack_batch
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Copy, Decoding
 from stream_app.ingest.fetched import Partition
@@ -59,10 +59,13 @@ class Store:
         assert not rejects
         return Part(claim, start + len(records), changes, rejects)
 
+    def write(self, *parts):
+        self.writer.store(pack_batch(parts, self.settings))
+
     def apply(self, *events, partition=0, topic=None, **details):
         """As the partition's next batch."""
         place = (topic, partition) if topic else partition
-        self.writer.store([self.part(self.claim(partition, topic), events, self.offsets[place], **details)])
+        self.write(self.part(self.claim(partition, topic), events, self.offsets[place], **details))
         self.offsets[place] += len(events)
         return self
 

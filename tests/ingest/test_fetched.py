@@ -52,6 +52,6 @@ def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkey
     backlog, claims = Backlog(), [claim(), claim(), claim()]
     for each in claims:
         assert not backlog.is_full
-        backlog.add(each, fetched(0, 300_000, [0]))
+        backlog.add(each, fetched(0, 600_000, [0]))
     assert backlog.is_full
     assert [list(backlog.take()) for _ in claims] == [[each] for each in claims]

@@ -43,7 +43,7 @@ def test_batches_that_crash_or_lose_a_reply_are_finished_by_batches_with_other_b
     interfere(monkeypatch, store, unreliably)
     while (start := (claim := store.claim()).applied) < len(events):
         with suppress(Crash, FenceMoved):
-            store.writer.store([store.part(claim, events[start : start + chance.randint(1, 300)], start)])
+            store.write(store.part(claim, events[start : start + chance.randint(1, 300)], start))
     monkeypatch.undo()
 
     expected, hidden = recount(events)
@@ -57,7 +57,7 @@ def test_a_worker_that_lost_its_partition_writes_nothing(redis_url):
     deposed = store.claim()
     store.apply(ANONYMOUS)
     with pytest.raises(FenceMoved):
-        store.writer.store([store.part(deposed, [ANONYMOUS, ANONYMOUS], 0)])
+        store.write(store.part(deposed, [ANONYMOUS, ANONYMOUS], 0))
     assert (store.counts(), store.reader.offsets()) == ({"A": [0, 0, 0, 0, 1]}, {"ratings:0": 1})
     assert store.reader.tallies() == {"records": 1, "rated": 1}
 
@@ -79,7 +79,7 @@ def test_no_offset_moves_past_calls_that_redis_lost_in_the_middle_of_a_batch(own
 
     interfere(monkeypatch, store, then_roll_back)
     with pytest.raises(FenceMoved):
-        store.writer.store([part])
+        store.write(part)
     assert store.reader.offsets() == {"ratings:0": 0}
 
 
@@ -88,7 +88,7 @@ def test_a_shard_that_went_back_catches_up_without_counting_or_tallying_twice(re
     store = Store(redis_url, redis={"shards": 2}).apply(*events)
     with store.redis() as client:
         client.delete(*client.keys(store.redis.shards[1].prefix + "*"))
-    store.writer.store([store.part(store.claim(), [*events, ANONYMOUS], 0)])
+    store.write(store.part(store.claim(), [*events, ANONYMOUS], 0))
     assert store.counts() == {item: [0, 0, 0, 0, 1 + (item == "A")] for item in "ABCDEFGH"}
     assert store.reader.tallies()["records"] == 9
 
@@ -101,7 +101,7 @@ def test_an_anonymous_rating_that_was_resent_counts_once_when_a_replay_reads_the
 
 def test_a_batch_with_no_records_moves_the_offset(redis_url):
     store = Store(redis_url)
-    store.writer.store([store.part(store.claim(), [], 3)])
+    store.write(store.part(store.claim(), [], 3))
     assert (store.reader.offsets(), store.reader.tallies()) == ({"ratings:0": 3}, {})
 
 

@@ -5,6 +5,7 @@ entries, counting them as if each were new, and making the index's notes.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +26,11 @@ ROW_IN_NOTE = b"\xfe"
 ITEM_COST, NAME_COST = 2, 1  # in entries
 
 
+class Call(NamedTuple):
+    rows: Rows  # of the sorted versions, in the order of the call's entries
+    arguments: list[bytes]
+
+
 class Calls:
     """Much of Redis's work is for each page, so the versions are put in the order of their pages."""
 
@@ -39,18 +45,18 @@ class Calls:
         self._votes = np.array(versions.votes, object)
         self._is_likely_first = self._likely_firsts(positions.take(order))
 
-    def cut(self, most_cost: int) -> Iterator[Rows]:
-        """The rows of each call."""
+    def cut(self, most_cost: int) -> Iterator[Call]:
         is_named = np.isin(self._fields["kind"], (Kind.REVIEW, Kind.ROW))
         costs = np.cumsum(1 + NAME_COST * is_named) + ITEM_COST * self._item_numbers
-        return iter(np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1))
+        for rows in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1):
+            is_likely_first = self._is_likely_first[rows]
+            yield self._call(rows[is_likely_first], rows[~is_likely_first])
 
-    def split(self, rows: Rows) -> tuple[Rows, Rows]:
-        """Those that may be the first of their rater for their item, and the others."""
-        is_likely_first = self._is_likely_first[rows]
-        return rows[is_likely_first], rows[~is_likely_first]
+    def rest_of(self, call: Call, left: Sequence[int]) -> Call:
+        """A call for the entries that the script had no time to merge. It counts them from 1."""
+        return self._call(call.rows[:0], call.rows[np.subtract(left, 1)])
 
-    def arguments(self, firsts: Rows, to_merge: Rows) -> list[bytes]:
+    def _call(self, firsts: Rows, to_merge: Rows) -> Call:
         rows = np.concatenate([firsts, to_merge])
         likely = slice(len(firsts))
         fields = self._fields.take(rows)
@@ -74,12 +80,12 @@ class Calls:
         }
         starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
         flags = (IS_USER * is_user + IS_DEAD * (kinds == Kind.DEAD_REVIEW)).astype(np.uint8)
-        return [text, starts.tobytes(), flags.tobytes(), pack(rest)]
+        return Call(rows, [text, starts.tobytes(), flags.tobytes(), pack(rest)])
 
     def _likely_firsts(self, positions: NDArray[np.uint32]) -> Mask:
         """Ratings, but not a second one in a row from the same rater."""
         repeats = (positions[1:] == positions[:-1]) & (self._item_numbers[1:] == self._item_numbers[:-1])
-        is_likely_first: Mask = (self._fields["vote"] != 0) & np.concatenate([[True], ~repeats])
+        is_likely_first: Mask = (self._fields["vote"] != 0) & np.concatenate([[True], ~repeats])[: len(positions)]
         return is_likely_first
 
 

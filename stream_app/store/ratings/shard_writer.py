@@ -11,15 +11,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-import numpy as np
-
 from stream_app import limits
+from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
 from stream_app.store.ratings.calls import Calls
 from stream_app.store.ratings.encoding import INDEX_PARTS, pack
 from stream_app.store.ratings.packing import Writes
-from stream_app.store.ratings.versions import Versions
 
 T = TypeVar("T")
 Purpose = Literal["ingest", "import", "migration"]
@@ -53,6 +51,17 @@ def script_settings(redis: Connection, purpose: Purpose = "ingest") -> bytes:
     )
 
 
+class Prepared:
+    """One shard's writes, with the calls for its versions laid out."""
+
+    def __init__(self, writes: Writes, settings: Settings) -> None:
+        self.writes = writes
+        self.calls = Calls(writes.versions)
+        # About half of a rating's cost is for each board, and a wide scale adds to it.
+        cost_of_one = (1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20
+        self.ready = list(self.calls.cut(int(CALL_COST / cost_of_one))) if writes.versions else []
+
+
 class ShardWriter:
     """`fences` has each partition's fence on this shard, and is kept up to date. `persist` may repeat a failed call."""
 
@@ -71,8 +80,12 @@ class ShardWriter:
         self._persist = persist
 
     def write(self, writes: Writes) -> None:
+        self.send(Prepared(writes, self._redis.settings))
+
+    def send(self, prepared: Prepared) -> None:
+        writes = prepared.writes
         self._search("erase_users", writes.erasures)
-        self._search("retract_reviews", self._write_versions(writes.versions))
+        self._search("retract_reviews", self._write_versions(prepared))
         size = ITEM_UPDATES // len(self._redis.settings.input.boards)
         for announcements in _parts(writes.announcements, size):
             self._call("write_items", pack(announcements), pack([]))
@@ -87,25 +100,17 @@ class ShardWriter:
         for together in _parts(keys, DROPPED_KEYS):
             self._call("drop_keys", *together)
 
-    def _write_versions(self, versions: Versions) -> set[bytes]:
+    def _write_versions(self, prepared: Prepared) -> set[bytes]:
         """Returns the retracted reviews that only the index can find."""
         to_search: set[bytes] = set()
-        if not versions:
-            return to_search
-        calls = Calls(versions)
-        for rows in calls.cut(self._call_cost()):
-            firsts, to_merge = calls.split(rows)
-            while len(firsts) or len(to_merge):
-                left, reviews = self._call("write_ratings", *calls.arguments(firsts, to_merge))
+        for call in prepared.ready:
+            while True:
+                left, reviews = self._call("write_ratings", *call.arguments)
                 to_search.update(reviews)
-                to_merge = np.concatenate([firsts, to_merge])[np.array(left, np.intp) - 1]
-                firsts = firsts[:0]
+                if not left:
+                    break
+                call = prepared.calls.rest_of(call, left)
         return to_search
-
-    def _call_cost(self) -> int:
-        """Less where a rating costs more: about half of the work is for each board, and wide scales add to it."""
-        settings = self._redis.settings
-        return int(CALL_COST / ((1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20))
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)
