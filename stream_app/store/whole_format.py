@@ -115,7 +115,7 @@ def _whole_numbers(counts: Floats) -> tuple[NDArray[np.unsignedinteger[Any]], in
 
 def _index(checksums: Checksums, buckets: int) -> dict[str, bytes]:
     entries = np.sort(checksums << 32 | np.arange(len(checksums), dtype=np.uint64))
-    starts = np.searchsorted(bucket_of(np.sort(checksums), buckets), np.arange(buckets + 1)).tolist()
+    starts = np.searchsorted(bucket_of(entries >> 32, buckets), np.arange(buckets + 1)).tolist()
     stored = entries.astype(INDEX_ENTRY)
     return {f"index:{number}": stored[starts[number] : starts[number + 1]].tobytes() for number in range(buckets)}
 
