@@ -1,13 +1,15 @@
 """All settings together, with those of HTTP and of the ranking."""
 
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from stream_app import limits
 from stream_app.events import Model
+from stream_app.settings.catalog import Catalog
+from stream_app.settings.durations import seconds_in
 from stream_app.settings.kafka import Kafka
 from stream_app.settings.redis import Redis
 from stream_app.settings.section import Count, Name, Section, require_plain
@@ -27,6 +29,13 @@ class Http(Section, frozen=True):
         return f"Http({self.host!r}, {self.port})"  # without the token
 
 
+class Ageing(NamedTuple):
+    """In microseconds."""
+
+    window: int | None
+    half_life: int | None
+
+
 class Ranking(Section, frozen=True):
     model: Model = "pundit"
     k: Count = 10
@@ -40,6 +49,19 @@ class Ranking(Section, frozen=True):
     requests: bool = True
     max_requests: Count | None = None
     remind_after: Seconds = 3600
+    window: str | None = None
+    half_life: str | None = None
+
+    def __post_init__(self) -> None:
+        for duration in filter(None, (self.window, self.half_life)):
+            seconds_in(duration)
+
+    @property
+    def ageing(self) -> Ageing | None:
+        """None for a board of all time."""
+        if not (self.window or self.half_life):
+            return None
+        return Ageing(*(seconds_in(each) * 10**6 if each else None for each in (self.window, self.half_life)))
 
 
 class Settings(Section, frozen=True):
@@ -49,11 +71,17 @@ class Settings(Section, frozen=True):
     http: Http = Http()
     scale: Scale = Scale()
     input: Input = Input()
+    catalog: Catalog = Catalog()
     ranking: Ranking = Ranking()
     boards: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (msgspec copies it)
 
     def __post_init__(self) -> None:
         require_plain("namespace", self.namespace, 100)
+        if topic := self.catalog.topic:
+            require_plain("catalog.topic", topic, 249)
+            if topic in (*self.kafka.input_topics, *self.kafka.output_topics):
+                raise ValueError("catalog.topic needs a name of its own")
+            _ = self.catalog_input  # which checks the format against the registry
         for pattern, overrides in self.boards.items():
             try:
                 msgspec.convert(overrides, Ranking, strict=False)
@@ -64,10 +92,23 @@ class Settings(Section, frozen=True):
     def group_id(self) -> str:
         return self.kafka.group_id or self.namespace
 
-    def ranking_of(self, board: str) -> Ranking:
+    @property
+    def input_topics(self) -> list[str]:
+        return [*self.kafka.input_topics, *([self.catalog.topic] if self.catalog.topic else [])]
+
+    @property
+    def catalog_input(self) -> Input:
+        """How the catalogue's records are wrapped, and how they write dates."""
+        registry = self.catalog.registry or self.input.registry
+        return Input(format=self.catalog.format, registry=registry, date_order=self.input.date_order)
+
+    def ranking_of(self, board: str, *, by_catalog: bool = False) -> Ranking:
         """`[ranking]` under each `[boards."pattern"]` that matches, the longest pattern last."""
-        merged = msgspec.structs.asdict(self.ranking)
+        own: dict[str, Any] = {}
         for pattern in sorted(self.boards, key=lambda pattern: (pattern == board, len(pattern))):
             if pattern == board or fnmatchcase(board, pattern):
-                merged |= self.boards[pattern]
+                own |= self.boards[pattern]
+        merged = msgspec.structs.asdict(self.ranking) | own
+        if by_catalog or merged["window"] or merged["half_life"]:  # their items are asked for on another board
+            merged["requests"] = own.get("requests", False)
         return msgspec.convert(merged, Ranking, strict=False)

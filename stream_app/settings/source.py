@@ -24,6 +24,7 @@ USUAL_NAMES = {
 # Users that mean "no user": guests, and null as databases, R and pandas write it
 NOBODY = ("0", "anonymous", "guest", "null", "\\N", "NA", "N/A", "NaN", "None")
 Word = bool | int | float | str
+FROM_CATALOG = "catalog."  # before a template's field that the catalogue has, and not the rating
 
 
 def folded(name: str) -> str:
@@ -40,6 +41,10 @@ def template_parts(template: str) -> list[tuple[str, str | None, str]]:
     if any(field == "" or conversion or (spec and "%" not in spec) for _, field, spec, conversion in parts):
         raise ValueError(f"the board {template!r} may hold only fields like {{category}} and times like {{ts:%Y-%m}}")
     return [(literal, field, spec or "") for literal, field, spec, _ in parts]
+
+
+def _fields_in(template: str) -> list[str]:
+    return [field for _, field, _ in template_parts(template) if field]
 
 
 class Scale(Section, frozen=True):
@@ -104,8 +109,12 @@ class Registry(Section, frozen=True):
         return f"Registry({self.url!r})"  # without the secret
 
 
+Format = Literal["json", "debezium", "cloudevents", "avro"]
+Filter = dict[Name, Word | tuple[Word, ...] | Nullness]
+
+
 class Input(Section, frozen=True):
-    format: Literal["json", "debezium", "cloudevents", "avro"] = "json"
+    format: Format = "json"
     boards: tuple[Name, ...] = ("all",)
     repeats: Literal["latest", "blend"] = "latest"
     unrated: tuple[float | str, ...] = ()
@@ -113,7 +122,7 @@ class Input(Section, frozen=True):
     date_order: Literal["dmy", "mdy"] | None = None
     fields: Fields = Fields()
     actions: dict[str, Literal["rate", "retract", "announce", "hide", "show", "erase_user", "ignore"]] = {}  # noqa: RUF012
-    filter: dict[Name, Word | tuple[Word, ...] | Nullness] = {}  # noqa: RUF012 (msgspec copies it)
+    filter: Filter = {}  # noqa: RUF012 (msgspec copies it)
     registry: Registry = Registry()
 
     def __post_init__(self) -> None:
@@ -130,6 +139,8 @@ class Input(Section, frozen=True):
         if "\0" in template or len(template.encode()) > limits.ID_BYTES:
             raise ValueError(f"a board's name may hold no NUL and at most {limits.ID_BYTES} bytes")
         personal = {folded(name) for name in ("user", *USUAL_NAMES["user"], self.fields.user or "user")}
+        if len({field.startswith(FROM_CATALOG) for field in _fields_in(template)}) > 1:
+            raise ValueError(f"the board {template!r} may name fields of the catalogue or of a rating, but not both")
         for _, field, time_format in template_parts(template):
             if field and folded(field) in personal:
                 raise ValueError(f"the board {template!r} names the user, whom an erasure could then not remove")
@@ -139,12 +150,18 @@ class Input(Section, frozen=True):
     @property
     def fixed_boards(self) -> tuple[str, ...]:
         """The boards that every rating counts in: templates with no field."""
-        return tuple(dict.fromkeys(board.format() for board in self.boards if board not in self.templates))
+        return tuple(dict.fromkeys(board.format() for board in self.boards if not _fields_in(board)))
 
     @property
     def templates(self) -> tuple[str, ...]:
         """The boards that an event's fields fill in."""
-        return tuple(dict.fromkeys(b for b in self.boards if any(field for _, field, _ in template_parts(b))))
+        others = self.catalog_templates
+        return tuple(dict.fromkeys(board for board in self.boards if _fields_in(board) and board not in others))
+
+    @property
+    def catalog_templates(self) -> tuple[str, ...]:
+        """The boards that the catalogue fills in."""
+        return tuple(board for board in self.boards if any(f.startswith(FROM_CATALOG) for f in _fields_in(board)))
 
     @property
     def is_own_json(self) -> bool:
