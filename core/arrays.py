@@ -1,4 +1,4 @@
-"""Array types, and the check on histograms that come from a caller."""
+"""Array types, the check on histograms that come from a caller, and their sums."""
 
 import operator
 
@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+PARTS = 1e9  # of a rating. Sums are rounded to these, so that 0.7 + 0.2 + 0.1 is 1 in any order
 
 
 def as_histograms(counts: ArrayLike) -> Floats:
@@ -23,6 +25,25 @@ def as_histograms(counts: ArrayLike) -> Floats:
     if table.size and not 0 <= table.min() <= table.max() < 1e300:
         raise ValueError("counts must be finite and not negative")
     return table
+
+
+def exact_sums(table: Floats) -> Floats:
+    """The sum of each histogram, which means and shares divide by. The last axis is the level."""
+    return np.asarray(np.rint(np.einsum("...l->...", table) * PARTS) / PARTS)
+
+
+def rounded(sums: Floats) -> Ints:
+    """Sums as numbers of ratings, which decide what is ranked and what is asked for. A half goes to the even number."""
+    return np.rint(sums).astype(np.int64)
+
+
+def ratings_in(counts: ArrayLike) -> Ints:
+    """The number of ratings in each histogram.
+
+    >>> ratings_in([[0, 0.25, 0], [0.7, 0.2, 0.6], [0, 0, 1.4]])
+    array([0, 2, 1])
+    """
+    return rounded(exact_sums(np.asarray(counts, np.float64)))
 
 
 def as_positive(name: str, number: int) -> int:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from core import order, pundit
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, rounded
 from core.order import Rows
 
-Ranked = tuple[Ints, Floats, Ints]  # a board's ranked items: their slots, counts (level × item) and totals
+Ranked = tuple[Ints, Floats, Floats]  # a board's ranked items: their slots, counts (level × item) and exact totals
 
 
 class Batch:
@@ -17,7 +17,7 @@ class Batch:
     def __init__(self, boards: Sequence[Ranked], k: int) -> None:
         self._sizes = [len(slots) for slots, _, _ in boards]
         shape, sizes = (len(boards), max(self._sizes)), np.array(self._sizes)
-        slots, totals = np.zeros(shape, np.int64), np.ones(shape, np.int64)
+        slots, totals = np.zeros(shape, np.int64), np.ones(shape)
         counts = np.zeros((len(boards[0][1]), *shape))
         for index, (board, size) in enumerate(zip(boards, self._sizes, strict=True)):
             slots[index, :size], counts[:, index, :size], totals[index, :size] = board
@@ -26,7 +26,7 @@ class Batch:
         probability = pundit.probabilities(counts, totals, k, pundit.share_sums(counts, totals))
         probability[sizes <= k] = 1
         probability[is_padding] = -1  # so that it sorts last
-        rows = Rows(slots, probability, order.positions(counts, totals), totals)
+        rows = Rows(slots, probability, order.positions(counts), rounded(totals))
         self._rows, ties = order.roughly_sorted(rows)
         self._ties = ties & ~is_padding[:, 1:]
         self._has_ties = set(np.flatnonzero(self._ties.any(axis=1)).tolist())

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from core import order, pundit, score, shortlist
-from core.arrays import Floats, Ints, as_histograms, as_positive
+from core.arrays import Floats, Ints, as_histograms, as_positive, exact_sums, rounded
 from core.batch import Batch, Ranked
 from core.confidence import ACCURACY, Confidence, confidence
 from core.order import Rows
@@ -16,6 +16,7 @@ from core.products import TREE_ITEMS
 from core.shortlist import Shortlist
 
 Model = Literal["pundit", "confidence", "score"]
+_Number = TypeVar("_Number", np.float64, np.int64)
 
 _BATCH = 1 << 18  # counts, of all its boards together
 
@@ -32,7 +33,8 @@ class Top(NamedTuple):
 class Board:
     """Items' histograms, each in a slot that the caller chooses. An item is ranked once it has `min_ratings`.
 
-    `values` are the ratings at each level, evenly spaced. Counts may be fractional, in thousandths with whole totals.
+    `values` are the ratings at each level, evenly spaced. Counts may be fractions. An item's ratings are then
+    their sum, rounded, while its mean and its shares come from the exact sum.
 
     >>> board = Board([1, 2, 3, 4, 5], k=1, min_ratings=20)
     >>> board.update([0, 1, 2], [[1, 10, 9, 0, 0], [6, 1, 13, 0, 0], [0, 0, 0, 0, 1]])
@@ -50,9 +52,9 @@ class Board:
         self.k, self.min_ratings = as_positive("k", k), as_positive("min_ratings", min_ratings)
         self.size = 0  # one more than the highest slot
         self.ranked = 0  # items with min_ratings
-        self.ratings = 0
         self._counts: Floats = np.zeros((len(values), 0))  # level × slot, with room to grow
-        self._totals: Ints = np.zeros(0, np.int64)
+        self._exact_totals: Floats = np.zeros(0)
+        self._totals: Ints = np.zeros(0, np.int64)  # rounded
         self._level_thousandths = np.zeros(len(values))  # of all slots; whole numbers, so that no rounding piles up
         # Worked out when asked for, and dropped by a change that bears on them:
         self._batched: tuple[Batch, int] | None = None  # from `refresh_all` until `top`
@@ -70,6 +72,11 @@ class Board:
         """Each slot's ratings. A view, to be read only."""
         return self._totals[: self.size]
 
+    @property
+    def ratings(self) -> int:
+        """The sum of all counts, rounded."""
+        return round(float(self._level_thousandths.sum()) / 1000)
+
     def update(self, slots: ArrayLike, counts: ArrayLike) -> None:
         """Set the histograms in these distinct slots. A row of zeros is an absent item."""
         slots, table = np.array(slots, np.int64), as_histograms(counts)
@@ -78,21 +85,22 @@ class Board:
         if table.shape != (len(slots), len(self.values)) or slots.min() < 0:
             raise ValueError(f"each slot, 0 or higher, needs one row of {len(self.values)} counts")
         self._grow(int(slots.max()) + 1)
-        before, after = self._totals[slots], np.rint(np.einsum("il->i", table)).astype(np.int64)
-        was_ranked = np.count_nonzero(before >= self.min_ratings)
+        exact = exact_sums(table)
+        after = rounded(exact)
+        was_ranked = np.count_nonzero(self._totals[slots] >= self.min_ratings)
         is_ranked = np.count_nonzero(after >= self.min_ratings)
         replaced = self._counts.take(slots, axis=1)
         self._level_thousandths += np.einsum("li->l", np.rint(table.T * 1000) - np.rint(replaced * 1000))
         if self._shortlist is not None:
-            gone = self._share_sums(replaced, before)
-            self._shortlist.note(slots, self._share_sums(table.T, after) - gone)
+            gone = self._share_sums(replaced, self._exact_totals[slots])
+            self._shortlist.note(slots, self._share_sums(table.T, exact) - gone)
             if self._shortlist.edits_left < 0:
                 self._shortlist = None
         for stored, level in zip(self._counts, table.T, strict=True):
             stored[slots] = level
+        self._exact_totals[slots] = exact
         self._totals[slots] = after
         self.ranked += int(is_ranked - was_ranked)
-        self.ratings += int(after.sum() - before.sum())
         self._confidence = None
         if was_ranked or is_ranked or self.model != "pundit":
             self._batched = self._top = None
@@ -109,7 +117,7 @@ class Board:
     def whole_ranking(self, by_id: Ints) -> Ints:
         """The slots of all ranked items, best first. `by_id` holds every slot, in the order of the items' ids."""
         slots, counts, totals = self._ranked()
-        rows = Rows(slots, self._merit(slots, counts, totals), order.positions(counts, totals), totals)
+        rows = Rows(slots, self._merit(slots, counts, totals), order.positions(counts), rounded(totals))
         is_ranked = self.totals >= self.min_ratings
         row_of = is_ranked.cumsum() - 1
         ranking = order.whole(rows.at(row_of[by_id[is_ranked[by_id]]]))
@@ -138,13 +146,13 @@ class Board:
     def _grow(self, size: int) -> None:
         if size > len(self._totals):
             room = max(size, len(self._totals) * 3 // 2)
-            counts, totals = np.zeros((len(self.values), room)), np.zeros(room, np.int64)
-            counts[:, : self.size], totals[: self.size] = self.counts.T, self.totals
-            self._counts, self._totals = counts, totals
+            self._counts = _widened(self._counts, room)
+            self._exact_totals = _widened(self._exact_totals, room)
+            self._totals = _widened(self._totals, room)
         self.size = max(self.size, size)
 
-    def _share_sums(self, counts: Floats, totals: Ints) -> Floats:
-        return pundit.share_sums(counts, np.where(totals >= self.min_ratings, totals, np.inf))
+    def _share_sums(self, counts: Floats, totals: Floats) -> Floats:
+        return pundit.share_sums(counts, np.where(rounded(totals) >= self.min_ratings, totals, np.inf))
 
     def _scores(self, counts: Floats) -> Floats:
         return score.scores(counts, self.values, score.board_mean(self._level_thousandths, self.values))
@@ -156,11 +164,11 @@ class Board:
 
     def _ranked(self) -> Ranked:
         if self.ranked == self.size:
-            return np.arange(self.size), self._counts[:, : self.size], self._totals[: self.size]
+            return np.arange(self.size), self._counts[:, : self.size], self._exact_totals[: self.size]
         slots = (self.totals >= self.min_ratings).nonzero()[0]
-        return slots, self._counts.take(slots, axis=1), self._totals[slots]
+        return slots, self._counts.take(slots, axis=1), self._exact_totals[slots]
 
-    def _merit(self, slots: Ints, counts: Floats, totals: Ints) -> Floats:
+    def _merit(self, slots: Ints, counts: Floats, totals: Floats) -> Floats:
         """What the model ranks by, for all of the ranked items."""
         if self.model == "pundit":
             if self.k >= self.ranked:
@@ -185,9 +193,8 @@ class Board:
             batch, index = self._batched or (Batch([self._ranked()], self.k), 0)
             self._batched = self._shortlist = None
             return batch.best(index, depth, ids)
-        if self._shortlist and (kept := self._shortlist.best(self._counts, self._totals, self.min_ratings, depth, ids)):
-            return kept
-        return self._best_afresh(depth, ids)
+        kept = self._shortlist and self._shortlist.best(self._counts, self._exact_totals, self.min_ratings, depth, ids)
+        return kept or self._best_afresh(depth, ids)
 
     def _best_afresh(self, depth: int, ids: Sequence[str]) -> Rows:
         slots, counts, totals = self._ranked()
@@ -195,8 +202,8 @@ class Board:
 
         def leaders(length: int) -> Rows:
             near = order.contenders(merit, length)
-            positions = order.positions(counts.take(near, axis=1), totals[near])
-            return order.best(Rows(slots[near], merit[near], positions, totals[near]), length, ids)
+            positions = order.positions(counts.take(near, axis=1))
+            return order.best(Rows(slots[near], merit[near], positions, rounded(totals[near])), length, ids)
 
         self._shortlist = None
         if self.model != "pundit" or shortlist.safe_level(sums := pundit.share_sums(counts, totals), self.k) is None:
@@ -204,6 +211,13 @@ class Board:
         kept = leaders(shortlist.length_for(depth))
         self._shortlist = Shortlist(kept, ids, sums, k=self.k, edits=4 * self.size)
         return kept.at(slice(depth))
+
+
+def _widened(array: NDArray[_Number], slots: int) -> NDArray[_Number]:
+    """A copy whose last axis has this many slots. The new ones are zeros."""
+    wider = np.zeros((*array.shape[:-1], slots), array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider
 
 
 def refresh_all(boards: Iterable[Board]) -> None:

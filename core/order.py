@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Ints
+from core.arrays import PARTS, Flags, Floats, Ints
 
 PLACES = 12
 Standing = tuple[float, float, int, str]  # one row's criteria, and its id
@@ -35,10 +35,12 @@ class Rows(NamedTuple):
         return merit[-1], position[-1], ratings[-1], ids[self.slots[-1]]
 
 
-def positions(counts: Floats, ratings: Ints) -> Floats:
-    """`Rows.position`, from counts whose first axis is the level. Thousandths sum exactly, so equal means are equal."""
-    thousandths = sum(level * np.rint(counts[level] * 1000) for level in range(1, len(counts)))
-    return np.asarray(thousandths / (ratings * (1000.0 * (len(counts) - 1))))
+def positions(counts: Floats) -> Floats:
+    """`Rows.position`, from counts whose first axis is the level. Whole parts sum exactly, so equal means are equal."""
+    parts = counts * PARTS
+    np.rint(parts, out=parts)
+    points = np.einsum("l,l...->...", np.arange(len(counts), dtype=np.float64), parts)
+    return np.asarray(points / np.maximum(parts.sum(axis=0) * (len(counts) - 1), 1))
 
 
 def with_tail(probability: Floats, least: float, tail_merit: Floats) -> Floats:

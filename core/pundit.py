@@ -27,7 +27,7 @@ def top_k_probabilities(counts: ArrayLike, k: int) -> Floats:
     return np.asarray(probabilities(shares, ones, k, share_sums(shares, ones))[0])
 
 
-def probabilities(counts: Floats, totals: Floats | Ints, k: int, sums: Floats) -> Floats:
+def probabilities(counts: Floats, totals: Floats, k: int, sums: Floats) -> Floats:
     """The same for several boards at once, given their `share_sums`.
 
     `counts` is level × board × item. An item of zeros with a total of 1 is padding.
@@ -49,7 +49,7 @@ def probabilities(counts: Floats, totals: Floats | Ints, k: int, sums: Floats) -
     return np.asarray(np.minimum(result, 1, out=result))
 
 
-def share_sums(counts: Floats, totals: Floats | Ints) -> Floats:
+def share_sums(counts: Floats, totals: Floats) -> Floats:
     """Each level's shares, summed over the items. The first axis is the level and the last the item."""
     return np.asarray(np.einsum("l...i,...i->l...", counts, 1 / totals))
 

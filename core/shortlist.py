@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core import order, pundit
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, rounded
 from core.order import Rows
 
 
@@ -28,15 +28,15 @@ class Shortlist:
         self._sums += change_in_sums
         self.edits_left -= len(slots)
 
-    def best(self, counts: Floats, totals: Ints, min_ratings: int, depth: int, ids: Sequence[str]) -> Rows | None:
+    def best(self, counts: Floats, totals: Floats, min_ratings: int, depth: int, ids: Sequence[str]) -> Rows | None:
         """The board's first `depth` rows, or None if it takes all of the items to tell."""
         if safe_level(self._sums, self._k) != self._safe:
             return None
         slots = np.sort(np.concatenate([self._slots, *self._changed]))
-        slots = slots[(np.diff(slots, prepend=-1) > 0) & (totals[slots] >= min_ratings)]
+        slots = slots[(np.diff(slots, prepend=-1) > 0) & (rounded(totals[slots]) >= min_ratings)]
         counts, totals = counts.take(slots, axis=1), totals[slots]
         shares = np.minimum(sum(counts[self._safe :][::-1]) / totals, 1)  # summed in the order of pundit.probabilities
-        rows = Rows(slots, shares, order.positions(counts, totals), totals)
+        rows = Rows(slots, shares, order.positions(counts), rounded(totals))
         rows = rows.at(order.reaching(rows, self._bar, ids))
         if len(rows.slots) < depth:
             return None

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from core import Board, required_ratings
+from core.arrays import ratings_in
 from core.means import mean_uncertainty
 from core.required import default_c
 from stream_app.events import Row, Snapshot
@@ -80,7 +81,7 @@ class ItemBoard:
     def ratings_of(self, slots: Slots) -> NDArray[np.int64]:
         ratings = self.engine.totals[slots]
         for i in np.flatnonzero(self.hidden[slots]).tolist():
-            ratings[i] = round(self._withheld[slots[i]].sum())
+            ratings[i] = ratings_in(self._withheld[slots[i]])
         return ratings
 
     def whole_ranking(self) -> Slots:

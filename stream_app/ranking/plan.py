@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, ratings_in
 from core.confidence import Confidence, confidence
 from core.plan import allocate
 from stream_app.errors import BadInput
@@ -51,7 +51,7 @@ class Candidates(NamedTuple):
 
     @property
     def ratings(self) -> Ints:
-        return np.asarray(np.rint(self.counts.sum(axis=1)), np.int64)
+        return ratings_in(self.counts)
 
     def judged(self) -> Confidence:
         """By the confidence model, whatever the board's own is. Pundit's high `min_ratings` keeps no rival out."""

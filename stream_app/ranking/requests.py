@@ -103,7 +103,7 @@ class Requests:
             return self.board.engine.priorities()[slots] + 1e-300
         counts = self.board.engine.counts[slots]
         heights = np.linspace(0, 1, counts.shape[1])
-        return np.asarray((counts @ heights + PRIOR_RATINGS / 2) / (self.board.engine.totals[slots] + PRIOR_RATINGS))
+        return np.asarray((counts @ heights + PRIOR_RATINGS / 2) / (counts.sum(axis=1) + PRIOR_RATINGS))
 
     def _events(self, slots: Slots, closing: NDArray[np.bool_], version: int) -> list[tuple[bytes, bytes]]:
         board, encode = self.board, msgspec.json.encode

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from core.arrays import ratings_in
 from core.means import mean_uncertainty
 from stream_app.errors import Outage
 from stream_app.events import Row, Snapshot
@@ -131,7 +132,7 @@ def _or_none(numbers: Floats) -> list[float | None]:
 
 
 def _ratings(counts: Floats) -> list[int]:
-    ratings: list[int] = np.rint(counts.sum(axis=1)).astype(np.int64).tolist()
+    ratings: list[int] = ratings_in(counts).tolist()
     return ratings
 
 

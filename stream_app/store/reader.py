@@ -54,8 +54,9 @@ class Reader:
         if not stored:
             return None
         counts, snapshot = msgspec.json.decode(stored), self.snapshot(board)
-        ratings = round(sum(counts))
-        mean = sum(map(float.__mul__, map(float, layout.scale), counts)) / ratings if ratings else None
+        total = round(sum(counts), 3)
+        ratings = round(total)
+        mean = round(sum(map(float.__mul__, map(float, layout.scale), counts)) / total, 12) if total else None
         row = next((row for row in snapshot.top if row.item == item), None) if snapshot else None
         return ItemStatus(
             board, item, counts, ratings, mean, visibility.endswith(HIDDEN), missing and int(missing), row

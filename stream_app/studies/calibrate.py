@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from core import required_ratings
-from core.arrays import Floats
+from core.arrays import Floats, ratings_in
 from core.error_model import LARGEST_POOL, ErrorCurve, list_errors, subsampled_errors
 from stream_app.errors import BadInput
 from stream_app.settings.sections import Ranking
@@ -84,7 +84,7 @@ def calibrate(
 
 def _oracles(counts: Floats, min_ratings: int | None) -> tuple[Floats, int]:
     """The histograms full enough to stand for true distributions, fullest first, and the bar that they passed."""
-    totals = np.rint(counts.sum(axis=1))
+    totals = ratings_in(counts)
     order = np.argsort(-totals, kind="stable")
     fullest = [int(total) for total in totals[order[:FEWEST_ITEMS]]] or [0]
     bar = min_ratings or min(PAPER_MIN_RATINGS, max(fullest[-1], FEWEST_RATINGS))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core import Board, baselines, required_ratings, top_k_probabilities
-from core.arrays import Floats, Ints
+from core.arrays import Floats, Ints, ratings_in
 from core.required import default_c
 from stream_app.errors import BadInput
 from stream_app.settings.sections import Ranking
@@ -87,7 +87,7 @@ def compare(
 
 def _ranked_in_tie_order(items: Sequence[str], counts: Floats, values: Sequence[float], min_ratings: int) -> Ints:
     """The rows with enough ratings, in a board's order for ties, so that a stable sort by score finishes it."""
-    totals = np.rint(counts.sum(axis=1))
+    totals = ratings_in(counts)
     rows = np.array(sorted(np.flatnonzero(totals >= min_ratings).tolist(), key=items.__getitem__))
     if not len(rows):
         most = int(totals.max(initial=0))

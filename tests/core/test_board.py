@@ -168,6 +168,33 @@ def test_fractions_that_sum_just_short_still_count():
     assert (board.ranked, board.ratings, board.top(1, "a").probability.tolist()) == (1, 1, [1.0])
 
 
+@pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
+def test_ratings_are_the_rounded_sum_and_means_use_the_exact_one(model):
+    board = board_of([[0, 0, 0, 0, 1.4], [0.6, 0, 0, 0, 0], [0, 0, 0, 0.4, 0], [0, 0, 0.4, 0, 0]], k=1, model=model)
+    top = board.top(4, "abcd")
+    assert (top.slots.tolist(), top.mean.tolist(), top.ratings.tolist()) == ([0, 1], [5, 1], [1, 1])
+    assert (board.totals.tolist(), board.ranked, board.ratings) == ([1, 1, 0, 0], 2, 3)
+    assert board.scores()[0] == pytest.approx((1.4 * 5 + 10 * 3.71) / 11.4)  # the board's mean is 10.4 / 2.8
+
+
+@pytest.mark.parametrize(("items", "k"), [(40, 3), (4000, 10), (4000, 900)])
+def test_any_fractions_rank_by_their_shares(items, k):
+    rng = np.random.default_rng(items + k)
+    ids, counts = names(rng, items), rng.random((items, 5)) ** 3
+    board = board_of(counts, k=k)
+    for _ in range(4):
+        ranked = np.flatnonzero(counts.sum(axis=1) > 0.5)
+        shares = counts[ranked] / counts[ranked].sum(axis=1, keepdims=True)
+        probability = top_k_probabilities(shares, k)
+        best = np.argsort(-probability)[:10]
+        top = board.top(10, ids)
+        assert top.slots.tolist() == ranked[best].tolist()
+        assert top.probability == pytest.approx(probability[best], abs=1e-8)
+        assert top.mean == pytest.approx(shares[best] @ STARS, abs=1e-8)
+        counts[top.slots] = rng.random((10, 5)) ** 3
+        board.update(top.slots, counts[top.slots])
+
+
 @pytest.mark.parametrize("model", ["pundit", "confidence"])
 def test_empty_and_emptied_boards(model):
     board = Board(STARS, k=10**9, min_ratings=1, model=model)
