@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import Any, get_args
 
 import polars as pl
@@ -17,6 +16,7 @@ from stream_app.cli.file_options import FileOptions
 from stream_app.inputs.decoder import Decoder, Record
 from stream_app.inputs.files.doubts import doubts
 from stream_app.inputs.files.scan import SHOWN, Scan, Scanner
+from stream_app.inputs.files.sources import Origin
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.times import as_datetime
 from stream_app.kafka.retention import expiry_warnings
@@ -62,9 +62,9 @@ class Report(Struct):
     redis_bytes: int
 
 
-def check_file(path: Path, settings: Settings, options: FileOptions) -> Report:
+def check_file(files: Origin, settings: Settings, options: FileOptions) -> Report:
     settings = options.applied_to(settings)
-    found = Scanner(settings, options.reading(), tolerant=True).scan(path, progress)
+    found = Scanner(settings, options.reading(), tolerant=True).scan(files, progress)
     return _report(found, found.tallies["records"], settings)
 
 

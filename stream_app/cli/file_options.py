@@ -12,8 +12,8 @@ from stream_app.inputs.files.reading import Reading
 from stream_app.settings import Settings
 from stream_app.settings.source import USUAL_NAMES
 
-FORMS = "CSV, TSV, ::, JSON Lines or Parquet, gzipped or not; - for standard input."
-File = Annotated[Path, Argument(metavar="FILE", help=FORMS, show_default=False)]
+FORMS = "CSV or other text, JSON, Parquet, Excel, gzip or zip; several files or a glob; - for standard input."
+Files = Annotated[list[Path], Argument(metavar="FILE", help=FORMS, show_default=False)]
 
 
 def _option(metavar: str, help: str) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from stream_app.cli.file_options import FORMS, File, FileOptions
+from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, grouped
 from stream_app.errors import BadInput
 from stream_app.output import print_json, print_table, progress, say
@@ -15,26 +15,26 @@ if TYPE_CHECKING:
 
 
 @grouped
-def rank(file: File, reading: FileOptions, ranking: RankingOptions, board: Board = None, json: Json = False) -> None:
+def rank(files: Files, reading: FileOptions, ranking: RankingOptions, board: Board = None, json: Json = False) -> None:
     """Rank a file's items as the service would, with no servers."""
     from stream_app.cli.reading import read_histograms
     from stream_app.cli.tables import print_snapshot
     from stream_app.ranking.board import snapshot_of
 
     settings = ranking.settings()
-    found = read_histograms(file, settings, reading, board)
+    found = read_histograms(files, settings, reading, board)
     print_snapshot(snapshot_of(found.board, found.items, found.counts, settings), json)
 
 
 @grouped
-def send(file: File, reading: FileOptions, scale: Scale = None, config: Config = None, json: Json = False) -> None:
+def send(files: Files, reading: FileOptions, scale: Scale = None, config: Config = None, json: Json = False) -> None:
     """Send a file's ratings to Kafka, keyed by item. Nothing is sent unless the whole file is good."""
     from stream_app.cli.producing import open_topic, topic_for_own_events
     from stream_app.cli.reading import read_events
 
     settings = RankingOptions(config, scale).settings()
     topic = topic_for_own_events(settings)
-    events = read_events(file, settings, reading)
+    events = read_events(files, settings, reading)
     sender, sent = open_topic(settings, topic), 0
     with progress(f"Sending to {topic}", len(events)) as report:
         for chunk in events:
@@ -50,7 +50,7 @@ def send(file: File, reading: FileOptions, scale: Scale = None, config: Config =
 @grouped
 def check(
     reading: FileOptions,
-    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the ratings topic.")] = None,
+    files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the ratings topic.")] = None,
     sample: Annotated[int, Option(min=1, max=1_000_000, help="How many of the topic's records to read.")] = 1000,
     scale: Scale = None,
     config: Config = None,
@@ -60,7 +60,7 @@ def check(
     from stream_app.cli.checking import check_file, check_topic
 
     settings = RankingOptions(config, scale).settings()
-    report = check_file(file, settings, reading) if file else check_topic(reading.applied_to(settings), sample)
+    report = check_file(files, settings, reading) if files else check_topic(reading.applied_to(settings), sample)
     if json:
         print_json(report)
     else:

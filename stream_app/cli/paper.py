@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from stream_app.cli.file_options import FORMS, File, FileOptions
+from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, progress, say
@@ -25,7 +25,7 @@ Seed = Annotated[int, Option(min=0, help="Of the random draws.")]
 
 @grouped
 def compare(
-    file: File,
+    files: Files,
     reading: FileOptions,
     ranking: RankingOptions,
     board: Board = None,
@@ -41,7 +41,7 @@ def compare(
 
     check_plot(plot)
     settings = ranking.settings()
-    found = read_histograms(file, settings, reading, board)
+    found = read_histograms(files, settings, reading, board)
     rules = settings.ranking_of(found.board)
     with progress("Comparing"):
         report = compare(found.items, found.counts, settings.scale.values, rules, samples=samples, runs=runs, seed=seed)
@@ -56,7 +56,7 @@ def compare(
 def calibrate(
     reading: FileOptions,
     ranking: RankingOptions,
-    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
+    files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
     board: Board = None,
     m_min: Annotated[int, Option(min=1, max=10**6, help="The smallest number of ratings to fit over.")] = 50,
     m_max: Annotated[int, Option(min=1, max=10**6, help="The largest.")] = 500,
@@ -74,7 +74,9 @@ def calibrate(
     if m_min > m_max:
         raise BadInput(f"--m-min {m_min} is above --m-max {m_max}.")
     settings = ranking.settings()
-    name, counts, values = _from_file(file, settings, reading, board) if file else _from_redis(settings, reading, board)
+    name, counts, values = (
+        _from_file(files, settings, reading, board) if files else _from_redis(settings, reading, board)
+    )
     with progress("Calibrating"):
         report = calibrate(
             counts, values, settings.ranking_of(name), min_ratings=ranking.min_ratings, span=(m_min, m_max), seed=seed
@@ -89,11 +91,11 @@ def calibrate(
 
 
 def _from_file(
-    file: Path, settings: Settings, reading: FileOptions, board: str | None
+    files: list[Path], settings: Settings, reading: FileOptions, board: str | None
 ) -> "tuple[str, Floats, Sequence[float]]":
     from stream_app.cli.reading import read_histograms
 
-    found = read_histograms(file, settings, reading, board)
+    found = read_histograms(files, settings, reading, board)
     return found.board, found.counts, settings.scale.values
 
 

@@ -26,7 +26,7 @@ def plan(
     budget: Annotated[int, Option(min=1, metavar="N", help="How many more ratings you can ask for.")],
     reading: FileOptions,
     ranking: RankingOptions,
-    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
+    files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
     board: Annotated[
         str | None, Option(help="The board, or a glob for several, such as 'genre:*' (default: usually all).")
     ] = None,
@@ -38,9 +38,9 @@ def plan(
     """
     from stream_app.ranking.plan import plan_of
 
-    if file is None and reading != FileOptions():
+    if not files and reading != FileOptions():
         raise BadInput("Options that say how to read a file need a FILE. Name one, or leave them out.")
-    boards = _of_file(file, reading, ranking, board) if file else _of_live_boards(ranking, board)
+    boards = _of_files(files, reading, ranking, board) if files else _of_live_boards(ranking, board)
     made = plan_of(boards, budget)
     name = board or made.boards[0]
     if json:
@@ -49,14 +49,16 @@ def plan(
         _print_plan(name, made, ranking.n or ROWS)
 
 
-def _of_file(file: Path, reading: FileOptions, options: RankingOptions, board: str | None) -> list["Candidates"]:
+def _of_files(
+    files: list[Path], reading: FileOptions, options: RankingOptions, board: str | None
+) -> list["Candidates"]:
     from stream_app.cli.reading import read_boards
     from stream_app.inputs.files.histograms import chosen_board
     from stream_app.ranking.plan import Candidates
 
     settings = options.settings()
     choose = partial(matching_boards, chosen_board(settings, board))
-    found = read_boards(file, settings, reading, choose)
+    found = read_boards(files, settings, reading, choose)
     return [Candidates(each.board, settings.ranking_of(each.board), each.items, each.counts) for each in found]
 
 

@@ -9,44 +9,45 @@ from stream_app.inputs.files import predictions
 from stream_app.inputs.files.events import Events
 from stream_app.inputs.files.histograms import Histograms, chosen_board, histograms_by_board, histograms_of
 from stream_app.inputs.files.scan import Scan, Scanner
+from stream_app.inputs.files.sources import Origin
 from stream_app.inputs.files.trials import Trials, trials_of
 from stream_app.output import note, progress
 from stream_app.settings import Settings
 
 
-def read_histograms(path: Path, settings: Settings, options: FileOptions, board: str | None = None) -> Histograms:
+def read_histograms(files: Origin, settings: Settings, options: FileOptions, board: str | None = None) -> Histograms:
     board = chosen_board(settings, board)
-    histograms = histograms_of(_scan(path, settings, options), settings, board)
+    histograms = histograms_of(_scan(files, settings, options), settings, board)
     _note_doubts(histograms.doubts)
     return histograms
 
 
 def read_boards(
-    path: Path, settings: Settings, options: FileOptions, choose: Callable[[Iterable[str]], list[str]]
+    files: Origin, settings: Settings, options: FileOptions, choose: Callable[[Iterable[str]], list[str]]
 ) -> list[Histograms]:
-    boards = histograms_by_board(_scan(path, settings, options), settings, choose)
+    boards = histograms_by_board(_scan(files, settings, options), settings, choose)
     _note_doubts(boards[0].doubts)
     return boards
 
 
-def read_events(path: Path, settings: Settings, options: FileOptions) -> Events:
+def read_events(files: Origin, settings: Settings, options: FileOptions) -> Events:
     if options.counts:
         raise BadInput("--counts reads histograms, but a topic takes single ratings. Use pundit rank for this file.")
-    return Events(_scan(path, settings, options, as_given=True).changes, settings.scale)
+    return Events(_scan(files, settings, options, as_given=True).changes, settings.scale)
 
 
-def read_trials(path: Path, settings: Settings, options: FileOptions) -> Trials:
+def read_trials(files: Origin, settings: Settings, options: FileOptions) -> Trials:
     if options.counts:
         raise BadInput("Histograms do not say who rated what. Give a file of single ratings, without --counts.")
-    return trials_of(_scan(path, settings, options, as_given=True), settings.scale.levels)
+    return trials_of(_scan(files, settings, options, as_given=True), settings.scale.levels)
 
 
 def read_predictions(path: Path) -> predictions.Predictions:
     return predictions.read_predictions(path, progress)
 
 
-def _scan(path: Path, settings: Settings, options: FileOptions, *, as_given: bool = False) -> Scan:
-    found = Scanner(options.applied_to(settings), options.reading(), as_given=as_given).scan(path, progress)
+def _scan(files: Origin, settings: Settings, options: FileOptions, *, as_given: bool = False) -> Scan:
+    found = Scanner(options.applied_to(settings), options.reading(), as_given=as_given).scan(files, progress)
     for place, problem in found.bad_rows:
         note(f"Skipped {place}: {problem.message}")
     if total := found.tallies["rejected"]:

@@ -45,7 +45,7 @@ def worker(
 def demo(
     reading: FileOptions,
     ranking: RankingOptions,
-    file: Annotated[Path | None, Argument(metavar="FILE", help=f"{FORMS} Default: a made-up shop.")] = None,
+    files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: a made-up shop.")] = None,
     stay: Annotated[bool | None, Option(help="Keep running until Ctrl-C (default: on a terminal).")] = None,
     board: Board = None,
     json: Json = False,
@@ -63,7 +63,7 @@ def demo(
     for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(signum, signal.default_int_handler)
     settings = ranking.settings()
-    events = read_events(file, settings, reading) if file else None
+    events = read_events(files, settings, reading) if files else None
     total, sent = OPENING_RATINGS if events is None else len(events), 0
     note("Starting Redis, a broker and a worker...")
     with running_demo(settings_for_events(settings)) as service:

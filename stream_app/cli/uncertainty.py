@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from stream_app.cli.file_options import File, FileOptions
+from stream_app.cli.file_options import FileOptions, Files
 from stream_app.cli.options import Config, Json, RankingOptions, Scale, grouped
 from stream_app.cli.paper import Plot, Seed
 from stream_app.errors import BadInput
@@ -27,7 +27,7 @@ ROWS = 5
 
 @grouped
 def noise(
-    file: File,
+    files: Files,
     reading: FileOptions,
     scale: Scale = None,
     precision: Annotated[float | None, Option(help="Show the trials needed to know μ and σ to ± this.")] = None,
@@ -41,7 +41,7 @@ def noise(
 
     check_plot(plot)
     _check_size("--precision", precision)
-    pairs = _read_pairs(file, reading, RankingOptions(config, scale))
+    pairs = _read_pairs(files, reading, RankingOptions(config, scale))
     with progress("Measuring"):
         report = measure_noise(pairs, precision, seed)
     if plot:
@@ -53,7 +53,7 @@ def noise(
 
 @grouped
 def evaluate(
-    file: File,
+    file: Annotated[Path, Argument(metavar="FILE", help="The ratings. For several files, give a glob in quotes.")],
     reading: FileOptions,
     predictions: Annotated[
         list[Path] | None, Argument(metavar="PREDICTIONS", help="A file of user,item,prediction for each system.")
@@ -79,7 +79,7 @@ def evaluate(
         raise BadInput("Give a file of user,item,prediction for each recommender, or pass --trial-predictors.")
     if len(predictions or ()) > MOST_SYSTEMS:
         raise BadInput(f"Give at most {MOST_SYSTEMS} prediction files.")
-    pairs = _read_pairs(file, reading, RankingOptions(config, scale))
+    pairs = _read_pairs([file], reading, RankingOptions(config, scale))
     systems = _read_systems(pairs, predictions or [], trial_predictors)
     scored = shared_pairs(pairs, systems, allow_gaps=common)
     systems = {name: predicted[scored] for name, predicted in systems.items()}
@@ -97,12 +97,12 @@ def _check_size(option: str, value: float | None) -> None:
         raise BadInput(f"{option} must lie between 0.000001 and 1,000,000, in the scale's units.")
 
 
-def _read_pairs(file: Path, reading: FileOptions, options: RankingOptions) -> "Pairs":
+def _read_pairs(files: list[Path], reading: FileOptions, options: RankingOptions) -> "Pairs":
     from stream_app.cli.reading import read_trials
     from stream_app.studies.pairs import Pairs
 
     settings = options.settings()
-    return Pairs(read_trials(file, settings, reading), settings.scale.values)
+    return Pairs(read_trials(files, settings, reading), settings.scale.values)
 
 
 def _read_systems(pairs: "Pairs", paths: list[Path], min_trials: int | None) -> "dict[str, Floats]":

@@ -106,4 +106,4 @@ def test_check_explains_a_file_or_an_empty_topic(make_service, tmp_path):
 
 @pytest.mark.parametrize("command", ["check", "calibrate", "plan"])
 def test_an_optional_file_has_one_pair_of_brackets(command):
-    assert CliRunner().invoke(build(command), [command, "--help"]).stdout.splitlines()[0].endswith(" [FILE]")
+    assert CliRunner().invoke(build(command), [command, "--help"]).stdout.splitlines()[0].endswith(" [FILE]...")

@@ -20,7 +20,7 @@ from stream_app.inputs.files.batches import Batch, Unread, document_batches, tab
 from stream_app.inputs.files.doubts import doubts, ends_in_sum, ends_in_total
 from stream_app.inputs.files.extras import confidence_in, counts_in, given_columns
 from stream_app.inputs.files.reading import Reading, for_files, option_for
-from stream_app.inputs.files.sources import Documents, Progress, Table, no_progress, open_source
+from stream_app.inputs.files.sources import Documents, Origin, Progress, Table, no_progress, open_source
 from stream_app.inputs.formats import cloudevents
 from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Problem
@@ -61,14 +61,16 @@ class Scanner:
         self._as_given = as_given
         self._tolerant = tolerant
 
-    def scan(self, path: Path, progress: Progress = no_progress) -> Scan:
+    def scan(self, origin: Origin, progress: Progress = no_progress) -> Scan:
         names = header.header_names(self._source, self._by_level)
-        with open_source(path, names, self._reading.columns, progress) as source:
-            found = Scan(source.name, time.time_ns() // 1000)
-            if isinstance(source, Documents):
-                self._read_documents(source, found)
-            else:
-                self._read_table(source, found)
+        found = Scan("", time.time_ns() // 1000)
+        for path in [origin] if isinstance(origin, Path) else origin:
+            with open_source(path, names, self._reading.columns, progress) as source:
+                found.name = source.name
+                if isinstance(source, Documents):
+                    self._read_documents(source, found)
+                else:
+                    self._read_table(source, found)
         if ends_in_total(found.changes) and ends_in_sum(found.changes, skipped=bool(found.bad_rows)):
             found.doubts.append(f"The last row, {found.changes['item'][-1]}, is left out as the sum of the others.")
             found.changes = found.changes[:-1]
@@ -104,7 +106,7 @@ class Scanner:
 
     def _read(self, batches: Iterable[Unread], mapper: Mapper, found: Scan) -> set[str]:
         """Fill in what is `found`. Returns the filters' and templates' names that any event with a rating has."""
-        parts = [pl.DataFrame(schema={name: SCHEMA[name] for name in ("action", "item", "level")})]
+        parts = [pl.DataFrame(schema={name: SCHEMA[name] for name in ("action", "item", "level")}), found.changes]
         others: set[str] = set()
         for batch, changes in _ahead(lambda read: self._changes(read(), mapper, found.now), batches):
             found.tallies += tally(changes)

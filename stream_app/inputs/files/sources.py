@@ -108,6 +108,7 @@ class ParquetBlock:
 
 
 Table = Delimited | Parquet
+Origin = Path | Sequence[Path]  # what ratings are read from
 
 
 class Metered(io.RawIOBase):
