@@ -7,11 +7,13 @@ file takes no more memory than it needs; `column` reads either kind.
 from collections import Counter
 from typing import Any, Literal, get_args
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 from stream_app.outcomes import RATED_BY_USER, RETRACTED_BY_ID, Outcome, Reason
 
-Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user"]
+Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include"]
 
 WHOLE = 1000  # one rating, in the units of a share
 
@@ -22,7 +24,7 @@ SCHEMA: dict[str, Any] = {
     "reason": pl.Enum(get_args(Reason)),  # of a rejected record
     "message": pl.String,
     # Whom it concerns. An id that the action has no use for is null, and so is a user in input.nobody.
-    "item": pl.String,  # null for an erasure, a row's retraction, and a retraction by review id alone
+    "item": pl.String,  # null for an action on a user, a row's retraction, and a retraction by review id alone
     "user": pl.String,
     "review_id": pl.String,
     "id": pl.String,  # under blend it names the trial
@@ -30,8 +32,12 @@ SCHEMA: dict[str, Any] = {
     # The rating
     "level": pl.Int8,  # from 0; null for a rating that is spread over several levels
     "shares": pl.String,  # of such a rating: a JSON array with a whole number for each level, which sum to WHOLE
+    "weight": pl.Int16,  # from 0 to WHOLE; null without input.weight, when a rating weighs WHOLE
     "boards": pl.String,  # the distinct filled templates, joined by NUL; the fixed boards go without saying
     "boards_skipped": pl.UInt8,  # templates that the record had no field for
+    # Of an item's exclusion or inclusion: its ratings with from <= ts < to
+    "from": pl.Int64,
+    "to": pl.Int64,
     # Where a rating is a database row
     "row": pl.Binary,  # its primary key
     # Of a Kafka record
@@ -44,6 +50,15 @@ def column(changes: pl.DataFrame, name: str) -> pl.Expr:
     if name in changes.columns:
         return pl.col(name)
     return pl.repeat(None, pl.len(), dtype=SCHEMA[name]).alias(name)
+
+
+def weighted_shares(shares: ArrayLike, weights: ArrayLike) -> NDArray[np.int64]:
+    """What spread ratings add at each level. Each is rounded alone, half up, so that undoing one leaves no drift.
+
+    >>> weighted_shares([[334, 333, 333]], [500])
+    array([[167, 167, 167]])
+    """
+    return (np.asarray(shares, np.int64) * np.asarray(weights, np.int64)[..., None] + WHOLE // 2) // WHOLE
 
 
 def tally(changes: pl.DataFrame) -> Counter[str]:

@@ -10,6 +10,8 @@ Outcome = Literal[
     "hidden",
     "shown",
     "erased",
+    "excluded",
+    "included",
     "unrated",  # its rating is one of input.unrated, or a row's NULL
     "filtered",  # it fails input.filter
     "ignored",  # its action is `ignore`, or it changes no row
@@ -24,6 +26,7 @@ Reason = Literal[
     "ambiguous",
     "bad_id",
     "bad_rating",
+    "bad_weight",
     "bad_time",
     "bad_action",
     "bad_board",

@@ -11,7 +11,7 @@ import polars as pl
 from msgspec import Struct
 
 from stream_app import limits
-from stream_app.changes import SCHEMA, column, tally
+from stream_app.changes import SCHEMA, WHOLE, column, tally
 from stream_app.cli.file_options import FileOptions
 from stream_app.inputs.decoder import Decoder, Record
 from stream_app.inputs.files.doubts import doubts
@@ -54,6 +54,7 @@ class Report(Struct):
     outcomes: dict[str, int]  # these add up to `read`
     actions: dict[str, int]
     ratings: dict[str, int]
+    weights: dict[str, int]  # how many ratings have each of the commonest; empty without input.weight
     boards: dict[str, int]  # the fullest
     rejected: dict[str, int]
     examples: list[Example]
@@ -112,7 +113,7 @@ def _newest(ranges: dict[int, tuple[int, int]], size: int) -> dict[int, tuple[in
 
 
 def _report(found: Scan, total: int, settings: Settings) -> Report:
-    changes = found.changes.with_columns(column(found.changes, name) for name in (*RATERS, "ts", "boards"))
+    changes = found.changes.with_columns(column(found.changes, name) for name in (*RATERS, "ts", "boards", "weight"))
     ratings = changes.filter(action="rate")
     placed = changes.filter(pl.col("action").is_in(["rate", "announce"]))
     boards: Counter[str] = Counter(dict.fromkeys(settings.input.fixed_boards, placed.height))
@@ -120,14 +121,17 @@ def _report(found: Scan, total: int, settings: Settings) -> Report:
         boards.update(dict.fromkeys(_split(filled), count))
     tallies = found.tallies
     levels = ratings["level"].value_counts().sort("level").rows()
+    weights = ratings["weight"].drop_nulls().value_counts().sort("count", "weight", descending=True).head(SHOWN).rows()
+    weight_field = {"weight": settings.input.weight.field or ""} if weights else {}
     return Report(
         source=found.name,
         read=tallies["records"],
         total=total,
-        fields=found.columns,
+        fields=found.columns | weight_field,
         outcomes={outcome: tallies[outcome] for outcome in get_args(Outcome) if tallies[outcome]},
         actions=dict(changes["action"].value_counts().sort("action").rows()),
         ratings={_rating(level, settings): count for level, count in levels},
+        weights={f"{weight / WHOLE:g}": count for weight, count in weights},
         boards=dict(sorted(boards.items(), key=lambda pair: (-pair[1], pair[0]))[:SHOWN]),
         rejected={reason: count for reason in get_args(Reason) if (count := tallies[f"rejected:{reason}"])},
         examples=[_example(change, settings) for change in changes.head(EXAMPLES).rows(named=True)],

@@ -1,5 +1,6 @@
 """The argument and options of the commands that read a file of ratings."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +31,9 @@ class FileOptions:
     id: Annotated[str | None, _option("COLUMN", "The column that identifies a rating with no user.")] = None
     action: Annotated[str | None, _option("COLUMN", "The action's column.")] = None
     confidence: Annotated[str | None, _option("COLUMN[,...]", "Confidence weights: one column, or one a level.")] = None
+    weight: Annotated[str | None, _option("COLUMN", "The column that tells how much a rating counts, 0 to 1.")] = None
+    weight_values: Annotated[str | None, _option("VALUE=WEIGHT,...", "What that column's values weigh.")] = None
+    weight_default: Annotated[float | None, _option("WEIGHT", "For a value that is missing or unknown.")] = None
     columns: Annotated[str | None, _option("user,item,rating,ts", "The columns of a file with no header.")] = None
     counts: Annotated[str | None, _option("COLUMN,...", "Read one histogram a row, lowest level first.")] = None
     where: Annotated[list[str] | None, _option("COLUMN=VALUE[,...]", "Count only such rows. May be repeated.")] = None
@@ -45,6 +49,7 @@ class FileOptions:
         source["fields"] |= {name: None for name in _split(self.columns) if name in USUAL_NAMES}
         source["fields"] |= self._fields()
         source["filter"] |= dict(map(_condition, self.where or ()))
+        source["weight"] = self._weight_over(source["weight"])
         source["date_order"] = self.date_order or source["date_order"]
         if self.unrated is not None:
             source["unrated"] = _split(self.unrated)
@@ -60,6 +65,11 @@ class FileOptions:
         except msgspec.ValidationError as error:
             raise BadInput(f"Bad file option: {error}. See --help.") from None
 
+    def with_weight(self, settings: Settings) -> Settings:
+        """For a worker of our own, which must weigh the file's ratings as these options say."""
+        source = msgspec.structs.replace(settings.input, weight=self.applied_to(settings).input.weight)
+        return msgspec.structs.replace(settings, input=source)
+
     def reading(self) -> Reading:
         """The options that no setting stands for."""
         return Reading(
@@ -67,6 +77,7 @@ class FileOptions:
             columns=_split(self.columns),
             counts=_split(self.counts),
             weights=self._weights(),
+            needs_weight=bool(self.weight),
             skip_bad=self.skip_bad,
         )
 
@@ -77,6 +88,13 @@ class FileOptions:
             named["confidence"] = ""
         return {field: column for field, column in named.items() if column is not None}
 
+    def _weight_over(self, setting: dict[str, object]) -> dict[str, object]:
+        if self.weight and self.counts:
+            raise BadInput("--weight is for single ratings, but --counts reads histograms. Leave one out.")
+        values = None if self.weight_values is None else dict(map(_weighed, filter(None, _split(self.weight_values))))
+        given = {"field": self.weight, "values": values, "default": self.weight_default}
+        return setting | {name: value for name, value in given.items() if value is not None}
+
     def _weights(self) -> tuple[str, ...]:
         columns = _split(self.confidence)
         return columns if len(columns) > 1 else ()
@@ -84,6 +102,14 @@ class FileOptions:
 
 def _split(names: str | None) -> tuple[str, ...]:
     return () if names is None else tuple(name.strip() for name in names.split(","))
+
+
+def _weighed(text: str) -> tuple[str, float]:
+    value, _, weight = text.rpartition("=")
+    with suppress(ValueError):
+        if value:
+            return value.strip(), float(weight)
+    raise BadInput(f"In --weight-values, {text} is not VALUE=WEIGHT. Write true=1,false=0.25.")
 
 
 def _condition(text: str) -> tuple[str, tuple[str, ...]]:

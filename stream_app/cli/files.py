@@ -79,6 +79,8 @@ def _print_report(report: "Report") -> None:
     say(f"Outcomes: {counted(report.outcomes)}")
     say(f"Actions: {counted(report.actions)}")
     say(f"Ratings: {counted(report.ratings)}")
+    if report.weights:
+        say("Weights: " + ", ".join(f"{count:,} at {weight}" for weight, count in report.weights.items()))
     say(f"Boards: {counted(report.boards)}")
     say(f"Rejected: {counted(report.rejected)}")
     if report.examples:

@@ -33,7 +33,7 @@ def read_boards(
 def read_events(files: Origin, settings: Settings, options: FileOptions) -> Events:
     if options.counts:
         raise BadInput("--counts reads histograms, but a topic takes single ratings. Use pundit rank for this file.")
-    return Events(_scan(files, settings, options, as_given=True).changes, settings.scale)
+    return Events(_scan(files, settings, options, as_given=True).changes, settings)
 
 
 def read_trials(files: Origin, settings: Settings, options: FileOptions) -> Trials:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stream_app.changes import Action
 from stream_app.inputs.columns import Mask, judged, only, part, present, problem_at
+from stream_app.inputs.exclusions import BOUNDS, periods
 from stream_app.inputs.ids import ids, without_nobody
 from stream_app.inputs.layout import Layout, Layouts
 from stream_app.inputs.problems import Invalid, Problem, Problems
@@ -18,12 +19,13 @@ from stream_app.inputs.templates import Templates
 from stream_app.inputs.times import times, too_late
 from stream_app.inputs.values import comparable, quoted, to_word
 from stream_app.inputs.verdicts import OUTCOME_OF, Verdicts
+from stream_app.inputs.weights import Weights
 from stream_app.settings.source import Input, Nullness, Scale, Word
 
 # The actions that have a use for each id
 USES: dict[str, tuple[Action, ...]] = {
-    "item": ("rate", "retract", "announce", "hide", "show"),
-    "user": ("rate", "retract", "erase_user"),
+    "item": ("rate", "retract", "announce", "hide", "show", "exclude", "include"),
+    "user": ("rate", "retract", "erase_user", "exclude", "include"),
     "review_id": ("rate", "retract"),
     "id": ("rate", "retract"),
 }
@@ -45,9 +47,12 @@ class Mapper:
     def __init__(self, source: Input, scale: Scale, more: Sequence[str] = (), *, optional_time: bool = False) -> None:
         self.source = source
         self.scores = Scores(scale, source.unrated)
+        self.weights = Weights(source.weight)
         self.templates = Templates(source)
         self.conditions = {name: _condition(wanted) for name, wanted in source.filter.items()}
-        self.layouts = Layouts(source.fields.mapped, [*self.conditions, *self.templates.fields, *more])
+        self.layouts = Layouts(
+            source.fields.mapped, [*self.conditions, *self.templates.fields, *self.weights.fields, *BOUNDS, *more]
+        )
         self._optional_time = optional_time
         self._actions: dict[str | None, str] = {action: action for action in get_args(Action)}
         self._actions |= {to_word(word): action for word, action in source.actions.items()}
@@ -67,7 +72,7 @@ class Mapper:
         # 1. The action, and the filter. An event with an unknown action may still be filtered out.
         actions = judged(events.column("action"), self._action)
         fails = ~self.passes_filter(events)
-        filtered = fails & ~actions.among("retract", "announce", "hide", "show", "erase_user")
+        filtered = fails & ~actions.among(*OUTCOME_OF.keys() - {"rate"})
         verdicts.decide(actions.among("ignore"), "ignored")
         verdicts.decide(fails & actions.among("announce"), "filtered")
         verdicts.reject(actions.problems(~filtered))
@@ -86,18 +91,23 @@ class Mapper:
         has = {field: present(column) for field, column in named.items()}
         names_rating = has["review_id"] | (has["item"] & (has["user"] | has["id"]))
         erases = actions.among("erase_user")
+        excludes = actions.among("exclude", "include")
         retracts = actions.among("retract")
         verdicts.decide(filtered, "filtered", retracts=names_rating)
         verdicts.reject(problem_at(erases & ~names_user, ERASES_NO_USER))
         verdicts.reject(problem_at(erases & ~has["user"], ERASES_NOBODY))
-        needs_item = ~erases & ~(retracts & has["review_id"])
+        period, problems = periods(events, excludes, has["item"], has["user"], self.source.date_order)
+        verdicts.reject(problems)
+        needs_item = ~erases & ~excludes & ~(retracts & has["review_id"])
         verdicts.reject(events.layouts.judged(self._no_item).problems(verdicts.open & needs_item & ~has["item"]))
         verdicts.reject(problem_at(retracts & ~names_rating, RETRACTS_NOTHING))
 
-        # 4. The rating and its boards.
+        # 4. The rating, its weight and its boards.
         levels, shares, problems = self.scores.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
         verdicts.decide(levels.fill_null(0).to_numpy() == UNRATED, "unrated", retracts=names_rating)
+        weights, problems = self.weights.of(events, verdicts.open & actions.among("rate"))
+        verdicts.reject(problems)
         placed = verdicts.open & actions.among("rate", "announce")
         boards, problems = self.templates.boards(events, named["item"], ts, placed)
         verdicts.reject(problems)
@@ -107,13 +117,15 @@ class Mapper:
         # 5. The table, with nothing that its row's action has no use for.
         rates = verdicts.acts("rate")
         table = {field: only(column, verdicts.acts(*USES[field])) for field, column in named.items()}
-        table["user"] = only(table["user"], has["item"] | erases)
+        table["user"] = only(table["user"], has["item"] | erases | excludes)
         if events.default_ids is not None:
             unnamed = rates & ~has["id"] & ~has["review_id"]
             table["id"] = table["id"].fill_null(ids(part(events.default_ids, unnamed), "id")[0])
         table["ts"] = only(own_ts, ~verdicts.are("rejected", "ignored"))
         table["level"] = only(levels, rates)
         table["shares"] = only(shares, rates)
+        table["weight"] = only(weights, rates)
+        table |= {name: only(column, verdicts.acts("exclude", "include")) for name, column in period.items()}
         table |= {name: only(column, verdicts.acts("rate", "announce")) for name, column in boards.items()}
         filled = {name: column for name, column in table.items() if column.null_count() < len(column)}
         return pl.DataFrame(verdicts.columns() | filled)

@@ -19,6 +19,8 @@ OUTCOME_OF: dict[Action, Outcome] = {
     "hide": "hidden",
     "show": "shown",
     "erase_user": "erased",
+    "exclude": "excluded",
+    "include": "included",
 }
 _ACTION_OF = {outcome: action for action, outcome in OUTCOME_OF.items()}
 _OUTCOMES: list[Outcome] = list(get_args(Outcome))

@@ -24,6 +24,8 @@ USUAL_NAMES = {
 # Users that mean "no user": guests, and null as databases, R and pandas write it
 NOBODY = ("0", "anonymous", "guest", "null", "\\N", "NA", "N/A", "NaN", "None")
 Word = bool | int | float | str
+Share = Annotated[float, Meta(ge=0, le=1)]
+Meaning = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include", "ignore"]
 FROM_CATALOG = "catalog."  # before a template's field that the catalogue has, and not the rating
 
 
@@ -97,6 +99,18 @@ class Nullness(Section, frozen=True):
     is_null: bool
 
 
+class Weight(Section, frozen=True):
+    """How much a rating counts. With no `values`, the field holds the weight itself."""
+
+    field: str | None = None
+    values: dict[Name, Share] = {}  # noqa: RUF012
+    default: Share | None = None  # for a value that is missing or unknown
+
+    def __post_init__(self) -> None:
+        if self.field is None and (self.values or self.default is not None):
+            raise ValueError("values and default need field (--weight), the field that tells a rating's weight")
+
+
 class Registry(Section, frozen=True):
     """A schema registry with Confluent's API."""
 
@@ -121,8 +135,9 @@ class Input(Section, frozen=True):
     nobody: tuple[int | str, ...] = NOBODY
     date_order: Literal["dmy", "mdy"] | None = None
     fields: Fields = Fields()
-    actions: dict[str, Literal["rate", "retract", "announce", "hide", "show", "erase_user", "ignore"]] = {}  # noqa: RUF012
+    actions: dict[str, Meaning] = {}  # noqa: RUF012
     filter: Filter = {}  # noqa: RUF012 (msgspec copies it)
+    weight: Weight = Weight()
     registry: Registry = Registry()
 
     def __post_init__(self) -> None:

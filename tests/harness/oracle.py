@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
-from math import inf
+from math import floor, inf
 
 from xxhash import xxh3_128_digest
 
@@ -16,6 +16,7 @@ BOARDS = ["all", "genre:{category}"]
 LEVELS = 5
 TRIALS = 16
 GUESTS = [0, "0", "guest", "GUEST", "Anonymous", "NULL"]
+WEIGHT = {"field": "trust", "values": {"buyer": 1, "visitor": 0.25, "new": 0.333, "doubtful": 0.001, "spam": 0}}
 
 
 def random_history(seed, size, *, items=6, users=8, reviews=0.4, rare=0.03, confidence=0.1):
@@ -39,6 +40,25 @@ def random_history(seed, size, *, items=6, users=8, reviews=0.4, rare=0.03, conf
         else:
             events.append(_without_review(chance, event, names, users, confidence))
     return events
+
+
+def with_trust(seed, events, *, share=0.03):
+    """The same history with weights, and with exclusions and inclusions among its events. Its periods overlap."""
+    chance = random.Random(seed)
+    items = [event["item"] for event in events if "item" in event]
+    users = [user for event in events if (user := user_of(event))]
+    times = [event["ts"] for event in events if "ts" in event] or [EPOCH_MS]
+    targets = [{"user": user} for user in chance.sample(users, min(len(users), 3))]
+    for item in chance.sample(items, min(len(items), 6)):
+        start = chance.choice(times)
+        targets.append({"item": item, "from": start, "to": start + 1 + chance.randrange(len(times) // 6 + 1)})
+    mixed = []
+    for event in events:
+        mixed.append(event | {"trust": chance.choice(["buyer", "buyer", *WEIGHT["values"]])})
+        if targets and chance.random() < share:
+            action = chance.choice(["exclude", "exclude", "include"])
+            mixed.append({"action": action, "ts": chance.choice(times)} | chance.choice(targets))
+    return mixed
 
 
 def _item(chance, items):
@@ -106,6 +126,11 @@ def shares_of(event):
     return [1000 * (event["rating"] == stars) for stars in range(1, LEVELS + 1)]
 
 
+def weighted(shares, event):
+    weight = Fraction(str(WEIGHT["values"][event.get("trust", "buyer")]))
+    return [floor(share * weight + Fraction(1, 2)) for share in shares]
+
+
 def boards_of(event):
     return ["all", *([f"genre:{event['category']}"] if event.get("category") else [])]
 
@@ -134,19 +159,41 @@ def recount(events, blend=False):
             for board in boards_of(event):
                 boards[board].setdefault(event["item"], [0] * LEVELS)
 
-    for (item, _), group in _groups(events).items():
-        if counted := _trials(group) if blend else _latest(group):
-            shares = thousandths(
-                [sum(level) for level in zip(*(shares_of(each.event) for each in counted), strict=True)]
-            )
-            for board in boards_of(counted[-1].event):
-                boards[board][item] = [sum(pair) for pair in zip(boards[board][item], shares, strict=True)]
+    for item, newest, shares in counted_ratings(events, blend):
+        for board in boards_of(newest):
+            boards[board][item] = [sum(pair) for pair in zip(boards[board][item], shares, strict=True)]
 
     histograms = {
         name: {item: [count / 1000 for count in counts] for item, counts in board.items()}
         for name, board in boards.items()
     }
     return histograms, hidden
+
+
+def counted_ratings(events, blend=False):
+    """Each rating that adds something: its item, its newest event, and its weighted shares in thousandths."""
+    events = sorted(events, key=lambda event: event.get("ts", inf))
+    users, periods = exclusions(events)
+    for (item, rater), group in _groups(events).items():
+        if not (counted := _trials(group) if blend else _latest(group)):
+            continue
+        newest = counted[-1].event
+        by_excluded_user = rater[0] == "user" and rater[1] in users
+        in_period = any(named == item and start <= newest.get("ts", inf) < end for named, start, end in periods)
+        mean = thousandths([sum(level) for level in zip(*(shares_of(each.event) for each in counted), strict=True)])
+        if not by_excluded_user and not in_period and any(shares := weighted(mean, newest)):
+            yield item, newest, shares
+
+
+def exclusions(events):
+    """The users, and the (item, from, to), whose newest event excludes them."""
+    newest = {}
+    for event in sorted(events, key=lambda event: event.get("ts", inf)):
+        if event.get("action") in ("exclude", "include"):
+            newest[event.get("user") or (event["item"], event["from"], event["to"])] = event["action"]
+    excluded = {target for target, action in newest.items() if action == "exclude"}
+    periods = {target for target in excluded if isinstance(target, tuple)}
+    return excluded - periods, periods
 
 
 def _groups(events):

@@ -9,10 +9,11 @@ import pytest
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.reading import read_events, read_histograms
 from stream_app.inputs.files.events import settings_for_events
-from tests.harness.oracle import BOARDS, random_history, recount, user_of
+from tests.harness.oracle import BOARDS, WEIGHT, random_history, recount, user_of, with_trust
 from tests.inputs.records import settings
 
 COLUMNS = ["action", "item", "user", "review_id", "id", "ts", "rating", "confidence", "category", "status"]
+COLUMNS += ["trust", "from", "to"]
 ITEMS = {"i0": "7", "i1": "007", "i2": 'a"b,é'}
 
 
@@ -32,7 +33,7 @@ def filtered(events):
     """A rating that fails the filter retracts the rating that it names, if any."""
     for event in events:
         action = event.get("action", "rate")
-        if event["status"] == "ok" or action not in ("rate", "announce"):
+        if event.get("status") == "ok" or action not in ("rate", "announce"):
             yield event
         elif action == "rate" and (user_of(event) or event.keys() & {"id", "review_id"}):
             yield event | {"action": "retract"}
@@ -42,7 +43,9 @@ def filtered(events):
 @pytest.mark.parametrize("seed", range(16))
 def test_every_kind_of_file_ends_on_the_recount(tmp_path, seed, repeats):
     events = list(history(seed))
-    configured = settings(repeats=repeats, boards=BOARDS, filter={"status": "ok"})
+    if trust := seed % 2:
+        events = with_trust(seed, events)
+    configured = settings(repeats=repeats, boards=BOARDS, filter={"status": "ok"}, weight=WEIGHT if trust else {})
     (tmp_path / "lines").write_text("\n".join(map(json.dumps, events)))
     with (tmp_path / "table").open("w", encoding="utf-8") as file:
         writer = csv.DictWriter(file, COLUMNS)

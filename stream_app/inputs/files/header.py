@@ -51,6 +51,9 @@ def layout_of(table: Table, mapper: Mapper, reading: Reading) -> Layout:
     for name in mapper.source.filter:
         if name not in layout.others:
             raise no_column(table, f"column {name} to filter by", "Check --where and input.filter")
+    weight = mapper.source.weight
+    if weight.field and weight.field not in layout.others and (reading.needs_weight or weight.default is None):
+        raise no_column(table, f"column {weight.field} for the weight", "Check --weight and input.weight.field")
     for name in [*reading.counts, *reading.weights]:
         if name not in layout.others:
             raise no_column(table, f"column {name}", "Check --counts" if reading.counts else "Check --confidence")

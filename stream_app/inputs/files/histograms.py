@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.changes import WHOLE, column
+from stream_app.changes import WHOLE, column, weighted_shares
 from stream_app.errors import BadInput
 from stream_app.inputs.columns import judged
 from stream_app.inputs.files.hashing import PART_ROWS, coded
@@ -104,6 +104,8 @@ def _nothing_on(board: str, found: Scan, settings: Settings) -> BadInput:
 
 def _replaced(found: Scan, rows: pl.DataFrame) -> list[str]:
     """Edits are normal. But a column that is wrongly taken for the user or an id makes rows vanish the same way."""
+    if (found.changes["action"] == "exclude").any():
+        return []  # those rows are not lost by mistake
     given = int((without(found.changes, erased_users(found.changes))["action"] == "rate").sum())
     lost = given - int((rows["action"] == "rate").sum())
     if not lost:
@@ -120,20 +122,28 @@ def _hiding_lines(changes: pl.DataFrame, now: int) -> NDArray[np.uint32]:
 def _counted(
     rows: pl.DataFrame, codes: NDArray[np.int32], items: int, levels: int
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Each item's counts, and whether it has any row. `codes` has the item of each line."""
-    cells = np.zeros(items * (levels + 1), np.int64)  # a further level takes the rows that have none
-    for part in rows.select("line", pl.col("level").fill_null(levels)).iter_slices(PART_ROWS):
+    """Each item's counts, and whether it is on the board. `codes` has the item of each line."""
+    is_weighted = "weight" in rows
+    weight = pl.col("weight").fill_null(WHOLE).cast(pl.Int64) if is_weighted else pl.lit(WHOLE)
+    cells = np.zeros(items * (levels + 1), np.int64)  # in thousandths; a further level takes the rows that have none
+    for part in rows.iter_slices(PART_ROWS):
         first_cells = np.multiply(codes.take(part["line"].to_numpy()), levels + 1, dtype=np.int64)
-        np.add.at(cells, first_cells + part["level"].to_numpy(), 1)
+        weights = part.select(weight).to_series().to_numpy() if is_weighted else WHOLE
+        np.add.at(cells, first_cells + part["level"].fill_null(levels).to_numpy(), weights)
     by_level = cells.reshape(-1, levels + 1)
-    counts = by_level[:, :levels].astype(np.float64)
-    for name, unit in (("shares", WHOLE), ("counts", 1)):
-        if name in rows:
-            sums = np.zeros(counts.shape, np.int64)
-            given = rows.select("line", name).drop_nulls()
-            np.add.at(sums, codes[given["line"].to_numpy()], matrix(given[name], levels))
-            counts = (counts * unit + sums) / unit
-    return counts, np.count_nonzero(by_level, axis=1) > 0
+    sums = by_level[:, :levels]
+    if "shares" in rows:
+        spread = rows.select("line", "shares", weight=weight).drop_nulls()
+        weighed = weighted_shares(matrix(spread["shares"], levels), spread["weight"].to_numpy())
+        np.add.at(sums, codes[spread["line"].to_numpy()], weighed)
+    counts = sums / WHOLE
+    if "counts" in rows:
+        given = rows.select("line", "counts").drop_nulls()
+        np.add.at(counts, codes[given["line"].to_numpy()], matrix(given["counts"], levels).astype(np.float64))
+    is_on_board = np.count_nonzero(sums, axis=1) > 0
+    if by_level[:, levels].any():
+        is_on_board[codes[rows["line"].filter(rows["action"] == "announce").to_numpy()]] = True
+    return counts, is_on_board
 
 
 def matrix(lists: pl.Series, width: int) -> NDArray[np.generic]:

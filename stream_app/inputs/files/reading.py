@@ -7,7 +7,7 @@ from msgspec import structs
 
 from stream_app.errors import BadInput
 from stream_app.settings import Input, Settings
-from stream_app.settings.source import Fields
+from stream_app.settings.source import Fields, Weight
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Reading:
     columns: tuple[str, ...] = ()  # of a table with no header
     counts: tuple[str, ...] = ()  # the columns of a histogram, lowest level first
     weights: tuple[str, ...] = ()  # the same of confidence weights
+    needs_weight: bool = False  # whether the caller named its column, which a default then does not excuse
     skip_bad: bool = False
 
     def source(self, settings: Settings) -> Input:
@@ -31,7 +32,7 @@ class Reading:
         if self.counts:
             unread = dict.fromkeys(Fields.__struct_fields__, "")
             fields = structs.replace(Fields(**unread), item=source.fields.item, ts=source.fields.ts or "")
-            return structs.replace(source, fields=fields, actions={})
+            return structs.replace(source, fields=fields, actions={}, weight=Weight())
         if self.weights:
             return structs.replace(source, fields=structs.replace(source.fields, confidence=""))
         return source
@@ -45,4 +46,5 @@ def for_files(message: str) -> str:
     """Name the options that stand for the settings."""
     setting = r"(?:scale\.(?=labels)|input\.(?=unrated)|input\.fields\.)(\w+)(?: =)?"
     message = re.sub(setting, lambda found: option_for(found[1]), message)
+    message = message.replace("input.weight.field", "--weight").replace("input.weight.", "--weight-")
     return message.replace("check scale", "check --scale").replace("; check input.format", "")

@@ -100,6 +100,8 @@ class Scanner:
             required = name in ("user", "ts") or (name == "review_id" and name in self._reading.named)
             if key and required and name not in found.changes:
                 raise BadInput(f"No event in {found.name} has {key}. Check {option_for(name)} and input.fields.{name}.")
+        if self._reading.needs_weight and (weight := self._source.weight.field) not in others:
+            raise BadInput(f"No rating in {found.name} has {weight}. Check --weight.")
         for name, holds in mapper.conditions.items():
             if "rating" in found.columns and name not in others and not holds(None):
                 raise BadInput(f"No event in {found.name} has {name} to filter by. Check --where and input.filter.")

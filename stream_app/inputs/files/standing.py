@@ -11,22 +11,35 @@ from xxhash import xxh3_128_digest
 
 from stream_app import limits
 from stream_app.changes import WHOLE, column
+from stream_app.inputs.files.excluded import exclusions_in_force, is_excluded
 from stream_app.inputs.files.hashing import may_repeat
 from stream_app.inputs.scores import apportion
 
 GROUP = ("item", "user", "rater")
 REVIEW = ("item", "review_id")
-KEPT = pl.selectors.by_name("line", "action", "level", "shares", "counts", "boards", require_all=False)
+KEPT = pl.selectors.by_name(
+    "line", "action", "level", "shares", "weight", "counts", "boards", "excluded", require_all=False
+)
 retracts = pl.col("action") == "retract"
 
 
 def standing(changes: pl.DataFrame, now: int, blend_levels: int | None) -> pl.DataFrame:
     """The announcements, and one row for each rating that counts. `line` numbers the changes."""
     erased = erased_users(changes)
+    exclusions = exclusions_in_force(changes, now)
     changes = changes.filter(pl.col("action").is_in(["rate", "retract", "announce"]))
     if "review_id" in changes:
         changes = _with_owners(_on_every_item(changes), erased)
     changes = without(changes, erased)
+    if exclusions.is_empty():
+        return _newest(changes, now, blend_levels)
+    # An excluded rating still replaces an older one, so it is left out only at the end.
+    marked = changes.with_columns(excluded=is_excluded(changes, exclusions, now))
+    return _newest(marked, now, blend_levels).filter(~pl.col("excluded")).drop("excluded")
+
+
+def _newest(changes: pl.DataFrame, now: int, blend_levels: int | None) -> pl.DataFrame:
+    """The announcements, and each group's one rating."""
     raters = [pl.col("user")] if "user" in changes else []
     if "review_id" in changes or "id" in changes:
         raters.append(_rater(changes))
@@ -140,6 +153,7 @@ def _blended(versions: pl.DataFrame, group: list[str], levels: int) -> pl.DataFr
     if "shares" in versions:
         shares = [whole.fill_null(pl.col("shares").list.get(level)) for level, whole in enumerate(shares)]
     sums = {f"sum{level}": share.sum() for level, share in enumerate(shares)}
-    ratings = trials.group_by(group).agg(pl.last("line", "action", "boards"), **sums)
+    of_newest = KEPT - pl.selectors.by_name("level", "shares", require_all=False)
+    ratings = trials.group_by(group).agg(of_newest.last(), **sums)
     means = list(map(cache(apportion), ratings.select(list(sums)).rows()))
     return ratings.with_columns(pl.Series("shares", means, pl.List(pl.Int16)))

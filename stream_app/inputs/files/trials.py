@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.excluded import exclusions_in_force, is_excluded
 from stream_app.inputs.files.hashing import coded
 from stream_app.inputs.files.histograms import matrix
 from stream_app.inputs.files.scan import Scan
@@ -28,8 +29,10 @@ class Trials:
 
 
 def trials_of(found: Scan, levels: int) -> Trials:
-    """From a scan `as_given`. Erased users are left out. So are filtered rows and retractions, which undo nothing."""
+    """From a scan `as_given`. Erased and excluded ratings are left out. Filtered rows and retractions undo nothing."""
     ratings = in_time_order(without(found.changes, erased_users(found.changes)).filter(action="rate"), found.now)
+    if not (exclusions := exclusions_in_force(found.changes, found.now)).is_empty():
+        ratings = ratings.filter(~is_excluded(ratings, exclusions, found.now))
     if ratings.is_empty():
         raise BadInput(f"{found.name} holds no ratings.")
     if "user" not in ratings or ratings["user"].has_nulls():
