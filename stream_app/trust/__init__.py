@@ -1,0 +1,1 @@
+"""Alerts about unusual ratings, and the reasons why an item moved."""

@@ -1,0 +1,55 @@
+"""An alert as commands and the API show it."""
+
+import shlex
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from stream_app.settings import Scale
+from stream_app.store.alerts import StoredAlert
+
+if TYPE_CHECKING:
+    from core.bursts import Burst
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Alert(Struct):
+    """The item's ratings with `from` <= ts < `to` are unlike its past. `exclude` is the command that takes them out."""
+
+    id: str
+    item: str
+    title: str | None
+    start: str = field(name="from")
+    end: str = field(name="to")
+    ratings: int
+    mean: float
+    usual_mean: float
+    exclude: str
+
+
+def alert_of(item: str, burst: "Burst", scale: Scale) -> StoredAlert:
+    """Its id stays the same when the same ratings are read again."""
+    from xxhash import xxh3_64_hexdigest
+
+    mean, usual_mean = (round(scale.min + (scale.max - scale.min) * x, 4) for x in (burst.mean, burst.usual_mean))
+    alert_id = xxh3_64_hexdigest(f"{burst.start}:{item}".encode())
+    return StoredAlert(alert_id, item, burst.start, burst.end, burst.ratings, mean, usual_mean)
+
+
+def shown(alert: StoredAlert, title: str | None = None) -> Alert:
+    start = iso(alert.start)
+    end = iso(alert.end)
+    period = ["--from", start, "--to", end]
+    arguments = [*period, "--", alert.item] if alert.item.startswith("-") else [alert.item, *period]
+    command = shlex.join(["pundit", "exclude", *arguments])
+    return Alert(alert.id, alert.item, title, start, end, alert.ratings, alert.mean, alert.usual_mean, command)
+
+
+def iso(seconds: float) -> str:
+    """
+    >>> iso(86_400)
+    '1970-01-02T00:00:00Z'
+    """
+    return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="seconds").replace("+00:00", "Z")
