@@ -131,7 +131,9 @@ def main() -> None:
             if name == "MovieTweetings" and label in PLANTS:
                 missed |= alerts > MOST_ALERTS or caught < LEAST_CAUGHT * options.trials
     if missed:
-        sys.exit(f"The goal on MovieTweetings is at most {MOST_ALERTS} alerts, and {LEAST_CAUGHT:.0%} of bursts caught.")
+        sys.exit(
+            f"The goal on MovieTweetings is at most {MOST_ALERTS} alerts, and {LEAST_CAUGHT:.0%} of bursts caught."
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 1. Each rating ends a window of each length, which is compared with all of the item's ratings before that window.
 2. Unusual windows that overlap and lean the same way join into a stretch.
-3. The burst is the part of the stretch that holds the ratings which lean that way.
+3. The stretch goes on while the ratings stay unlike those before it, though they may soon be most of the item's past.
+4. The burst is the part of the stretch that holds the ratings which lean that way.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.unusual import LEAST_RECENT, SHIFTS, mean, shift, unusualness
+from core.unusual import LEAST_RECENT, mean, unusualness
 
 HOUR = 3600
 DAY = 24 * HOUR
 WINDOWS = (HOUR, 6 * HOUR, DAY)
 USUAL_DAYS = 30  # before a window, which tell how many ratings a usual day has
+LONGEST_DAYS = 7  # for which step 3 goes on. A change that lasts longer is the item's new normal
 ITEM_SECONDS = 2**36  # more than lie between any two ratings
 ALWAYS = -ITEM_SECONDS
 # A rating belongs to a burst if it lies this share of the way from the usual mean to the burst's.
@@ -26,7 +28,7 @@ MARGIN = 1.0  # by which a burst's edges are widened in doubt, in ratings that l
 
 
 class Timeline(NamedTuple):
-    """Ratings in order of item and then of time. An entry may stand for several, of one second or of a time long past."""
+    """Ratings in order of item and then of time. An entry may stand for several that are close in time."""
 
     items: Ints
     seconds: Ints
@@ -53,9 +55,9 @@ class Stretch(NamedTuple):
 
 
 def find_bursts(timeline: Timeline, since: int = ALWAYS) -> list[Burst]:
-    """In order of item and time. With `since`, only those that the ratings from then on would show by themselves."""
+    """In order of item and time. Only those that start no earlier than `since`, or have enough ratings from then on."""
     running = RunningSums(timeline)
-    by_item = groupby(_stretches(running, since), key=lambda stretch: int(timeline.items[stretch.first]))
+    by_item = groupby(_stretches(running), key=lambda stretch: int(timeline.items[stretch.first]))
     return [burst for item, stretches in by_item for burst in _bursts_of(item, stretches, running, since)]
 
 
@@ -78,15 +80,18 @@ class RunningSums:
     def before(self, entry: Ints | int) -> Floats:
         return self.between(self.oldest(entry), entry)
 
-    def first_within(self, seconds: Ints | int, entry: Ints) -> Ints:
+    def first_from(self, item: int, second: int) -> int:
+        return int(np.searchsorted(self.keys, item * ITEM_SECONDS + second))
+
+    def first_within(self, seconds: int, entry: Ints) -> Ints:
         """The item's first entry that is less than so many seconds older than this one."""
         return np.searchsorted(self.keys, self.keys[entry] - seconds, side="right")
 
 
-def _stretches(running: RunningSums, since: int) -> Iterator[Stretch]:
+def _stretches(running: RunningSums) -> Iterator[Stretch]:
     lasts = np.flatnonzero(np.diff(running.keys, append=np.iinfo(np.int64).max))  # of each second
     lasts = lasts[running.between(running.first_within(DAY, lasts), lasts + 1)[0] >= LEAST_RECENT]
-    found = [_unusual_windows(running, lasts, length, since) for length in WINDOWS]
+    found = [_unusual_windows(running, lasts, length) for length in WINDOWS]
     firsts, lasts, scores = np.concatenate(found, axis=1)
     if not len(scores):
         return
@@ -98,14 +103,15 @@ def _stretches(running: RunningSums, since: int) -> Iterator[Stretch]:
     apart = (earliest_to_come[1:] > lasts[:-1]) | (np.sign(scores[1:]) != np.sign(scores[:-1]))
     for windows in np.split(np.arange(len(scores)), np.flatnonzero(apart) + 1):
         peak = windows[np.abs(scores[windows]).argmax()]
-        yield Stretch(int(firsts[windows].min()), int(lasts[windows[-1]]), running.between(firsts[peak], lasts[peak] + 1))
+        yield Stretch(
+            int(firsts[windows].min()), int(lasts[windows[-1]]), running.between(firsts[peak], lasts[peak] + 1)
+        )
 
 
-def _unusual_windows(running: RunningSums, lasts: Ints, length: int, since: int) -> Floats:
+def _unusual_windows(running: RunningSums, lasts: Ints, length: int) -> Floats:
     """Of the windows that end with these entries, the unusual ones: their first and last entries, and their scores."""
     seconds = running.timeline.seconds
-    lengths = np.where(seconds[lasts] >= since, np.minimum(length, seconds[lasts] - since + 1), length)
-    firsts = running.first_within(lengths, lasts)
+    firsts = running.first_within(length, lasts)
     oldest = running.oldest(firsts)
     days = np.clip((seconds[firsts] - seconds[oldest]) / DAY, 1, USUAL_DAYS)
     usual_day = running.between(running.first_within(USUAL_DAYS * DAY, firsts), firsts)[0] / days
@@ -119,20 +125,35 @@ def _bursts_of(item: int, stretches: Iterable[Stretch], running: RunningSums, si
     in_bursts = np.zeros(3)
     free = 0  # the first entry after the last burst
     for stretch in stretches:
-        first = max(stretch.first, free)
+        if stretch.last < free:
+            continue
+        if stretch.first < free:
+            stretch = Stretch(free, stretch.last, running.between(free, stretch.last + 1))
+        first = stretch.first
         usual = running.before(first) - in_bursts
         # After a large burst, a return to the item's usual ratings is unlike its past too.
-        if first > stretch.last or (free and abs(shift(stretch.peak, usual)) < min(SHIFTS)):
+        if free and abs(unusualness(stretch.peak, usual, 0)) < 1:
             continue
-        part = _leaning_part(timeline.sums[:, first : stretch.last + 1], mean(usual), mean(stretch.peak))
+        last = _last_unlike(usual, item, stretch, running)
+        part = _leaning_part(timeline.sums[:, first : last + 1], mean(usual), mean(stretch.peak))
         start = int(timeline.seconds[first + part.start])
         end = int(timeline.seconds[first + part.stop - 1]) + 1
-        first, free = np.searchsorted(running.keys, np.array([start, end]) + item * ITEM_SECONDS).tolist()
+        first = running.first_from(item, start)
+        free = running.first_from(item, end)
         sums = running.between(first, free)
-        if end > since and timeline.seconds[stretch.last] >= since:
+        if start >= since or running.between(running.first_from(item, since), free)[0] >= LEAST_RECENT:
             usual_mean = mean(running.before(first) - in_bursts)
             yield Burst(item, start, end, round(sums[0]), float(mean(sums)), float(usual_mean))
         in_bursts += sums
+
+
+def _last_unlike(usual: Floats, item: int, stretch: Stretch, running: RunningSums) -> int:
+    """The last entry, from the stretch's end on, up to which each day's window leans its way from the usual ratings."""
+    limit = int(running.timeline.seconds[stretch.first]) + LONGEST_DAYS * DAY
+    later = np.arange(stretch.last + 1, running.first_from(item, limit))
+    scores = unusualness(running.between(running.first_within(DAY, later), later + 1), usual[:, None], 0)
+    goes_on = scores * np.sign(mean(stretch.peak) - mean(usual)) > 1
+    return stretch.last + int(np.logical_and.accumulate(goes_on).sum())
 
 
 def _leaning_part(sums: Floats, usual_mean: Floats, burst_mean: Floats) -> slice:

@@ -27,7 +27,7 @@ def sums_of(values: ArrayLike) -> Floats:
 
 
 def mean(sums: Floats) -> Floats:
-    return sums[1] / sums[0]
+    return np.asarray(sums[1] / sums[0])
 
 
 def shift(recent: Floats, past: Floats) -> Floats:
@@ -42,7 +42,7 @@ def shift(recent: Floats, past: Floats) -> Floats:
     # The variance of the difference, if nothing drifts
     chance = dispersion * _widest_variance(both) * (1 / recent[0] + 1 / past[0])
     squared = np.maximum(deviance, 0) / dispersion * chance / (chance + DRIFT**2)
-    return np.sign(mean(recent) - mean(past)) * np.sqrt(squared)
+    return np.asarray(np.copysign(np.sqrt(squared), mean(recent) - mean(past)))
 
 
 def _dispersion(*sets: Floats) -> Floats:
@@ -59,7 +59,7 @@ def _widest_variance(sums: Floats) -> Floats:
 
 def _log_likelihood(sums: Floats) -> Floats:
     share = np.clip(mean(sums), 1e-9, 1 - 1e-9)
-    return sums[0] * (share * np.log(share) + (1 - share) * np.log1p(-share))
+    return np.asarray(sums[0] * (share * np.log(share) + (1 - share) * np.log1p(-share)))
 
 
 def unusualness(recent: Floats, past: Floats, usual_day: ArrayLike) -> Floats:

@@ -84,3 +84,19 @@ class RatingRequestClosed(RequestEvent, tag="rating_request_closed", kw_only=Tru
     """An item is no longer asked for."""
 
     reason: ClosingReason
+
+
+class UnusualRatings(Struct, tag_field="type", tag="unusual_ratings"):
+    """An item's ratings with `from` <= ts < `to` are unlike its past. Events about one burst have the same `alert`."""
+
+    id: str
+    namespace: str
+    version: int
+    at: str
+    alert: str
+    item: str
+    start: str = field(name="from")
+    end: str = field(name="to")
+    ratings: int
+    mean: float
+    usual_mean: float

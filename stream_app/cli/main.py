@@ -20,6 +20,7 @@ COMMANDS = {
     "item": "boards",
     "needs": "boards",
     "status": "boards",
+    "alerts": "alerts",
     "tail": "watch",
     "plan": "planning",
     "compare": "paper",

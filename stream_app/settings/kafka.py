@@ -43,6 +43,7 @@ class Kafka(Section, frozen=True):
     requests_topic: Name = "rating-requests"
     dead_letter_topic: Name = "ratings-dead-letter"
     commands_topic: Name | None = None
+    alerts_topic: Name | None = None
     group_id: Name | None = None
     create_topics: bool = True
     partitions: Count = 6
@@ -107,7 +108,8 @@ class Kafka(Section, frozen=True):
 
     @property
     def output_topics(self) -> list[str]:
-        return [self.changes_topic, self.requests_topic, self.dead_letter_topic]
+        alerts = [self.alerts_topic] if self.alerts_topic else []
+        return [self.changes_topic, self.requests_topic, self.dead_letter_topic, *alerts]
 
     def __repr__(self) -> str:
         return f"Kafka({self.brokers!r})"  # without the secrets

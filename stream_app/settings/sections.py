@@ -29,6 +29,10 @@ class Http(Section, frozen=True):
         return f"Http({self.host!r}, {self.port})"  # without the token
 
 
+class Alerts(Section, frozen=True):
+    enabled: bool = True
+
+
 class Ageing(NamedTuple):
     """In microseconds."""
 
@@ -73,6 +77,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     catalog: Catalog = Catalog()
     ranking: Ranking = Ranking()
+    alerts: Alerts = Alerts()
     boards: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (msgspec copies it)
 
     def __post_init__(self) -> None:

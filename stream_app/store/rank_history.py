@@ -5,6 +5,7 @@ sparse for months ago, and its size does not depend on how busy the board is.
 """
 
 from bisect import bisect_right
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -66,7 +67,9 @@ class RankHistory:
         previous = self._moments[-1] if self._moments else None
         self._moments.append(max(round(now * 1000), (previous or 0) + 1))
         key = draft.keys.history + self._board
-        draft.commands.append(["HSET", key, str(self._moments[-1]), msgspec.msgpack.encode(Entry(previous, more, rows))])
+        draft.commands.append(
+            ["HSET", key, str(self._moments[-1]), msgspec.msgpack.encode(Entry(previous, more, rows))]
+        )
         draft.rows += 1
         if len(self._moments) > MOST_ENTRIES:
             kept = thinned(self._moments)
@@ -79,7 +82,7 @@ def thinned(moments: list[int]) -> list[int]:
     tolerance = 0.01
     while len(moments) > THINNED_ENTRIES:
         kept = moments[:1]
-        for moment, following in zip(moments[1:-1], moments[2:], strict=True):
+        for moment, following in pairwise(moments[1:]):
             if following - kept[-1] > tolerance * (moments[-1] - following + MINUTE_MS):
                 kept.append(moment)
         moments = [*kept, moments[-1]]
