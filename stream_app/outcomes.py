@@ -34,6 +34,8 @@ Reason = Literal[
 
 BEFORE_MIGRATION = "before_migration"  # the outcome of a record that format 1 accepted, as it did not say more
 
+CATALOG_RECORDS = "catalog_records"  # a tally: how many of the records were the catalogue's
+
 # Two tallies beside the outcomes, which together show that `id` is really a review's id
 RATED_BY_USER = "rated_by_user_with_id"
 RETRACTED_BY_ID = "retracted_by_id_alone"

@@ -15,10 +15,11 @@ from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Reject
 from stream_app.ingest.health import Health
 from stream_app.settings import Settings
+from stream_app.store.admission import free_places
 from stream_app.store.connection import Connection
-from stream_app.store.feed import ring_ranker
 from stream_app.store.ratings.packing import pack_changes
 from stream_app.store.ratings.shard_writer import FenceMoved, Prepared, ShardWriter
+from stream_app.store.streams import ring_ranker
 
 IN_FLIGHT = 3  # batches being decoded or written. While one waits for its turn in Python, another keeps Redis busy.
 SHARDS_AT_ONCE = 8
@@ -95,6 +96,7 @@ class BatchWriter:
         offsets = {str(claim.partition): end for claim, end in batch.ends.items()}
         writers = [self._shard_writer(number, list(batch.ends)) for number in range(len(batch.shards))]
         list(self._shard_threads.map(ShardWriter.send, writers, batch.shards))
+        self._persist(partial(free_places, self.redis, batch.shards[0].writes.retirements))
         self._persist(partial(ring_ranker, self.redis))
         list(self._shard_threads.map(lambda writer: writer.finish(offsets, {}), writers[1:]))
         writers[0].finish(offsets, batch.tallies)

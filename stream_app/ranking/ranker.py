@@ -12,11 +12,13 @@ from stream_app.ranking.lease import Lease
 from stream_app.ranking.relay import Relay
 from stream_app.ranking.term import Term
 from stream_app.settings import Settings
-from stream_app.store.feed import Feed, FeedGap
+from stream_app.store.counts import place_all_counts
+from stream_app.store.feed import Feed
 from stream_app.store.layout import demand_restatement, ensure_layout
 from stream_app.store.publisher import Fenced, Publisher
 from stream_app.store.reader import Reader
 from stream_app.store.status import RankerState, RankerStatus
+from stream_app.store.streams import FeedGap
 
 POLL_SECONDS = 0.02
 PARTING_SECONDS = 2.0
@@ -75,6 +77,7 @@ class Ranker:
             return
         self._state = "loading"
         ensure_layout(self.reader.redis)
+        place_all_counts(self.reader.redis)
         publisher = Publisher(self.reader.redis, token)
         if publisher.version < self._version:  # Redis lost writes of ours, though perhaps no ratings
             demand_restatement(self.reader.redis)

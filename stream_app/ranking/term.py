@@ -8,7 +8,9 @@ from core.board import refresh_all
 from stream_app.ranking.board import next_version
 from stream_app.ranking.live import LiveBoard
 from stream_app.ranking.whole import WholeRankings
+from stream_app.store.counts import gone_items, named_boards
 from stream_app.store.feed import Feed
+from stream_app.store.keys import TOTALS
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
 from stream_app.store.reader import Reader
 
@@ -67,7 +69,7 @@ class Term:
         draft.free(self.reader.keys.staging)  # in case the last ranker stopped halfway
         self._publish(draft, self.publisher.version)
         announced = self.publisher.announced()
-        for name in {*self.settings.input.fixed_boards, *self._feed.boards(), *self.reader.boards()}:
+        for name in {*self.settings.input.fixed_boards, *named_boards(self.reader.redis), *self.reader.boards()}:
             live = self._board(name)
             live.published, live.announced = self.reader.snapshot(name), announced.get(name, [])
             live.whole_header = self.reader.whole_header(name)
@@ -76,7 +78,9 @@ class Term:
             for requests in self.publisher.open_requests(name):
                 live.requests.restore(requests)
             if self.publisher.restatement:
-                live.board.slots_of(list(self._feed.gone(name)))
+                live.board.slots_of(
+                    gone_items(self.reader.redis, TOTALS if name in self.settings.input.fixed_boards else name)
+                )
                 live.requests.restate()
                 live.announced = None
         self._follow_feed()
@@ -98,9 +102,10 @@ class Term:
                         live.set_hidden(item, hidden, now)
                         self._changed.add(live)
             for change in update.boards:
-                live = self._board(change.board)
-                live.hear(change, now)
-                self._changed.add(live)
+                for name in self.settings.input.fixed_boards if change.board == TOTALS else [change.board]:
+                    live = self._board(name)
+                    live.hear(change, now)
+                    self._changed.add(live)
 
     def _refresh(self, boards: list[LiveBoard]) -> None:
         started = time.monotonic()

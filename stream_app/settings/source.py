@@ -45,7 +45,7 @@ def template_parts(template: str) -> list[tuple[str, str | None, str]]:
     return [(literal, field, spec or "") for literal, field, spec, _ in parts]
 
 
-def _fields_in(template: str) -> list[str]:
+def fields_in(template: str) -> list[str]:
     return [field for _, field, _ in template_parts(template) if field]
 
 
@@ -154,7 +154,7 @@ class Input(Section, frozen=True):
         if "\0" in template or len(template.encode()) > limits.ID_BYTES:
             raise ValueError(f"a board's name may hold no NUL and at most {limits.ID_BYTES} bytes")
         personal = {folded(name) for name in ("user", *USUAL_NAMES["user"], self.fields.user or "user")}
-        if len({field.startswith(FROM_CATALOG) for field in _fields_in(template)}) > 1:
+        if len({field.startswith(FROM_CATALOG) for field in fields_in(template)}) > 1:
             raise ValueError(f"the board {template!r} may name fields of the catalogue or of a rating, but not both")
         for _, field, time_format in template_parts(template):
             if field and folded(field) in personal:
@@ -165,18 +165,18 @@ class Input(Section, frozen=True):
     @property
     def fixed_boards(self) -> tuple[str, ...]:
         """The boards that every rating counts in: templates with no field."""
-        return tuple(dict.fromkeys(board.format() for board in self.boards if not _fields_in(board)))
+        return tuple(dict.fromkeys(board.format() for board in self.boards if not fields_in(board)))
 
     @property
     def templates(self) -> tuple[str, ...]:
         """The boards that an event's fields fill in."""
         others = self.catalog_templates
-        return tuple(dict.fromkeys(board for board in self.boards if _fields_in(board) and board not in others))
+        return tuple(dict.fromkeys(board for board in self.boards if fields_in(board) and board not in others))
 
     @property
     def catalog_templates(self) -> tuple[str, ...]:
         """The boards that the catalogue fills in."""
-        return tuple(board for board in self.boards if any(f.startswith(FROM_CATALOG) for f in _fields_in(board)))
+        return tuple(board for board in self.boards if any(f.startswith(FROM_CATALOG) for f in fields_in(board)))
 
     @property
     def is_own_json(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from stream_app.outcomes import CATALOG_RECORDS
 from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
 
@@ -44,8 +45,10 @@ def board_names(redis: Connection, shard: ShardKeys) -> list[str]:
 
 
 def holds_records(redis: Connection) -> bool:
+    """Other than the catalogue's, which mean the same under any layout."""
     with redis() as client:
-        return bool(client.hexists(redis.shards[0].tallies, "records"))
+        records, of_catalog = client.hmget(redis.shards[0].tallies, "records", CATALOG_RECORDS)
+    return int(records or 0) > int(of_catalog or 0)
 
 
 def numbers(stored: Mapping[bytes, bytes]) -> dict[str, int]:

@@ -2,9 +2,11 @@
 
 from zlib import crc32
 
+TOTALS = ""  # in place of a board's name: all ratings of every item, which each board with a fixed name shows
+
 
 class ControlKeys:
-    """What the ranker writes, and what workers share. The first eight are public."""
+    """What the ranker writes, and what workers share. The first nine are public."""
 
     def __init__(self, namespace: str) -> None:
         self.prefix = prefix = f"{{{namespace}}}:"
@@ -16,6 +18,8 @@ class ControlKeys:
         self.plan = prefix + "plan:"
         self.whole = prefix + "whole:"
         self.ranking = prefix + "ranking:"
+        self.titles = prefix + "titles"
+        self.views = prefix + "views"  # set: boards whose counts the ranker derives, so that only it has them
         self.staging = prefix + "staging"  # hash: the whole ranking that is being written
         self.asked = prefix + "asked:"  # hash: item to "seconds:missing:required" of its last request
         self.announced = prefix + "announced"  # hash: board to the ids last announced
@@ -29,6 +33,7 @@ class ControlKeys:
         self.layout = prefix + "layout"  # string: the settings that the stored data depends on
         self.admitted = prefix + "admitted"  # set: boards counted towards the limit
         self.refused = prefix + "refused"  # set: boards past the limit, up to as many again
+        self.retired = prefix + "retired"  # set: boards that no longer count towards the limit
         self.resent = prefix + "resent"  # set: origins of the dead letters that were sent again
         self.provisional = prefix + "provisional"  # set: dead letters written while their offsets stayed
         self.written = prefix + "written"  # string: changes whenever a worker has written a batch
@@ -45,6 +50,10 @@ class ShardKeys:
     def __init__(self, namespace: str, shard: int) -> None:
         self.prefix = prefix = f"{{{namespace}:{shard}}}:"
         self.counts = prefix + "counts:"
+        self.totals = self.counts + "all"
+        self.private_counts = prefix + "private-counts:"  # this and the next two: see lua/lib/counts.lua
+        self.board_states = prefix + "board-states"
+        self.mirrors = prefix + "mirrors"
         self.reviews = prefix + "reviews"  # hash: a review to its rater and item; see lua/lib/reviews.lua
         self.retracted = prefix + "retracted"  # hash: a review to the stamp of its retraction by id alone
         self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
@@ -53,14 +62,20 @@ class ShardKeys:
         self.visibility = prefix + "visibility"  # hash: item to the newest hide or show
         self.announced = prefix + "announced:"  # set: items on the board without a rating
         self.gone = prefix + "gone:"  # set: items that may once have been on the board
-        self.boards = prefix + "boards"  # set
+        self.boards = prefix + "boards"  # set: those that ratings have named
+        self.catalog = prefix + "catalog"  # this and the next two are on shard 0: see lua/write_products.lua
+        self.catalog_keys = prefix + "catalog-keys"
+        self.catalog_history = prefix + "catalog-history"
         self.offsets = prefix + "offsets"  # hash: "topic:partition" to the next offset
         self.fences = prefix + "fences"  # hash: "topic:partition" to its writer's last call; see shard_writer.py
         self.bases = prefix + "bases"  # hash: what stamps add to the offsets of a log that began anew
         self.held = prefix + "held"  # hash, on shard 0: a partition to the tallies of rejects whose offsets wait
         self.tallies = prefix + "tallies"  # hash, on shard 0: records by what became of them
-        self.feed = prefix + "feed"  # stream: changed histograms, for the ranker
-        self.feed_head = prefix + "feed-head"  # string: the id of the feed's last entry
+        self.timeline_since = prefix + "timeline-since"  # string: the earliest time that the timeline is to have
+
+    def stream(self, name: str) -> tuple[str, str]:
+        """A stream for the ranker, and the id of its last entry; see lua/lib/feeds.lua."""
+        return self.prefix + name, f"{self.prefix}{name}-head"
 
     def page(self, path: bytes, item: bytes) -> bytes:
         """A page of the item's ratings. The path has a digit for each split above it; see lua/lib/pages.lua."""

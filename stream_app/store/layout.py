@@ -7,8 +7,9 @@ from redis import exceptions
 
 from stream_app.errors import BadInput, PunditError
 from stream_app.settings import Settings
+from stream_app.settings.source import fields_in
 from stream_app.store.connection import Connection
-from stream_app.store.contents import whole_set
+from stream_app.store.contents import holds_records, whole_set
 from stream_app.store.heartbeats import heartbeats
 
 FORMAT = 2
@@ -19,7 +20,7 @@ class Layout(msgspec.Struct, frozen=True):
     format: int
     scale: tuple[float, ...]
     shards: int
-    boards: tuple[str, ...]
+    boards: tuple[str, ...]  # the templates that ratings fill in. Format 1 has the fixed boards here too.
     repeats: str
     rows: bool  # whether a rating is a database row
     importing: str | None = None  # the id of an export that is only partly here
@@ -28,15 +29,23 @@ class Layout(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, settings: Settings) -> "Layout":
         source = settings.input
-        templates = tuple(sorted(set(source.boards)))
+        templates = tuple(sorted(source.templates))
         rows = source.format == "debezium"
         return cls(FORMAT, settings.scale.values, settings.redis.shards, templates, source.repeats, rows)
+
+    @property
+    def templates(self) -> list[str]:
+        return [board for board in self.boards if fields_in(board)]
+
+    @property
+    def fixed_boards(self) -> list[str]:
+        return [board.format() for board in self.boards if not fields_in(board)]
 
     def described(self) -> dict[str, str]:
         step = self.scale[1] - self.scale[0]
         return {
             "scale": f"{self.scale[0]:g}:{self.scale[-1]:g}:{step:g}",
-            "input.boards": msgspec.json.encode(self.boards).decode(),
+            "the templates in input.boards": msgspec.json.encode(self.templates).decode(),
             "input.repeats": self.repeats,
             "input.format": "debezium" if self.rows else "other than debezium",
             "redis.shards": str(self.shards),
@@ -100,8 +109,8 @@ def mend_unused_layout(redis: Connection, stored: Layout) -> None:
 def is_unused(redis: Connection) -> bool:
     """Whether the namespace has stored no record, and has no worker."""
     with redis() as client:
-        used = any(client.exists(shard.tallies, shard.boards) for shard in redis.shards)
-    return not used and not any(worker.alive for worker in heartbeats(redis))
+        used = any(client.exists(shard.boards, shard.totals) for shard in redis.shards)
+    return not (used or holds_records(redis)) and not any(worker.alive for worker in heartbeats(redis))
 
 
 def replace_layout(redis: Connection, layout: Layout) -> None:

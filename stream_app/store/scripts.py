@@ -5,16 +5,24 @@ from pathlib import Path
 FOLDER = Path(__file__).with_name("lua")
 
 # In the order in which they build on each other
-GROUPS = ("shard", "entries", "pages", "histograms", "versions", "groups")
+COUNTS = ("shard", "feeds", "counts")
+VERSIONS = (*COUNTS, "entries", "histograms", "versions")
+GROUPS = (*VERSIONS, "pages", "timeline", "groups")
 RATINGS = (*GROUPS, "index", "reviews", "rows", "flush")
 LIBRARIES = {
     "write_ratings": RATINGS,
     "erase_users": RATINGS,
     "retract_reviews": RATINGS,
-    "write_items": ("shard", "entries", "histograms", "versions"),
+    "write_items": VERSIONS,
+    "write_products": VERSIONS,
+    "retire_boards": COUNTS,
+    "place_counts": COUNTS,
+    "adopt_totals": COUNTS,
     "finish_batch": ("shard",),
     "drop_keys": ("shard",),
+    "restore_fields": ("shard",),
     "recount": GROUPS,
+    "scan_ratings": GROUPS,
 }
 
 

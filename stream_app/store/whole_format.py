@@ -114,8 +114,8 @@ def _whole_numbers(counts: Floats) -> tuple[NDArray[np.unsignedinteger[Any]], in
 
 
 def _index(checksums: Checksums, buckets: int) -> dict[str, bytes]:
-    entries = np.sort(checksums << 32 | np.arange(len(checksums), dtype=np.uint64))
-    starts = np.searchsorted(bucket_of(entries >> 32, buckets), np.arange(buckets + 1)).tolist()
+    entries = np.sort(checksums << np.uint64(32) | np.arange(len(checksums), dtype=np.uint64))
+    starts = np.searchsorted(bucket_of(entries >> np.uint64(32), buckets), np.arange(buckets + 1)).tolist()
     stored = entries.astype(INDEX_ENTRY)
     return {f"index:{number}": stored[starts[number] : starts[number + 1]].tobytes() for number in range(buckets)}
 

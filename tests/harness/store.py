@@ -12,6 +12,7 @@ from stream_app.ingest.decoding import Copy, Decoding
 from stream_app.ingest.fetched import Partition
 from stream_app.ingest.health import Health
 from stream_app.settings import Settings
+from stream_app.store.counts import place_all_counts
 from stream_app.store.layout import ensure_layout
 from stream_app.store.offsets import load_bases, load_offsets, place_offsets, take_fences
 from stream_app.store.reader import Reader
@@ -35,6 +36,7 @@ class Store:
         self._decoding = Decoding(self.settings)
         if claim:
             ensure_layout(self.redis)
+            place_all_counts(self.redis)
 
     def claim(self, partition=0, topic=None):
         """As a worker would, which shuts out whoever had it."""

@@ -159,10 +159,10 @@ def test_an_import_with_other_fixed_boards_and_more_levels_equals_a_replay(redis
     expected = {board: {item: [*row, 0, 0] for item, row in items.items()} for board, items in expected.items()}
     expected["x"] = expected["y"] = expected.pop("all") | {"top": [0, 0, 0, 0, 0, 0, 1]}
     assert {board: new.counts(board) for board in expected} == expected
-    assert (new.counts("all"), audit(new.redis, quietly).differences) == ({}, [])
+    assert (new.counts("all"), audit(new.redis, quietly).differences) == (expected["x"], [])
 
 
-@pytest.mark.parametrize("boards", [["all"], ["all", "g:{g}", "s:{s}"], ["g:rock", "g:{g}"]])
+@pytest.mark.parametrize("boards", [["all"], ["all", "g:{g}", "s:{s}"], ["g:{genre}"]])
 def test_an_import_refuses_boards_that_the_stored_ratings_cannot_fill(redis_url, tmp_path, boards):
     export_to(tmp_path / "backup", Store(redis_url, input={"boards": ["all", "g:{g}"]}).redis, quietly)
     with pytest.raises(BadInput, match=r"input\.boards.*rebuild from Kafka"):

@@ -1,9 +1,10 @@
 import pytest
 
 from stream_app.store import outbox
-from stream_app.store.feed import Feed, FeedGap
+from stream_app.store.feed import Feed
 from stream_app.store.publisher import Draft, Fenced, Publisher, hold_lease
 from stream_app.store.status import RankerStatus
+from stream_app.store.streams import FeedGap
 from tests.harness.store import Store
 
 STATUS = RankerStatus("worker", 0, "live", 0, 0)
@@ -81,6 +82,6 @@ def test_the_feed_reports_a_gap(store, keep):
     feed = Feed(store.redis)
     store.apply({"item": "A", "rating": 5}).apply({"item": "B", "rating": 5})
     with store.redis() as client:
-        client.xtrim(store.redis.shards[0].feed, maxlen=keep, approximate=False)
+        client.xtrim(store.redis.shards[0].stream("feed")[0], maxlen=keep, approximate=False)
     with pytest.raises(FeedGap):
         list(feed.updates(0))

@@ -11,7 +11,9 @@ import msgspec
 from stream_app.changes import WHOLE
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names, rated_items, whole_hash, whole_set
-from stream_app.store.keys import ShardKeys
+from stream_app.store.counts import counts_key
+from stream_app.store.keys import TOTALS, ShardKeys
+from stream_app.store.layout import Layout
 from stream_app.store.ratings.encoding import pack
 from stream_app.store.ratings.shard_writer import script_settings
 
@@ -42,7 +44,7 @@ class Recount:
     tries: int = 1
     paths: list[bytes] = field(default_factory=lambda: [b""])
     ratings: int = 0
-    thousandths: dict[bytes, list[int]] = field(default_factory=dict)  # by board
+    thousandths: dict[bytes, list[int]] = field(default_factory=dict)  # by the name of the hash
     stored: dict[bytes, bytes | None] = field(default_factory=dict)
     announced: set[bytes] = field(default_factory=set)
     changed: bool = False
@@ -56,7 +58,6 @@ class Recount:
             self.changed |= self.stored.setdefault(board, stored or None) != (stored or None)
             if is_announced:
                 self.announced.add(board)
-        self.boards = list(self.stored)
 
     def differences(self, levels: int) -> Iterator[Difference]:
         for board, stored in self.stored.items():
@@ -64,7 +65,7 @@ class Recount:
             counts = [share / WHOLE for share in sums] if any(sums) or board in self.announced else None
             found = _histogram(stored) if stored else None
             if found != counts:
-                yield Difference(board.decode(), self.item.decode(errors="replace"), found, counts)
+                yield Difference(board.decode().partition(":")[2], self.item.decode(errors="replace"), found, counts)
 
 
 def audit(redis: Connection, on_progress: Callable[[float], None]) -> Audit:
@@ -76,7 +77,7 @@ def audit(redis: Connection, on_progress: Callable[[float], None]) -> Audit:
                 differences = list(recount.differences(redis.settings.scale.levels))
                 if not (differences and recount.changed):
                     result.ratings += recount.ratings
-                    result.histograms += len(recount.stored)
+                    result.histograms += sum(map(bool, recount.stored.values()))
                     result.differences += differences
                 elif recount.tries < TRIES:
                     waiting.append(Recount(recount.item, recount.boards, recount.tries + 1))
@@ -89,8 +90,12 @@ def audit(redis: Connection, on_progress: Callable[[float], None]) -> Audit:
 
 def _boards_by_item(redis: Connection, shard: ShardKeys) -> dict[bytes, list[bytes]]:
     boards = defaultdict(list, {item: list[bytes]() for item in rated_items(redis, shard)})
-    for board in {*board_names(redis, shard), *redis.settings.input.fixed_boards}:
-        for item in whole_hash(redis, shard.counts + board).keys() | whole_set(redis, shard.announced + board):
+    for mirror in whole_hash(redis, shard.mirrors):
+        for item in whole_hash(redis, shard.counts + mirror.decode()):
+            boards.setdefault(item, [])
+    for board in (TOTALS, *board_names(redis, shard)):
+        counted = whole_hash(redis, counts_key(redis, shard, board))
+        for item in counted.keys() | whole_set(redis, shard.announced + board):
             boards[item].append(board.encode())
     return boards
 
@@ -100,7 +105,7 @@ def _recount_some(redis: Connection, shard: ShardKeys, waiting: list[Recount]) -
     step = waiting[: -ITEMS_A_CALL - 1 : -1]
     tasks = pack([[recount.item, recount.paths, recount.boards] for recount in step])
     reply = msgpack.unpackb(
-        redis.run("recount", [shard.offsets], shard.prefix, script_settings(redis), tasks), raw=True
+        redis.run("recount", [shard.offsets], shard.prefix, script_settings(Layout.of(redis.settings)), tasks), raw=True
     )
     for recount, (_, *found) in zip(step, reply, strict=False):
         recount.add(*found)

@@ -29,6 +29,10 @@ ChunkKind = Literal[
     "visibility",  # item and visibility
     "announced",  # board and item
     "gone",  # board and item
+    "retired",  # board
+    "catalog",  # the fields and values of the keys that lua/write_products.lua describes
+    "catalog_keys",
+    "catalog_history",
     # Only in format 1: fields and values
     "ratings",
     "deleted",

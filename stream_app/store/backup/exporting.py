@@ -13,7 +13,7 @@ from stream_app.store.backup.export_file import Chunk, Header, write_export
 from stream_app.store.bookmarks import load_bookmarks
 from stream_app.store.connection import Connection
 from stream_app.store.contents import board_names, numbers, pages, whole_set
-from stream_app.store.keys import ShardKeys
+from stream_app.store.keys import TOTALS, ShardKeys
 from stream_app.store.letters import resent_origins
 from stream_app.store.offsets import load_bases
 from stream_app.store.ratings.encoding import ABSENT_ROW, DEAD_REVIEW, DIGEST_BYTES, entry_count
@@ -79,7 +79,14 @@ def _contents(redis: Connection, shard: ShardKeys) -> Iterator[Chunk]:
     yield from (Chunk("retracted_reviews", list(step.items())) for step in redis.scan_hash(shard.retracted))
     yield from (Chunk("erased", list(step.items())) for step in redis.scan_hash(shard.erased))
     yield from (Chunk("visibility", list(step.items())) for step in redis.scan_hash(shard.visibility))
-    for board in board_names(redis, shard):
+    for states in redis.scan_hash(shard.board_states):
+        yield Chunk("retired", [(board, b"") for board, state in states.items() if state == b"retired"])
+    # The keys come first, so that none is ahead of its item: reading a record again would then not mend that.
+    yield from (Chunk("catalog_keys", list(step.items())) for step in redis.scan_hash(shard.catalog_keys))
+    yield from (Chunk("catalog", list(step.items())) for step in redis.scan_hash(shard.catalog))
+    for entries in redis.scan_set(shard.catalog_history):
+        yield Chunk("catalog_history", [(entry, b"") for entry in entries])
+    for board in (TOTALS, *board_names(redis, shard)):
         for items in redis.scan_set(shard.announced + board):
             yield Chunk("announced", [(board.encode(), item) for item in items])
         for items in redis.scan_set(shard.gone + board):

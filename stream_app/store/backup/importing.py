@@ -1,21 +1,20 @@
 """`pundit import`: fills an empty namespace from an export of any format, counting afresh."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from stream_app.errors import BadInput, PunditError
-from stream_app.store.admission import admit_boards
+from stream_app.store.admission import admit_boards, free_places
 from stream_app.store.backup import format_1
-from stream_app.store.backup.conversion import board_successors, converted
+from stream_app.store.backup.conversion import converted
 from stream_app.store.backup.export_file import Chunk, Header, read_chunks, read_header
 from stream_app.store.bookmarks import save_bookmarks
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names
-from stream_app.store.keys import shard_of
+from stream_app.store.counts import named_boards, place_all_counts
+from stream_app.store.keys import TOTALS, shard_of
 from stream_app.store.layout import (
     Layout,
     decode_layout,
@@ -37,7 +36,7 @@ IMPORT = "(import)"  # stands in for a partition, to have a fence
 VERSIONS_A_WRITE = 200_000
 # An export may hold a rating beside the erasure or the delete that was under way, so those go first and keep it out.
 # A row that one shard counts is absent from the others under the same stamp, and the later write wins that tie.
-REMOVALS = ("erased", "dead_reviews", "retracted_reviews", "absent_rows", "deleted")
+REMOVALS = ("retired", "erased", "dead_reviews", "retracted_reviews", "absent_rows", "deleted")
 
 
 def import_from(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
@@ -68,7 +67,7 @@ class Importer:
         self._redis = redis
         self._is_format_1 = exported.format == 1
         self._read_offsets = format_1.offsets_by_partition(header.offsets, redis.settings.kafka.ratings_topic)
-        self._successors = cache(lambda board: board_successors(exported, Layout.of(redis.settings), board.decode()))
+        self._fixed_boards = exported.fixed_boards  # for which format 1 kept what the totals now have
         fence = take_fences(redis, [IMPORT])
         self._writers = [ShardWriter(redis, shard, {IMPORT: fence}, "import") for shard in redis.shards]
         self._waiting: list[Version] = []
@@ -83,11 +82,18 @@ class Importer:
             convert = format_1.visibility if self._is_format_1 else bytes
             self._write(Writes(visibilities=[(item.decode(), convert(value)) for item, value in chunk.pairs]))
         elif chunk.kind == "announced":
-            fixed = set(self._redis.settings.input.fixed_boards)
-            named = [(item.decode(), list(self._successors(board) - fixed)) for board, item in chunk.pairs]
+            named = [(item.decode(), self._named(board)) for board, item in chunk.pairs]
             self._write(Writes(announcements=named))
         elif chunk.kind == "gone":
             self._note_gone(chunk)
+        elif chunk.kind == "retired":
+            boards = [board.decode() for board, _ in chunk.pairs]
+            self._write(Writes(retirements=boards))
+            free_places(self._redis, boards)
+        elif chunk.kind == "catalog_history":
+            self._write(Writes(catalog_history=[entry.decode() for entry, _ in chunk.pairs]))
+        elif chunk.kind in ("catalog", "catalog_keys"):
+            self._writers[0].restore(getattr(self._redis.shards[0], chunk.kind), chunk.pairs)
         if len(self._waiting) >= VERSIONS_A_WRITE:
             self.flush()
 
@@ -121,14 +127,20 @@ class Importer:
         for writer, its_writes in zip(self._writers, writes.by_shard(len(self._writers)), strict=True):
             writer.write(its_writes)
 
+    def _named(self, board: bytes) -> list[str]:
+        """The board, if it is one that ratings name."""
+        return [] if board.decode() in (TOTALS, *self._fixed_boards) else [board.decode()]
+
     def _note_gone(self, chunk: Chunk) -> None:
         shards = self._redis.shards
         with self._redis() as client, client.pipeline(transaction=False) as pipeline:
             for board, item in chunk.pairs:
                 shard = shards[shard_of(item, len(shards))]
-                for successor in self._successors(board):
-                    pipeline.sadd(shard.gone + successor, item)
-                    pipeline.sadd(shard.boards, successor)
+                named = self._named(board)
+                for name in named or [TOTALS]:
+                    pipeline.sadd(shard.gone + name, item)
+                if named:
+                    pipeline.sadd(shard.boards, *named)
             pipeline.execute()
 
 
@@ -146,8 +158,8 @@ def _finish(redis: Connection, header: Header, exported: Layout) -> None:
     note_resent(redis, header.resent)
     save_bookmarks(redis, header.bookmarks)
     take_for_ratings_topic(redis)
-    boards = {board for shard in redis.shards for board in board_names(redis, shard)}
-    admit_boards(redis, boards - set(redis.settings.input.fixed_boards))
+    place_all_counts(redis)
+    admit_boards(redis, named_boards(redis))
     tallies = format_1.tallies(header.tallies) if exported.format == 1 else header.tallies
     hashes: list[tuple[str, Any]] = [
         (redis.shards[0].tallies, tallies),

@@ -12,14 +12,15 @@ import msgspec
 from stream_app.errors import PunditError
 from stream_app.store.backup import format_1
 from stream_app.store.connection import Connection
-from stream_app.store.contents import whole_hash
+from stream_app.store.contents import board_names, whole_hash, whole_set
+from stream_app.store.counts import place_all_counts
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys
 from stream_app.store.layout import FORMAT, Layout, require_same
 from stream_app.store.offsets import load_offsets, take_fences
 from stream_app.store.ratings.encoding import STAMP_BYTES, Version
 from stream_app.store.ratings.packing import Writes
-from stream_app.store.ratings.shard_writer import FenceMoved, ShardWriter
+from stream_app.store.ratings.shard_writer import FenceMoved, Purpose, ShardWriter
 from stream_app.store.ratings.versions import Versions
 
 MIGRATION = "(migration)"  # stands in for a partition, to have a fence
@@ -39,17 +40,25 @@ def migrate(redis: Connection, stored: Layout, on_progress: Callable[[float], No
         _require_rest(redis, stored)
         _shut_out_format_1(redis)
         with redis() as client:
-            client.set(redis.control.layout, msgspec.json.encode(msgspec.structs.replace(wanted, migrating=True)))
+            client.set(
+                redis.control.layout,
+                msgspec.json.encode(msgspec.structs.replace(stored, format=FORMAT, migrating=True)),
+            )
     fence = take_fences(redis, [MIGRATION])
     moved = 0
     try:
         for shard, offsets in zip(redis.shards, load_offsets(redis), strict=True):
-            writer = ShardWriter(redis, shard, {MIGRATION: fence}, "migration")
+            purpose: Purpose = "migration" if stored.fixed_boards else "migration without totals"
+            writer = ShardWriter(redis, shard, {MIGRATION: fence}, purpose)
+            writer.adopt_totals(stored.fixed_boards)
+            if not stored.fixed_boards:
+                writer.write(Writes(announcements=[(item, ()) for item in _announced_items(redis, shard)]))
             for versions in _migrate_shard(redis, shard, offsets, writer):
                 moved += versions
                 on_progress(moved)
     except FenceMoved:
         raise PunditError("Redis changed during the migration, or another one is running. Run it again.") from None
+    place_all_counts(redis)
     with redis() as client:
         client.set(redis.control.layout, msgspec.json.encode(wanted))
     return moved
@@ -105,11 +114,14 @@ def _migrate_shard(redis: Connection, shard: ShardKeys, offsets: dict[str, int],
     writer.drop([shard.prefix + name for name in ("anonymous", "marks")])
 
 
+def _announced_items(redis: Connection, shard: ShardKeys) -> set[str]:
+    return {item.decode() for board in board_names(redis, shard) for item in whole_set(redis, shard.announced + board)}
+
+
 def _convert_small_keys(redis: Connection, shard: ShardKeys) -> None:
     """These writes pass no fence, so none may undo what a worker has written since another migration finished."""
     tallies = format_1.tallies(whole_hash(redis, shard.tallies))
     with redis() as client:
-        client.set(shard.format_1, "")
         for name, count in tallies.items():
             client.hsetnx(shard.tallies, name, count)
     for page in redis.scan_hash(shard.erased):

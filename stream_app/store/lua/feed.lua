@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
--- Reads a shard's change feed, and drops what the ranker has read. A repeat gives the same entries.
+-- Reads one of a shard's streams, and drops what the ranker has read. A repeat gives the same entries.
 --
--- KEYS     the feed, the id of its last entry
+-- KEYS     the stream, the id of its last entry
 -- ARGV     the id of the last entry read, or '' to skip to the end; the most entries to return
 -- Reply    the id of the last entry, and the entries. Each entry's field is the id of the one before it.
 

@@ -9,8 +9,10 @@ if not pass_fence() then return end
 
 for _, announcement in ipairs(cmsgpack.unpack(ARGV[4])) do
   local item, boards = unpack(announcement)
-  for _, name in ipairs(settings.fixed_boards) do call('SADD', prefix .. 'announced:' .. name, item) end
-  for _, name in ipairs(boards) do call('SADD', prefix .. 'announced:' .. name, item) end
+  call('SADD', prefix .. 'announced:' .. TOTALS, item)
+  for _, name in ipairs(boards) do
+    if counts.key(name) then call('SADD', prefix .. 'announced:' .. name, item) end
+  end
   histograms.count(item, { 0, boards, WHOLE }, 0)
 end
 
@@ -24,5 +26,6 @@ for _, change in ipairs(cmsgpack.unpack(ARGV[5])) do
   end
 end
 
-histograms.flush(hidden)
+histograms.flush()
+if #hidden > 0 then tell_ranker({ hidden = hidden }) end
 return 1

@@ -9,6 +9,7 @@
 -- ARGV[5]  where each starts, and where the last ends (4 bytes each)
 -- ARGV[6]  for each, its flags (1 byte)
 -- ARGV[7]  the rest, as calls.py packs it
+-- ARGV[8]  the likely firsts as a part of the timeline
 -- Reply    the entries that it had no time to merge, and the reviews that must be looked for in the index;
 --          nil if fenced. Entries are counted from 1.
 
@@ -48,6 +49,7 @@ local to_merge, items_to_merge = {}, {}
 local function take_back(i, item)
   local version, rater = entries.decode(text, start_of(i))
   histograms.count(item, version[VOTE], -1)
+  timeline.note(item, rater, version[STAMP], version[VOTE], -1)
   if byte(flags, i) == IS_USER then index.take_back(rater, item) end
   if version[KIND] == ROW and version[NAME] ~= '' then index.take_back(version[NAME], index.ROW .. rater) end
   to_merge[#to_merge + 1] = i
@@ -108,6 +110,7 @@ end
 -- 1. The likely firsts.
 local item_numbers, vote_numbers, times = unpack(given.counts)
 for i = 1, #times do histograms.count(items[item_numbers[i]], given.votes[vote_numbers[i]], times[i]) end
+timeline.add(ARGV[8], given.latest_time)
 index.begin_with(given.notes)
 local firsts = 0
 for number, run_end in ipairs(given.run_ends) do

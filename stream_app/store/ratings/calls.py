@@ -11,7 +11,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.store.ratings.encoding import DETAILED, DIGEST_BYTES, HAS_NAME, HAS_TRIAL, INDEX_PARTS, Kind, pack
+from stream_app.store.ratings.encoding import (
+    DETAILED,
+    DIGEST_BYTES,
+    HAS_NAME,
+    HAS_TRIAL,
+    INDEX_PARTS,
+    NO_TIME,
+    Kind,
+    pack,
+)
+from stream_app.store.ratings.timed import new_ratings_part
 from stream_app.store.ratings.versions import Versions
 
 Rows = NDArray[np.intp]
@@ -19,6 +29,7 @@ Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]  # a row for each entry or note
 
 RATER = np.dtype([("position", ">u4"), ("tag", "V4"), ("rest", "V4")])
+STAMP = np.dtype([("time_and_more", ">i8"), ("rest", "V12")])
 STORED_KINDS = np.array([Kind.UNNAMED, Kind.REVIEW, Kind.FORMER_REVIEW, Kind.ROW, Kind.UNNAMED, Kind.REVIEW])
 IS_USER, IS_DEAD = 1, 2
 END_OF_NOTE = 0xFF
@@ -66,13 +77,18 @@ class Calls:
         kinds = fields["kind"]
         is_user = (kinds == Kind.OF_USER) | ((kinds == Kind.REVIEW) & ~_equal(fields["rater"], fields["name"]))
         users = np.where(kinds == Kind.ROW, fields["name"], fields["rater"])
-        pairs, times = np.unique((item_numbers * len(votes) + vote_numbers)[likely], return_counts=True)
+        pairs, repeats = np.unique((item_numbers * len(votes) + vote_numbers)[likely], return_counts=True)
+        listed_votes = [vote[0] if len(vote) == 1 else vote for vote in votes]
+        times = fields["stamp"][likely].view(STAMP)["time_and_more"] >> 8
+        positions = fields["rater"][likely].view(RATER)["position"]
+        timeline = new_ratings_part(items, listed_votes, times, positions, item_numbers[likely], vote_numbers[likely])
         rest = {  # Lua counts from 1
             "items": items,
             "run_ends": np.cumsum(np.bincount(item_numbers[likely])).tolist(),
             "items_to_merge": (item_numbers[len(firsts) :] + 1).tolist(),
-            "votes": [vote[0] if len(vote) == 1 else vote for vote in votes],
-            "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), times.tolist()],
+            "votes": listed_votes,
+            "latest_time": int(times.max(initial=NO_TIME)),
+            "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), repeats.tolist()],
             "notes": _notes(fields[likely], users[likely], is_user[likely], item_numbers[likely], items),
             "users": users.tobytes(),
             "reviews": fields["name"][kinds == Kind.REVIEW].tobytes(),
@@ -80,7 +96,7 @@ class Calls:
         }
         starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
         flags = (IS_USER * is_user + IS_DEAD * (kinds == Kind.DEAD_REVIEW)).astype(np.uint8)
-        return Call(rows, [text, starts.tobytes(), flags.tobytes(), pack(rest)])
+        return Call(rows, [text, starts.tobytes(), flags.tobytes(), pack(rest), timeline])
 
     def _likely_firsts(self, positions: NDArray[np.uint32]) -> Mask:
         """Ratings, but not a second one in a row from the same rater."""

@@ -5,7 +5,7 @@ The table needs three more columns, which say where each record was first writte
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from stream_app.changes import SCHEMA, column
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
+from stream_app.store.products import Product
 from stream_app.store.ratings import encoding
 from stream_app.store.ratings.encoding import RETRACTION, Kind
 from stream_app.store.ratings.versions import FIELDS, Versions
@@ -31,6 +32,9 @@ class Writes:
     announcements: Sequence[Announcement] = ()
     visibilities: Sequence[Visibility] = ()
     erasures: Sequence[bytes] = ()  # digests of users
+    retirements: Sequence[str] = ()  # boards
+    products: Sequence[Product] = ()
+    catalog_history: Sequence[str] = ()
 
     def by_shard(self, shards: int) -> list["Writes"]:
         announcements: list[list[Announcement]] = [[] for _ in range(shards)]
@@ -40,7 +44,8 @@ class Writes:
         for visibility in self.visibilities:
             visibilities[shard_of(visibility[0].encode(), shards)].append(visibility)
         parts = zip(self.versions.by_shard(shards), announcements, visibilities, strict=True)
-        return [Writes(*part, self.erasures) for part in parts]
+        first, *others = [Writes(*part, self.erasures, self.retirements) for part in parts]
+        return [replace(first, products=self.products, catalog_history=self.catalog_history), *others]
 
 
 def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:

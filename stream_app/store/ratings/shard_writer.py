@@ -9,18 +9,21 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 from stream_app import limits
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
+from stream_app.store.layout import Layout
+from stream_app.store.products import in_calls
 from stream_app.store.ratings.calls import Calls
 from stream_app.store.ratings.encoding import INDEX_PARTS, pack
 from stream_app.store.ratings.packing import Writes
 
 T = TypeVar("T")
-Purpose = Literal["ingest", "import", "migration"]
+Purpose = Literal["ingest", "import", "migration", "migration without totals"]
 
 CALL_COST = 5000  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
@@ -36,16 +39,16 @@ def new_fence() -> str:
     return secrets.token_hex(8)
 
 
-def script_settings(redis: Connection, purpose: Purpose = "ingest") -> bytes:
+def script_settings(layout: Layout, purpose: Purpose = "ingest") -> bytes:
     """What the scripts over a shard's ratings take as `settings`."""
-    source = redis.settings.input
     return pack(
         {
-            "levels": redis.settings.scale.levels,
-            "fixed_boards": source.fixed_boards,
-            "trials": limits.BLEND_TRIALS if source.repeats == "blend" else 0,
+            "levels": len(layout.scale),
+            "trials": limits.BLEND_TRIALS if layout.repeats == "blend" else 0,
             "most_versions": limits.VERSIONS,
-            "counting": purpose != "migration",  # which finds the histograms as they should be
+            # A migration finds the histograms as they should be, but format 1 had totals only with a fixed board.
+            "counts_boards": purpose in ("ingest", "import"),
+            "counts_totals": purpose != "migration",
             "live": purpose == "ingest",  # else no ranker is there to be told
         }
     )
@@ -58,7 +61,7 @@ class Prepared:
         self.writes = writes
         self.calls = Calls(writes.versions)
         # About half of a rating's cost is for each board, and a wide scale adds to it.
-        cost_of_one = (1 + len(settings.input.boards)) / 2 + settings.scale.levels // 20
+        cost_of_one = 1 + len(settings.input.templates) / 2 + settings.scale.levels // 20
         self.ready = list(self.calls.cut(int(CALL_COST / cost_of_one))) if writes.versions else []
 
 
@@ -76,7 +79,7 @@ class ShardWriter:
         self.fences = fences
         self._redis = redis
         self._shard = shard
-        self._settings = script_settings(redis, purpose)
+        self._settings = script_settings(Layout.of(redis.settings), purpose)
         self._persist = persist
 
     def write(self, writes: Writes) -> None:
@@ -84,13 +87,20 @@ class ShardWriter:
 
     def send(self, prepared: Prepared) -> None:
         writes = prepared.writes
+        for boards in _parts(writes.retirements, DROPPED_KEYS):
+            self._call("retire_boards", *boards)
         self._search("erase_users", writes.erasures)
         self._search("retract_reviews", self._write_versions(prepared))
-        size = ITEM_UPDATES // len(self._redis.settings.input.boards)
+        size = ITEM_UPDATES // (1 + len(self._redis.settings.input.templates))
         for announcements in _parts(writes.announcements, size):
             self._call("write_items", pack(announcements), pack([]))
         for visibilities in _parts(writes.visibilities, ITEM_UPDATES):
             self._call("write_items", pack([]), pack(visibilities))
+        are_rows = int(self._redis.settings.catalog.format == "debezium")
+        for products in in_calls(writes.products):
+            self._call("write_products", pack(products), are_rows, pack([]))
+        for history in _parts(writes.catalog_history, ITEM_UPDATES):
+            self._call("write_products", pack([]), are_rows, pack(history))
 
     def finish(self, offsets: Mapping[str, int], tallies: Mapping[str, int]) -> None:
         self._call("finish_batch", pack(offsets), pack(dict(tallies)))
@@ -99,6 +109,13 @@ class ShardWriter:
         """Delete keys, but only if Redis still has all that was written before."""
         for together in _parts(keys, DROPPED_KEYS):
             self._call("drop_keys", *together)
+
+    def adopt_totals(self, fixed_boards: Sequence[str]) -> None:
+        self._call("adopt_totals", *fixed_boards)
+
+    def restore(self, key: str, fields: Sequence[tuple[bytes, bytes]]) -> None:
+        """Write fields of a hash as an export has them."""
+        self._call("restore_fields", key, pack(list(chain.from_iterable(fields))))
 
     def _write_versions(self, prepared: Prepared) -> set[bytes]:
         """Returns the retracted reviews that only the index can find."""

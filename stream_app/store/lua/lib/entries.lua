@@ -41,6 +41,13 @@ function entries.decode(text, start)
   return { stamp, decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
 end
 
+-- The versions from byte `first` to `last`.
+function entries.decode_all(text, first, last)
+  local group, _ = {}, nil
+  while first <= last do group[#group + 1], _, first = entries.decode(text, first) end
+  return group
+end
+
 function entries.encode(rater, version)
   local stamp, vote, kind, name, trial = unpack(version)
   local is_level = type(vote) == 'number'

@@ -2,7 +2,8 @@
 -- all read before any is written, and a damaged one then stops the script with nothing stored.
 
 local function flush()
-  histograms.flush({})
+  histograms.flush()
+  timeline.flush()
   pages.flush()
   index.flush()
   reviews.flush()

@@ -1,30 +1,53 @@
--- Reads and changes one rater's group of versions, and keeps the item's histograms in step with it.
+-- Reads and changes one rater's group of versions, and keeps the item's histograms and the timeline in step with it.
 
 local groups = {}
 
 do
+  local function count(item, rater, group, times)
+    local vote, stamp = versions.vote_of(group)
+    histograms.count(item, vote, times)
+    timeline.note(item, rater, stamp, vote, times)
+  end
+
   -- The group, and a function that puts another in its place.
   local function open(item, rater)
     local page = pages.of(item, rater)
     local first, last = pages.find(page, rater)
-    local group, start = {}, first
-    while first and start <= last do
-      local version, _, next_start = entries.decode(page.stored, start)
-      group[#group + 1] = version
-      start = next_start
-    end
-
+    local group = first and entries.decode_all(page.stored, first, last) or {}
     work = work + 15 + 5 * #group + #page.stored / 128
 
     local function replace(changed)
       local bytes = {}
       for i, version in ipairs(changed) do bytes[i] = entries.encode(rater, version) end
       pages.replace(page, first or 1, last or 0, table.concat(bytes))
-      histograms.count(item, versions.vote_of(group), -1)
-      histograms.count(item, versions.vote_of(changed), 1)
+      count(item, rater, group, -1)
+      count(item, rater, changed, 1)
     end
 
     return group, replace
+  end
+
+  -- Calls `visit(rater, group)` for the groups of the item's pages, by the raters' positions, until `most_work` is done.
+  -- `paths` is a stack of the pages to read, and is left with those still to do. With `wants`, a group is passed over
+  -- unless it accepts the time of the newest version.
+  function groups.walk(item, paths, most_work, visit, wants)
+    while #paths > 0 and work < most_work do
+      local path = table.remove(paths)
+      local page = pages.read(item, path)
+      if not page then
+        for digit = 3, 0, -1 do paths[#paths + 1] = path .. digit end
+      end
+      local first, start = 1, 1
+      while page and start <= #page do
+        local rater, lead, time = struct.unpack('>c12Bi7', page, start)
+        start = start + (lead < DETAILED and PLAIN_BYTES or entries.size(page, start))
+        if sub(page, start, start + DIGEST - 1) ~= rater then
+          if not wants or wants(time) then visit(rater, entries.decode_all(page, first, start - 1)) end
+          first = start
+        end
+        work = work + 1
+      end
+    end
   end
 
   function groups.read(item, rater) return (open(item, rater)) end

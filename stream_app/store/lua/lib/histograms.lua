@@ -1,7 +1,7 @@
 -- Sums what a call adds to each item's histograms, then writes those and tells the ranker.
 --
 -- A vote is what a rating adds: a level, or { level or shares, boards, weight }, packed or not. Shares and weights
--- are in thousandths. Every vote counts on the fixed boards, and on the boards that it names.
+-- are in thousandths. Every vote counts in the totals, and on the boards that it names.
 
 local histograms = {}
 
@@ -15,20 +15,19 @@ local function unpack_vote(vote)
 end
 
 do
-  local FEED_SECONDS = 30
   local levels = settings.levels
   local zeros = {}
   for level = 1, levels do zeros[level] = 0 end
   local ZERO = '[' .. table.concat(zeros, ',') .. ']'
 
-  local fixed, named = {}, {} -- thousandths by item, and the same by board
+  local totals, named = {}, {} -- thousandths by item, and the same by board
 
   local function sums_of(board, item)
     local sums = board[item]
     if not sums then
       sums = { unpack(zeros) }
       board[item] = sums
-      work = work + (3 + levels / 2) * (board == fixed and #settings.fixed_boards or 1)
+      work = work + 3 + levels / 2
     end
     return sums
   end
@@ -41,42 +40,43 @@ do
     return named[name]
   end
 
-  local function add(sums, score, weight)
+  local function add(sums, score, weight, times)
     if type(score) == 'number' then
-      sums[score + 1] = sums[score + 1] + weight
+      sums[score + 1] = sums[score + 1] + times * weight
       return
     end
-    -- There may be fewer shares than levels, since an import can add levels.
-    for level = 1, #score do sums[level] = sums[level] + score[level] * weight / WHOLE end
+    -- There may be fewer shares than levels, since an import can add levels. Each is rounded, so undoing it is exact.
+    for level = 1, #score do sums[level] = sums[level] + times * math.floor(score[level] * weight / WHOLE + 0.5) end
   end
 
   -- Counted zero times, a vote still puts its item among those that a board may once have had.
   function histograms.count(item, vote, times)
     if type(vote) == 'number' then
-      local sums = fixed[item] or sums_of(fixed, item)
+      local sums = totals[item] or sums_of(totals, item)
       sums[vote + 1] = sums[vote + 1] + times * WHOLE
     elseif vote then
       local score, boards, weight = unpack(unpack_vote(vote))
       work = work + (1 + #boards) * (type(score) == 'number' and 1 or 1 + levels / 10)
-      add(sums_of(fixed, item), score, times * weight)
-      for i = 1, #boards do add(sums_of(board_named(boards[i]), item), score, times * weight) end
+      add(sums_of(totals, item), score, weight, times)
+      for i = 1, #boards do add(sums_of(board_named(boards[i]), item), score, weight, times) end
     end
   end
 
-  -- Every board with its sums by item.
+  -- The totals and every board that is not retired, each with its sums by item.
   function histograms.sums()
-    local boards = {}
-    for name, board in pairs(named) do boards[name] = board end
-    for _, name in ipairs(next(fixed) and settings.fixed_boards or {}) do boards[name] = fixed end
+    local boards, names = { [TOTALS] = next(totals) and totals }, {}
+    for name in pairs(named) do names[#names + 1] = name end
+    counts.states.prefetch(names)
+    for _, name in ipairs(names) do boards[name] = counts.key(name) and named[name] end
     return boards
   end
 
   local texts, numbers = {}, {} -- formatting a number costs more than all else here, and few occur
 
   local function plus(histogram, sums)
-    local counts = histogram and cjson.decode(histogram) or zeros
+    local stored = histogram and cjson.decode(histogram) or zeros
     for level = 1, levels do
-      local total = counts[level] * WHOLE + sums[level] + 0.5
+      local total = stored[level] * WHOLE + sums[level] + 0.5
       total = total - total % 1
       texts[total] = texts[total] or string.format('%.14g', total / WHOLE)
       numbers[level] = texts[total]
@@ -89,7 +89,7 @@ do
   local function update_of(name, board)
     local items, kept, gone = {}, {}, {}
     for item in pairs(board) do items[#items + 1] = item end
-    for i, stored in ipairs(in_runs('HMGET', prefix .. 'counts:' .. name, items)) do
+    for i, stored in ipairs(in_runs('HMGET', counts.key(name), items)) do
       local histogram = plus(stored, board[items[i]])
       if histogram == ZERO and call('SISMEMBER', prefix .. 'announced:' .. name, items[i]) == 0 then
         gone[#gone + 1] = items[i]
@@ -102,27 +102,27 @@ do
     return { name, kept, gone }
   end
 
-  -- Each entry of the feed names the one before it, so that the ranker notices a gap.
-  local function tell_ranker(update)
-    local oldest = string.format('%.0f', (call('TIME')[1] - FEED_SECONDS) * 1000)
-    local previous = call('GET', prefix .. 'feed-head') or '0-0'
-    local id = call('XADD', prefix .. 'feed', 'MINID', '~', oldest, '*', previous, cmsgpack.pack(update))
-    call('SET', prefix .. 'feed-head', id)
+  local function store(key, kept, gone)
+    in_runs('HSET', key, kept)
+    in_runs('HDEL', key, gone)
   end
 
-  -- `hidden` lists the items whose visibility changed, each with whether it is now hidden.
-  function histograms.flush(hidden)
+  function histograms.flush()
     local updates = {}
-    for name, board in pairs(settings.counting and histograms.sums() or {}) do
-      updates[#updates + 1] = update_of(name, board)
+    for name, board in pairs(histograms.sums()) do
+      local is_counted = name == TOTALS and settings.counts_totals or name ~= TOTALS and settings.counts_boards
+      if is_counted then updates[#updates + 1] = update_of(name, board) end
     end
     for _, update in ipairs(updates) do
       local name, kept, gone = unpack(update)
-      in_runs('HSET', prefix .. 'counts:' .. name, kept)
-      in_runs('HDEL', prefix .. 'counts:' .. name, gone)
+      store(counts.key(name), kept, gone)
       in_runs('SADD', prefix .. 'gone:' .. name, gone)
-      call('SADD', prefix .. 'boards', name)
+      if name == TOTALS then
+        for mirror in pairs(counts.mirrors()) do store(counts.public_key(mirror), kept, gone) end
+      else
+        call('SADD', prefix .. 'boards', name)
+      end
     end
-    if settings.live and #updates + #hidden > 0 then tell_ranker({ updates, hidden }) end
+    if #updates > 0 then tell_ranker({ boards = updates }) end
   end
 end

@@ -73,21 +73,24 @@ do
     return shares
   end
 
-  -- The vote that counts, or false. A rating that its own retraction removed is no longer in the group.
+  -- The vote that counts and its stamp, or false. A rating that its own retraction removed is no longer in the group.
   function versions.vote_of(group)
-    local trials = {}
+    local trials, newest_stamp = {}, nil
     local is_newest = true
     for i = #group, 1, -1 do
-      local _, vote, kind = unpack(group[i])
+      local stamp, vote, kind = unpack(group[i])
       if kind ~= FORMER_REVIEW then
         if not vote and kind ~= REVIEW then break end -- it removes all before it
-        if vote and settings.trials == 0 and (is_newest or kind == REVIEW) then return vote end
-        if vote and #trials < settings.trials then trials[#trials + 1] = vote end
+        if vote and settings.trials == 0 and (is_newest or kind == REVIEW) then return vote, stamp end
+        if vote and #trials < settings.trials then
+          trials[#trials + 1] = vote
+          newest_stamp = newest_stamp or stamp
+        end
         is_newest = false
       end
     end
-    if #trials <= 1 then return trials[1] or false end
+    if #trials <= 1 then return trials[1] or false, newest_stamp end
     local _, boards, weight = unpack(unpack_vote(trials[1]))
-    return { mean_shares(trials), boards, weight }
+    return { mean_shares(trials), boards, weight }, newest_stamp
   end
 end
