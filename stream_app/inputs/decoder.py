@@ -8,7 +8,8 @@ import polars as pl
 
 from stream_app.changes import column
 from stream_app.inputs.formats import Record, cloudevents, debezium, plain
-from stream_app.inputs.formats.avro import Avro
+from stream_app.inputs.formats.recognition import with_advice
+from stream_app.inputs.formats.registry import Registry
 from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import RawEvents
@@ -17,16 +18,23 @@ from stream_app.settings import Settings
 
 __all__ = ["Decoder", "Record"]
 
-FORMATS = {"json": plain.read, "avro": plain.read, "cloudevents": cloudevents.read, "debezium": debezium.read}
+FORMATS = {
+    "json": plain.read_json,
+    "avro": plain.read_avro,
+    "protobuf": plain.read_protobuf,
+    "cloudevents": cloudevents.read,
+    "debezium": debezium.read,
+}
 
 
 class Decoder:
     """Understands one topic. A bad record gets its reason in the table; only an outage of the registry raises."""
 
     def __init__(self, settings: Settings, topic: str) -> None:
-        source = settings.input.as_own_json() if topic == settings.kafka.commands_topic else settings.input
+        is_commands = topic == settings.kafka.commands_topic
+        source = settings.input.as_own_json() if is_commands else settings.input
         self._source = source
-        self._avro = Avro(source.registry) if source.registry.url and source.format != "json" else None
+        self._registry = Registry(source.registry) if source.registry.url and not is_commands else None
         if source.format == "debezium":
             # The log orders rows, so only a template can need a row's time.
             needs_time = any("{ts:" in template for template in source.templates)
@@ -50,13 +58,15 @@ class Decoder:
 
     def events(self, records: Sequence[Record]) -> RawEvents:
         """The records' fields, not yet judged."""
-        if self._avro:
-            self._avro.unusable.clear()
-        events = FORMATS[self._source.format](records, self._mapper.layouts, self._avro)
-        for row in events.problems:
+        if self._registry:
+            self._registry.unusable.clear()
+        events = FORMATS[self._source.format](records, self._mapper.layouts, self._registry)
+        for row, problem in events.problems.items():
             record: Any = records[row]
             if hasattr(record, "reason"):  # it stands in for one that could not be opened, and knows why
                 events.problems[row] = Problem(record.reason, record.message)
+            elif problem.reason == "malformed" or problem == debezium.NO_KEY:
+                events.problems[row] = with_advice(problem, record, self._source.format, self._registry)
         return events
 
 

@@ -1,5 +1,6 @@
 """Ids are text: of items, users, reviews and events."""
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from uuid import UUID
@@ -9,7 +10,8 @@ import polars as pl
 from stream_app import limits
 from stream_app.inputs.columns import Column, judged, nulls, only, problem_at, typed
 from stream_app.inputs.problems import Invalid, Problem, Problems
-from stream_app.inputs.values import to_number
+from stream_app.inputs.unavailable import LEFT_OUT, UNAVAILABLE
+from stream_app.inputs.values import CONNECT_DECIMAL, connect_decimal
 
 
 def ids(column: Column, field: str) -> tuple[pl.Series, Problems]:
@@ -26,17 +28,26 @@ def ids(column: Column, field: str) -> tuple[pl.Series, Problems]:
         problems = spelled.problems()
     sizes = text.str.len_bytes().fill_null(1).to_numpy()
     too_long = Problem("bad_id", f"the {field} is longer than {limits.ID_BYTES} bytes; check input.fields.{field}")
-    return only(text, sizes > 0), problems | problem_at(sizes > limits.ID_BYTES, too_long)
+    problems |= problem_at(sizes > limits.ID_BYTES, too_long)
+    if len(UNAVAILABLE) in sizes:
+        problems |= problem_at(text.eq_missing(UNAVAILABLE).to_numpy(), LEFT_OUT)
+    return only(text, sizes > 0), problems
 
 
 def _text(value: object, field: str) -> str | None:
-    if isinstance(value, dict) and (number := to_number(value)) is not None:
-        value = number
+    if isinstance(value, dict) and value.keys() == CONNECT_DECIMAL:
+        number = connect_decimal(value["value"], value["scale"])
+        value = value if number is None else number
     if value is None or isinstance(value, str):
         return value
     if type(value) is int or isinstance(value, UUID):
         return str(value)
-    if isinstance(value, float | Decimal) and -(2**53) < value < 2**53 and value == int(value):
+    if isinstance(value, float) and math.isnan(value):  # which is how pandas and Spark write null
+        return None
+    if isinstance(value, float) and abs(value) >= 2**53:
+        fix = "write it as text, or as a whole number with no point or exponent"
+        raise Invalid("bad_id", f"the {field} is a floating-point number too large to be exact; {fix}")
+    if isinstance(value, float | Decimal) and -1e200 < value < 1e200 and value == int(value):
         return str(int(value))
     raise Invalid("bad_id", f"the {field} must be text or a whole number; check input.fields.{field}")
 

@@ -17,6 +17,7 @@ from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.scores import UNRATED, Scores
 from stream_app.inputs.templates import Templates
 from stream_app.inputs.times import times, too_late
+from stream_app.inputs.unavailable import is_unavailable, left_out
 from stream_app.inputs.values import comparable, quoted, to_word
 from stream_app.inputs.verdicts import OUTCOME_OF, Verdicts
 from stream_app.inputs.weights import Weights
@@ -106,6 +107,7 @@ class Mapper:
         levels, shares, problems = self.scores.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
         verdicts.decide(levels.fill_null(0).to_numpy() == UNRATED, "unrated", retracts=names_rating)
+        verdicts.reject(left_out(events.others.values(), actions.among("rate", "announce")))
         weights, problems = self.weights.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
         placed = verdicts.open & actions.among("rate", "announce")
@@ -131,9 +133,11 @@ class Mapper:
         return pl.DataFrame(verdicts.columns() | filled)
 
     def passes_filter(self, events: RawEvents) -> Mask:
+        """A column that Debezium left out fails no condition, as that would retract the rating."""
         passes = np.ones(len(events), bool)
         for name, holds in self.conditions.items():
-            passes &= judged(events.other(name), holds).among(True)
+            values = judged(events.other(name), lambda value: value)
+            passes &= values.where(holds) | values.where(is_unavailable)
         return passes
 
     def _ambiguity(self, layout: Layout) -> Problem | None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from stream_app.inputs.columns import Column, Distinct, Mask, nulls, numbered
 from stream_app.inputs.layout import Layout, Layouts
+from stream_app.inputs.paths import Paths
 from stream_app.inputs.problems import Problems
 
 Event = dict[Any, Any]
@@ -54,31 +55,19 @@ def from_objects(events: Sequence[Event], layouts: Layouts, problems: Problems) 
     shapes, places = numbered(map(tuple, events))
     layout_of = cache(layouts.of)
     found = [layout_of((*layouts.relevant(keys), *layouts.paths)) for keys in shapes]
+    paths = Paths()
 
     def columns(chosen: Sequence[Mapping[str, str]]) -> dict[str, Column]:
         result: dict[str, Column] = {}
         for name in {name: None for keys in chosen for name in keys}:
             keys = [keys.get(name) for keys in chosen]
             if keys[0] in layouts.paths:  # a key with the dots in its name comes first
-                result[name] = list(map(dict.get, events, [keys[0]] * len(events), _dug(events, str(keys[0]))))
+                reached = paths.follow(events, str(keys[0]))
+                result[name] = list(map(dict.get, events, [keys[0]] * len(events), reached))
             else:
                 result[name] = list(map(dict.get, events, np.array(keys, object).take(places).tolist()))
         return result
 
     fields = columns([layout.fields for layout in found])
     others = columns([layout.others for layout in found])
-    return RawEvents(Distinct(found, places), fields, others, problems)
-
-
-def _dug(values: Sequence[Any], path: str) -> Sequence[Any]:
-    """What each value holds at a path into objects and lists, or None."""
-    for step in path.split("."):
-        values = [value.get(step) if type(value) is dict else _member(value, step) for value in values]
-    return values
-
-
-def _member(value: object, step: str) -> object:
-    try:
-        return value[int(step)] if type(value) is list else None
-    except (IndexError, ValueError):
-        return None
+    return RawEvents(Distinct(found, places), fields, others, paths.problems | problems)

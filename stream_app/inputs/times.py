@@ -1,11 +1,7 @@
 """Times as people write them, to microseconds since 1970."""
 
-import calendar
-import re
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
-from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -14,10 +10,12 @@ from numpy.typing import NDArray
 
 from stream_app import limits
 from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, present, typed
+from stream_app.inputs.paths import opened
 from stream_app.inputs.problems import Invalid, Problems
+from stream_app.inputs.time_spellings import EPOCH, from_parts, from_text
+from stream_app.inputs.time_spellings import order_shown as order_shown
 from stream_app.inputs.values import NUMBER, quoted
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 MICROSECOND = timedelta(microseconds=1)
 SECOND = 10**6
@@ -25,20 +23,16 @@ DAY = 86_400 * SECOND
 DAYS_BELOW = 10**5
 SECONDS_BELOW = 10**11
 MILLISECONDS_BELOW = 10**14
-UNITS = {SECONDS_BELOW: SECOND, MILLISECONDS_BELOW: 1000}  # of Unix times below each size; else microseconds
+MICROSECONDS_BELOW = 10**17  # above it, nanoseconds
+UNITS = {SECONDS_BELOW: SECOND, MILLISECONDS_BELOW: 1000, MICROSECONDS_BELOW: 1}  # of Unix times below each size
+ZERO_TIME = -62_135_596_800 * SECOND  # the start of the year 1, which Go and .NET write for no time
+ZERO_TIME_WRAPPED = -6_795_364_578_871_346  # what Go's UnixNano makes of it, as it overflows
 LATEST = 2**53 - 2  # Lua's numbers are doubles
 EARLIEST = -LATEST
 FUTURE = limits.FUTURE_SECONDS * SECOND
 
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
 ISO_FORMATS = ("%FT%T%.f%#z", "%FT%T%.f", "%F %T%.f%#z", "%F %T%.f", "%F")
-MONTHS = [name.lower() for name in calendar.month_name[1:]]
-SPELLED = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.{6,30}?)"
-    r"(?:(?:,? | at |t)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)? ?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?",
-    re.ASCII,
-)
 
 
 def times(column: Column, date_order: str | None) -> tuple[pl.Series, Problems]:
@@ -81,34 +75,41 @@ def _read_by_polars(column: pl.Series) -> pl.Series:
     return ts if in_range.all() else ts.set(~in_range, None)
 
 
-def _unit(size: Decimal | int) -> int:
-    """The microseconds in a Unix time's unit, which its size tells."""
-    return next((unit for limit, unit in UNITS.items() if size < limit), 1)
+def _unit(size: Decimal | int) -> int | None:
+    """The microseconds in a Unix time's unit, which its size tells. None for nanoseconds."""
+    return next((unit for limit, unit in UNITS.items() if size < limit), None)
 
 
 def _from_unix(numbers: pl.Series) -> pl.Series:
+    """Null for nanoseconds before 1970, which may be a zero time."""
     if numbers.null_count() == len(numbers):
         return numbers
     least = cast(int, numbers.min())
-    most = cast(int, numbers.max())
-    if least >= 0 and _unit(least) == _unit(most):
-        return numbers * _unit(most)
-    sizes = numbers.clip(EARLIEST - 1, LATEST + 1).abs().fill_null(0).to_numpy()
-    return numbers * pl.Series(np.select([sizes < limit for limit in UNITS], list(UNITS.values()), 1))
+    unit = _unit(cast(int, numbers.max()))
+    if least >= 0 and _unit(least) == unit:
+        return numbers * unit if unit else numbers // 1000
+    sizes = numbers.clip(-MICROSECONDS_BELOW, MICROSECONDS_BELOW).abs().fill_null(0).to_numpy()
+    units = pl.Series(np.select([sizes < limit for limit in UNITS], list(UNITS.values()), 1))
+    return (numbers // 1000).zip_with(numbers >= MICROSECONDS_BELOW, numbers * units)
 
 
-def _time(value: object, date_order: str | None) -> int:
+def _time(value: object, date_order: str | None) -> int | None:
     """Microseconds, from a Unix time, ISO 8601 or another spelling of a date. No zone means UTC."""
     try:
-        if isinstance(value, date):
-            ts = _microseconds(value)
-        elif type(value) is str and (value[4:5] == "-" or not NUMBER.fullmatch(value.strip())):
-            ts = _microseconds(_written(value, date_order))
+        given = opened(value) if type(value) is str else value
+        if isinstance(given, date):
+            ts = _microseconds(given)
+        elif isinstance(given, list | dict):
+            ts = _microseconds(from_parts(given))
+        elif type(given) is str and (given[4:5] == "-" or not NUMBER.fullmatch(given.strip())):
+            ts = _microseconds(from_text(given, date_order))
         else:
-            ts = _unix_time(value)
+            ts = _unix_time(given)
     except (ValueError, ArithmeticError):
         message = f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
         raise Invalid("bad_time", message) from None
+    if ts in (ZERO_TIME, ZERO_TIME_WRAPPED):
+        return None
     if not EARLIEST <= ts <= LATEST:
         raise Invalid("bad_time", f"the time {quoted(value)} lies outside the years 1685 to 2254")
     return ts
@@ -127,50 +128,5 @@ def _unix_time(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
         raise ValueError
     number = Decimal(str(value).replace(",", "."))
-    return round(number * _unit(abs(number)))
-
-
-def _written(text: str, date_order: str | None) -> datetime:
-    with suppress(ValueError):
-        return datetime.fromisoformat(text)
-    found = SPELLED.fullmatch(" ".join(text.lower().split())) if len(text) < 100 else None
-    if not found:
-        raise ValueError
-    hour = int(found["hour"] or 0)
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "pm")
-    day = _day(found["day"], date_order)
-    return datetime.fromisoformat(f"{day}T{hour:02}:{found['rest'] or '00'}{found['zone'] or ''}")
-
-
-@lru_cache(maxsize=65536)
-def _day(text: str, date_order: str | None) -> date:
-    first, second, last = re.split(r"[ ,./-]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
-    if len(first) == 4 and first.isdigit():
-        return date(int(first), _month(second), int(last))
-    if first.isdigit() and second.isdigit():
-        # Dots are day first wherever they are used.
-        order = date_order or ("dmy" if "." in text or first == second else order_shown(int(first), int(second)))
-        if not order:
-            raise Invalid(
-                "ambiguous",
-                f"the date {text} could be day or month first; set input.date_order (--date-order) to dmy or mdy",
-            )
-    else:
-        order = "dmy" if first.isdigit() else "mdy"
-    day, month = (first, second) if order == "dmy" else (second, first)
-    year = datetime.strptime(last, "%y" if len(last) == 2 else "%Y").year
-    return date(year, _month(month), int(day))
-
-
-def order_shown(first: int, second: int) -> str | None:
-    """The order of day and month, if a number above 12 gives it away."""
-    if first > 12:
-        return "dmy"
-    return "mdy" if second > 12 else None
-
-
-def _month(text: str) -> int:
-    if text.isdigit():
-        return int(text)
-    return [len(text) > 2 and month.startswith(text) for month in MONTHS].index(True) + 1
+    unit = _unit(abs(number))
+    return round(number * unit) if unit else int(number) // 1000

@@ -123,7 +123,7 @@ class Registry(Section, frozen=True):
         return f"Registry({self.url!r})"  # without the secret
 
 
-Format = Literal["json", "debezium", "cloudevents", "avro"]
+Format = Literal["json", "debezium", "cloudevents", "avro", "protobuf"]
 Filter = dict[Name, Word | tuple[Word, ...] | Nullness]
 
 
@@ -147,8 +147,8 @@ class Input(Section, frozen=True):
             self._check_board(template)
         if self.format == "debezium" and self.repeats == "blend":
             raise ValueError('repeats = "blend" does not go with Debezium, where an update replaces its row')
-        if self.format == "avro" and not self.registry.url:
-            raise ValueError('format = "avro" needs input.registry.url')
+        if self.format in ("avro", "protobuf") and not self.registry.url:
+            raise ValueError(f'format = "{self.format}" needs input.registry.url')
 
     def _check_board(self, template: str) -> None:
         if "\0" in template or len(template.encode()) > limits.ID_BYTES:

@@ -15,8 +15,8 @@ from stream_app.cli.reading import read_events, read_histograms
 from stream_app.errors import BadInput
 from stream_app.inputs.decoder import Decoder
 from tests.inputs.records import STAMP, encoded, record, rows_of, settings
-from tests.inputs.test_avro import DATUM, REVIEW
 from tests.inputs.test_formats import ATTRIBUTES, KEY, envelope, headers, wrapped
+from tests.inputs.test_registry import REVIEWS, written
 
 RECORDS = int(os.environ.get("FUZZ_RECORDS", "4000"))
 PLAIN = {"item": "A", "user": "u1", "rating": 4, "ts": STAMP}
@@ -40,6 +40,12 @@ ODD = [
         [],
         {},
         [[]],
+        [2023, 11, 14, 22, 13],
+        [10**30, 1, 1],
+        {"seconds": 10**30, "nanos": 0},
+        '{"g": NaN}',
+        '{"g": ',
+        "__debezium_unavailable_value",
         [1, 2, 3, 4, 5],
         [1e199, 1e-320, 0, 0, 0],
         {"scale": 10**9, "value": "AA=="},
@@ -79,25 +85,24 @@ def mutated(value, rng):
 
 
 @pytest.mark.parametrize("fancy", [False, True])
-@pytest.mark.parametrize("form", ["json", "debezium", "cloudevents", "avro"])
+@pytest.mark.parametrize("form", ["json", "debezium", "cloudevents", "avro", "protobuf"])
 def test_no_record_crashes_or_depends_on_its_neighbours(registry, form, fancy):
-    rng, framed = random.Random(f"{form}{fancy}"), registry.framed(1, REVIEW, DATUM)
+    rng = random.Random(f"{form}{fancy}")
+    has_schema = form in ("avro", "protobuf")
+    framed = written(registry, form, *REVIEWS[form]).value if has_schema else b""
     seeds = {
         "json": [PLAIN, PLAIN, RICH],
         "debezium": [envelope("c", PLAIN), wrapped(envelope("u", RICH)), wrapped(PLAIN | {"rating": "BA=="}, DECIMAL)],
         "cloudevents": [ATTRIBUTES | {"data": PLAIN}, ATTRIBUTES | {"data_base64": "e30="}, PLAIN, RICH],
-        "avro": [framed[5:]],
-    }[form]
+    }.get(form, [framed[5:]])
     records = []
     for offset in range(RECORDS):
-        value = framed[:5] * (form == "avro") + mutated(rng.choice(seeds), rng)
+        value = framed[:5] + mutated(rng.choice(seeds), rng)
         sent = tuple((name, mutated(text, rng)) for name, text in headers(ATTRIBUTES) * (offset % 2))
         timestamp = rng.choice([STAMP * 1000] * 9 + [None, -1, 2**62])
         key = mutated(rng.choice([KEY, wrapped(KEY)]), rng)
         records.append(record(value, key, headers=sent, timestamp=timestamp, offset=offset))
-    configured = settings(
-        format=form, registry={"url": registry.url} if form == "avro" else {}, **FANCY if fancy else {}
-    )
+    configured = settings(format=form, registry={"url": registry.url} if has_schema else {}, **FANCY if fancy else {})
 
     decoder = Decoder(configured, "ratings")
     changes = rows_of(decoder, records)

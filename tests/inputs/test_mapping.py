@@ -69,7 +69,7 @@ def test_ids_are_text(given, text):
         *[({"rating": rating}, "bad_rating") for rating in (0, 6, 4.5, True, "five", [5], 10**400, "1e99")],
         ({"rating": None}, "missing_field"),
         ({"confidence": [1, 1, 1, 1, 1]}, "ambiguous"),
-        *[({"ts": ts}, "bad_time") for ts in ("soon", True, [1], "0001-01-01", STAMP + 86_401, 10**30, -(10**17))],
+        *[({"ts": ts}, "bad_time") for ts in ("soon", True, [1], "0001-01-02", STAMP + 86_401, 10**30, -(10**16))],
         ({"action": "click"}, "bad_action"),
         ({"action": "retract", "user": None}, "missing_field"),
         ({"review_id": [1]}, "bad_id"),

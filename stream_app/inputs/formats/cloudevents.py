@@ -11,8 +11,8 @@ from typing import Any
 from xxhash import xxh3_128_hexdigest
 
 from stream_app.inputs.formats import Record
-from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.formats.documents import decoded, json_object, mend
+from stream_app.inputs.formats.registry import Registry, framed_value
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
@@ -21,7 +21,7 @@ from stream_app.inputs.values import SAFE_LENGTH
 Opened = tuple[Event, Event | None, str | None]  # the data, the attributes and the event's identity
 
 
-def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> RawEvents:
+def read(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
     values = [record.value for record in records]
     documents, _ = decoded(values)
     wanted = _attributes_wanted(layouts) | {"ce_id": "id", "ce_source": "source", "ce_time": "time"}
@@ -35,7 +35,7 @@ def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> RawE
             attributes = {name: text.decode() for header, name in wanted.items() if (text := headers.get(header))}
         except UnicodeDecodeError:
             raise Invalid("malformed", "a ce_ header is not UTF-8") from None
-        return documents[row] or _binary_data(values[row], avro), attributes, _identity(attributes)
+        return documents[row] or _binary_data(records[row], registry), attributes, _identity(attributes)
 
     return _events(len(records), opened, layouts, {})
 
@@ -82,15 +82,15 @@ def _identity(attributes: Event) -> str:
     return identity if len(identity) <= SAFE_LENGTH else xxh3_128_hexdigest(identity.encode())
 
 
-def _binary_data(value: bytes | None, avro: Avro | None) -> Event:
-    if not value:
-        return {}
-    return avro.record(value) if avro and value[0] == 0 else json_object(value)
+def _binary_data(record: Record, registry: Registry | None) -> Event:
+    if registry and (framed := framed_value(record)):
+        return registry.record(framed)
+    return json_object(record.value) if record.value else {}
 
 
 def _structured(document: Event) -> Opened:
     if "specversion" not in document:
-        raise Invalid("malformed", "not a CloudEvent: no specversion or ce_specversion header; check input.format")
+        raise Invalid("malformed", "not a CloudEvent: no specversion or ce_specversion header")
     data = document.get("data")
     return data if type(data) is dict else _encoded_data(document), document, _identity(document)
 

@@ -13,7 +13,7 @@ from stream_app.inputs.columns import Distinct, numbered
 from stream_app.inputs.formats.documents import UNREADABLE, check_json
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.raw import Event
-from stream_app.inputs.times import EPOCH
+from stream_app.inputs.time_spellings import EPOCH
 from stream_app.inputs.values import connect_decimal
 from stream_app.limits import RECORD_BYTES
 
@@ -92,7 +92,7 @@ def _explained(value: object, scale: int | None) -> object:
 
 
 @lru_cache(maxsize=1024)
-def _decimal(text: str, scale: int) -> float | str:
+def _decimal(text: str, scale: int) -> int | float | str:
     return text if (number := connect_decimal(text, scale)) is None else number
 
 

@@ -1,7 +1,6 @@
 """Debezium's change events, as envelopes or flattened by ExtractNewRecordState. A rating is a row, named by its key."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +11,9 @@ import polars as pl
 from stream_app.changes import SCHEMA, column
 from stream_app.inputs.columns import Distinct, judged, only, problem_at
 from stream_app.inputs.formats import Record
-from stream_app.inputs.formats.avro import Avro
 from stream_app.inputs.formats.connect import all_unwrapped, explain, unwrapped
-from stream_app.inputs.formats.documents import UNREADABLE, check_json, decoded, json_object, mend, parse
+from stream_app.inputs.formats.documents import decoded, json_object, mend, parse, unframed
+from stream_app.inputs.formats.registry import Registry, framed_key, framed_value
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
@@ -23,6 +22,7 @@ from stream_app.inputs.values import quoted
 from stream_app.settings.source import Input
 
 NO_ROW = Problem("malformed", "the change event holds no row in after; check input.format")
+NO_KEY = Problem("missing_field", "the record has no key; under Debezium the table needs a primary key")
 BAD_TIME = Problem("bad_time", "source.ts_ms is not a time in milliseconds")
 
 
@@ -59,12 +59,12 @@ def for_rows(source: Input) -> Input:
     return msgspec.structs.replace(source, fields=fields, unrated=(*source.unrated, ""))
 
 
-def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> Rows:
-    envelopes, schemas, problems = _envelopes([record.value for record in records], avro)
+def read(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> Rows:
+    envelopes, schemas, problems = _envelopes(records, registry)
     ops = judged([envelope.op for envelope in envelopes], _op)
     holds_row = ops.among("c", "u", "r")
     times, bad_times = _source_times([envelope.source.ts_ms for envelope in envelopes])
-    keys, bad_keys = _keys([record.key or b"" for record in records], avro)
+    keys, bad_keys = _keys(records, registry)
     rows = [envelope.after for envelope in envelopes]
     is_object = np.array([type(row) is dict for row in rows], bool)
     for place in np.flatnonzero(~(holds_row & is_object)).tolist():
@@ -100,9 +100,9 @@ def as_row_changes(changes: pl.DataFrame, rows: Rows, now: int) -> pl.DataFrame:
     )
 
 
-def _envelopes(values: Sequence[bytes | None], avro: Avro | None) -> tuple[list[Any], list[bytes], Problems]:
+def _envelopes(records: Sequence[Record], registry: Registry | None) -> tuple[list[Any], list[bytes], Problems]:
     """Each value as an envelope, and its schema if it came wrapped."""
-    payloads, schemas = all_unwrapped([value or b"" for value in values])
+    payloads, schemas = all_unwrapped([record.value or b"" for record in records])
     envelopes, unread = decoded(payloads, _envelope)
     flat = [row for row, each in enumerate(envelopes) if each and not _is_envelope(each)]
     rows, bad = decoded([payloads[row] for row in flat])
@@ -111,29 +111,28 @@ def _envelopes(values: Sequence[bytes | None], avro: Avro | None) -> tuple[list[
     unread += [flat[place] for place in bad]
 
     def reread(row: int) -> Envelope:
-        envelope, schemas[row] = _one_envelope(values[row], avro)
+        envelope, schemas[row] = _one_envelope(records[row], registry)
         return envelope
 
     return envelopes, schemas, mend(envelopes, unread, reread, TOMBSTONE)
 
 
-def _one_envelope(value: bytes | None, avro: Avro | None) -> tuple[Envelope, bytes]:
+def _one_envelope(record: Record, registry: Registry | None) -> tuple[Envelope, bytes]:
     """For a value that is not a plain JSON object within the limits."""
-    if value is None:
+    if record.value is None:
         return TOMBSTONE, b""
-    if avro and value[:1] == b"\0":
-        event = avro.record(value)
-        if "op" in event and type(source := event.get("source")) is dict:
-            return Envelope(event["op"], Source(source.get("ts_ms")), event.get("after")), b""
-        return _flattened(event), b""
-    payload, schema = unwrapped(value)
+    if registry and (framed := framed_value(record)):
+        return _as_envelope(registry.record(framed)), b""
+    payload, schema = unwrapped(record.value)
     if payload.strip() == b"null":
         return TOMBSTONE, schema
-    check_json(payload)
-    with suppress(*UNREADABLE):
-        if _is_envelope(envelope := _envelope(payload)):
-            return envelope, schema
-    return _flattened(json_object(payload)), schema
+    return _as_envelope(json_object(payload)), schema
+
+
+def _as_envelope(event: Event) -> Envelope:
+    if "op" in event and type(source := event.get("source")) is dict:
+        return Envelope(event["op"], Source(source.get("ts_ms")), event.get("after"))
+    return _flattened(event)
 
 
 def _is_envelope(message: Envelope) -> bool:
@@ -161,21 +160,23 @@ def _source_times(given: Sequence[object]) -> tuple[pl.Series, Problems]:
     return only(pl.Series(times), times >= 0), problems
 
 
-def _keys(keys: Sequence[bytes], avro: Avro | None) -> tuple[list[bytes | None], Problems]:
+def _keys(records: Sequence[Record], registry: Registry | None) -> tuple[list[bytes | None], Problems]:
     """The primary keys, each the same text with or without a schema."""
-    columns, unread = decoded(all_unwrapped(keys)[0], _decode)
+    columns, unread = decoded(all_unwrapped([record.key or b"" for record in records])[0], _decode)
     names: list[bytes | None] = list(map(_canonical, columns))
-    return names, mend(names, unread, lambda row: _one_key(keys[row], avro), None)
+    # With its schema's id in a header, a binary key may happen to look like JSON.
+    rows = range(len(records)) if registry else unread
+    return names, mend(names, rows, lambda row: _one_key(records[row], registry), None)
 
 
-def _one_key(key: bytes, avro: Avro | None) -> bytes:
-    if not key:
-        raise Invalid("missing_field", "the record has no key; under Debezium the table needs a primary key")
-    if avro and key[0] == 0:
-        return _canonical(avro.datum(key))
+def _one_key(record: Record, registry: Registry | None) -> bytes:
+    if registry and (framed := framed_key(record)):
+        return _canonical(registry.datum(framed))
+    if not record.key:
+        raise Invalid(*NO_KEY)
     try:
-        return _canonical(parse(unwrapped(key)[0]))
+        return _canonical(parse(unwrapped(unframed(record.key))[0]))
     except Invalid as error:
         if error.problem.reason == "too_large":
             raise
-        return key  # written by another converter, such as Struct{id=7}
+        return record.key  # written by another converter, such as Struct{id=7}

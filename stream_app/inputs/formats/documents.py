@@ -1,22 +1,29 @@
 """Bytes to objects, within the limits on size and nesting."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from stream_app.inputs.problems import Invalid, Problems
-from stream_app.inputs.raw import Event
+from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.limits import NESTING, RECORD_BYTES
 
 SHALLOW = 2 * NESTING  # JSON of so few bytes cannot nest too deeply
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
+FRAME_BYTES = 5  # before a value whose schema is in a registry: a zero byte, then the schema's id
+# Half of a character, as JavaScript leaves when it cuts an emoji. The group matches what only looks like one.
+HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+NO_VALUE = Problem("malformed", 'the record has no value; only input.format = "debezium" reads tombstones')
 Decode = Callable[[bytes], Any]
 _decode = msgspec.json.Decoder().decode
 _decode_object = msgspec.json.Decoder(dict).decode
+_decode_leniently = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word)).decode
 
 
-def json_objects(values: Sequence[bytes | None]) -> tuple[list[Event], Problems]:
+def json_objects(values: Sequence[bytes | None]) -> tuple[list[dict[Any, Any]], Problems]:
     """An empty object stands for a bad value."""
     events, unread = decoded(values)
     return events, mend(events, unread, lambda row: json_object(values[row]), {})
@@ -49,13 +56,20 @@ def mend(results: list[Any], rows: Iterable[int], read: Callable[[int], Any], ot
     return problems
 
 
-def json_object(data: bytes | None) -> Event:
+def json_object(data: bytes | None) -> dict[Any, Any]:
     if data is None:
-        raise Invalid("malformed", 'the record has no value; only input.format = "debezium" reads tombstones')
-    document = parse(data)
+        raise Invalid(*NO_VALUE)
+    document = parse(unframed(data))
+    if type(document) is str and document.lstrip().startswith("{"):  # JSON that was encoded twice
+        document = parse(document.encode())
     if type(document) is not dict:
-        raise Invalid("malformed", "the value is not a JSON object; check input.format")
+        raise Invalid("malformed", "the value is not a JSON object")
     return document
+
+
+def unframed(data: bytes) -> bytes:
+    """Without the schema's id that a JSON Schema serializer puts first. JSON needs no schema to be read."""
+    return data[FRAME_BYTES:] if data[:1] == b"\0" and data[FRAME_BYTES : FRAME_BYTES + 1] == b"{" else data
 
 
 def parse(data: bytes) -> Any:
@@ -66,11 +80,18 @@ def parse(data: bytes) -> Any:
 def _parse(data: bytes) -> Any:
     try:
         return _decode(data)
-    except UNREADABLE as error:
-        if data[:1] == b"\0":
-            raise Invalid("malformed", "the value looks like Avro; check input.format and input.registry") from None
-        cause = "not UTF-8" if isinstance(error, UnicodeDecodeError) else f"not JSON ({error})"
-        raise Invalid("malformed", f"the value is {cause}; check input.format") from None
+    except UnicodeDecodeError:
+        raise Invalid("malformed", "the value is not UTF-8") from None
+    except msgspec.DecodeError as error:
+        if data.lstrip()[:1] in (b"{", b"["):
+            with suppress(ValueError):
+                return _almost_json(data.decode())
+        raise Invalid("malformed", f"the value is not JSON ({error})") from None
+
+
+def _almost_json(text: str) -> Any:
+    """What Python and JavaScript write and the standard forbids: NaN, which is null; Infinity; half a character."""
+    return _decode_leniently(HALF_CHARACTER.sub(lambda found: found[1] or "\ufffd", text))
 
 
 def check_size(data: bytes) -> None:

@@ -1,19 +1,40 @@
-"""A record's value is the event itself, in JSON or Avro."""
+"""A record's value is the event itself, in JSON, Avro or Protobuf."""
 
 from collections.abc import Sequence
 
 from stream_app.inputs.formats import Record
-from stream_app.inputs.formats.avro import Avro
-from stream_app.inputs.formats.documents import json_objects, mend
+from stream_app.inputs.formats.documents import NO_VALUE, json_objects, mend
+from stream_app.inputs.formats.registry import Registry, framed_value
 from stream_app.inputs.layout import Layouts
+from stream_app.inputs.problems import Invalid
 from stream_app.inputs.raw import Event, RawEvents, from_objects
 
 
-def read(records: Sequence[Record], layouts: Layouts, avro: Avro | None) -> RawEvents:
-    values = [record.value for record in records]
-    if avro:
-        events: list[Event] = [{}] * len(values)
-        problems = mend(events, range(len(values)), lambda row: avro.record(values[row]), {})
-    else:
-        events, problems = json_objects(values)
-    return from_objects(events, layouts, problems)
+def read_json(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
+    objects, problems = json_objects([record.value for record in records])
+    return from_objects(objects, layouts, problems)
+
+
+def read_avro(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
+    return _read_framed("avro", records, layouts, registry)
+
+
+def read_protobuf(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
+    events = _read_framed("protobuf", records, layouts, registry)
+    # A number that was never set reads as 0, which would put such ratings in 1970, or make them all one.
+    for field in events.fields.keys() & {"ts", "id", "review_id"}:
+        events.fields[field] = [value or None for value in events.fields[field]]
+    return events
+
+
+def _read_framed(format: str, records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
+    def read(row: int) -> Event:
+        if registry and (framed := framed_value(records[row])):
+            return registry.record(framed, format)
+        if records[row].value is None:
+            raise Invalid(*NO_VALUE)
+        raise Invalid("malformed", "neither the value nor a header holds a schema registry's id")
+
+    objects: list[Event] = [{}] * len(records)
+    problems = mend(objects, range(len(records)), read, {})
+    return from_objects(objects, layouts, problems)
