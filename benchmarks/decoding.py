@@ -1,6 +1,8 @@
 """CPU time a record, for each input format, on aiokafka's own record objects. Run with POLARS_MAX_THREADS=1."""
 
 import gc
+import json
+import math
 import random
 import re
 import time
@@ -9,11 +11,16 @@ from datetime import UTC, datetime
 
 import msgspec
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 
 from benchmarks import debezium_shapes
 from benchmarks.timing import report
 from stream_app.inputs.decoder import Decoder
 from stream_app.settings import Settings
+from tests.harness.protobuf import declare
+from tests.harness.registry import Registry, running_registry
 
 BATCH = 5_000
 RUNS = 15
@@ -110,6 +117,35 @@ def flattened(n, item, user, rating):
     return {"id": n}, {"id": n, "item": item, "user": user, "rating": rating, "__deleted": "false"}, []
 
 
+def in_text(n, item, user, rating):
+    return None, {"Message": encoded(nested(n, item, user, rating)[1]).decode()}, []
+
+
+def with_nan(n, item, user, rating):
+    return None, json.dumps(plain(n, item, user, rating)[1] | {"price": math.nan}).encode(), []
+
+
+def registry_cases(registry: Registry) -> list[tuple[str, Callable, dict]]:
+    """The plain event, as Confluent's serializers write it."""
+    kinds = {"item": "string", "user": "string", "rating": "int", "ts": "long"}
+    avro = {"type": "record", "name": "Rating", "fields": [{"name": name, "type": kinds[name]} for name in kinds]}
+    proto = declare("benchmark", {"Rating": kinds | {"rating": "int32", "ts": "int64"}})["Rating"]
+
+    def case(name: str, format: str, write: Callable, datum: Callable = dict) -> tuple[str, Callable, dict]:
+        def shape(*rating):
+            value, headers = write(datum(**plain(*rating)[1]))
+            return None, value, list(headers)
+
+        return name, shape, {"format": format, "registry": {"url": registry.url}}
+
+    return [
+        case("Avro", "avro", registry.writer(AvroSerializer, avro)),
+        case("Avro, schema id in a header", "avro", registry.writer(AvroSerializer, avro, in_header=True)),
+        case("Protobuf", "protobuf", registry.writer(ProtobufSerializer, proto), proto),
+        case("JSON Schema", "json", registry.writer(JSONSerializer, {"title": "Rating", "type": "object"})),
+    ]
+
+
 PATHS = {"item": "product.sku", "user": "author", "rating": "review.stars", "ts": "review.at"}
 CASES: list[tuple[str, Callable, dict]] = [
     ("Own JSON", plain, {}),
@@ -124,6 +160,8 @@ CASES: list[tuple[str, Callable, dict]] = [
     ("Confidence weights", confidence, {}),
     ("Usual names", usual_names, {}),
     ("Mapped paths and a filter", nested, {"fields": PATHS, "filter": {"ok": True}}),
+    ("Paths into JSON in a text field", in_text, {"fields": {key: f"Message.{path}" for key, path in PATHS.items()}}),
+    ("NaN in each record", with_nan, {}),
     ("A filter", categorised, {"filter": {"status": "approved"}}),
     ("A board template", categorised, {"boards": ["all", "genre:{category}"]}),
     ("CloudEvents, structured", structured, {"format": "cloudevents"}),
@@ -152,14 +190,14 @@ def cpu_seconds(decoder: Decoder, batch: list) -> float:
     return min(taken)
 
 
-def main() -> None:
+def measure(cases: list[tuple[str, Callable, dict]]) -> None:
     gc.freeze()
     gc.set_threshold(50_000)  # as in the worker
     rng = random.Random(1)
     ratings = [(f"B{rng.randrange(10**5):07}", f"u{rng.randrange(10**7):07}", rng.randint(1, 5)) for _ in range(BATCH)]
     bad = {sometimes_bad: BATCH // 100, not_json: BATCH, off_scale: BATCH}
     report("Input", "µs a record", "ms for a batch of one")
-    for name, shape, source in CASES:
+    for name, shape, source in cases:
         decoder = Decoder(msgspec.convert({"input": source}, Settings), "ratings")
         batch = batch_of(shape, ratings)
         changes = decoder.decode(batch, 0, time.time_ns() // 1000)
@@ -172,6 +210,11 @@ def main() -> None:
         report(
             name, f"{cpu_seconds(decoder, batch) / BATCH * 1e6:.2f}", f"{cpu_seconds(decoder, batch[1:2]) * 1e3:.2f}"
         )
+
+
+def main() -> None:
+    with running_registry() as registry:
+        measure(CASES + registry_cases(registry))
 
 
 if __name__ == "__main__":

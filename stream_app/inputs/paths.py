@@ -19,10 +19,13 @@ class Paths:
     def follow(self, values: Sequence[Any], path: str) -> Sequence[Any]:
         """What each value holds at the path, or None."""
         for step in path.split("."):
-            values = [
-                value[step] if type(value) is dict and step in value else self._member(value, step, row)
-                for row, value in enumerate(values)
-            ]
+            members = [value.get(step) if type(value) is dict else None for value in values]
+            if None in members:  # from a list or a text, perhaps
+                members = [
+                    self._member(values[row], step, row) if member is None else member
+                    for row, member in enumerate(members)
+                ]
+            values = members
         return values
 
     def _member(self, value: object, step: str, row: int) -> object:

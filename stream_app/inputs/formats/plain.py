@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stream_app.inputs.formats import Record
-from stream_app.inputs.formats.documents import NO_VALUE, json_objects, mend
+from stream_app.inputs.formats.documents import NO_VALUE, json_objects, unframed, mend
 from stream_app.inputs.formats.registry import Registry, framed_value
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid
@@ -11,7 +11,10 @@ from stream_app.inputs.raw import Event, RawEvents, from_objects
 
 
 def read_json(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
-    objects, problems = json_objects([record.value for record in records])
+    values = [record.value for record in records]
+    if values and framed_value(records[0]):  # then most are, and would otherwise be read one by one
+        values = [value and unframed(value) for value in values]
+    objects, problems = json_objects(values)
     return from_objects(objects, layouts, problems)
 
 

@@ -1,5 +1,6 @@
 """Which input.format a record that could not be read is really in."""
 
+import re
 from contextlib import suppress
 
 from stream_app.inputs.formats import Record
@@ -16,10 +17,13 @@ NAMES = {
     "cloudevents": "a CloudEvent",
 }
 NEEDS_REGISTRY = "the value looks like Avro or Protobuf; set input.registry.url"
+_may_be_known = re.compile(rb"\0|\s*\{").match
 
 
 def with_advice(problem: Problem, record: Record, format: str, registry: Registry | None) -> Problem:
     """What a malformed record is told, where `format` is the one that is set."""
+    if not record.headers and not _may_be_known(record.value or b""):
+        return problem
     right = _format_of(record, registry)
     if format == "debezium" and right in ("json", "avro", "protobuf"):  # which a flattened row also looks like
         return Problem(problem.reason, f'{problem.message}; if it is no table\'s row, set input.format = "{right}"')
