@@ -118,3 +118,30 @@ def test_changes_made_as_the_snapshot_begins(postgres, connect, make_service):
         database.sql("UPDATE reviews SET stars = 5 WHERE id = 1; DELETE FROM reviews WHERE id = 2")
         service.wait_until(lambda: sum(service.ends().values()) == 5)  # two reads, two changes and a tombstone
     assert service.settle().counts() == {"edited": [0, 0, 0, 0, 1]}
+
+
+def test_a_large_json_column_that_an_update_leaves_out(postgres, connect, make_service):
+    database = postgres.another()
+    database.sql("""
+        CREATE TABLE reviews (id integer PRIMARY KEY, product_id numeric(30), stars smallint, meta jsonb);
+        INSERT INTO reviews SELECT n, 123456789012345678901234567891, 1, jsonb_build_object(
+            'spam', n = 3, 'genre', 'war', 'text', (SELECT string_agg(md5(m::text), '') FROM generate_series(1, 500) m)
+        ) FROM generate_series(1, 3) n
+    """)
+    source = {"format": "debezium", "filter": {"meta.spam": False}, "boards": ["all", "genre:{meta.genre}"]}
+    service = make_service(kafka={"ratings_topic": f"{database.name}.public.reviews"}, input=source).start()
+
+    def counts_after(records):
+        service.wait_until(lambda: sum(service.ends().values()) == records)
+        assert service.settle().counts("genre:war") == service.counts()
+        return service.counts()["123456789012345678901234567891"]
+
+    with connect.capturing(database, {}):
+        assert counts_after(3) == [2, 0, 0, 0, 0]
+        database.sql("UPDATE reviews SET stars = 5 WHERE id = 1; UPDATE reviews SET stars = NULL WHERE id = 2")
+        assert counts_after(5) == [1, 0, 0, 0, 0]
+        assert len(service.dead_letters()) == 1
+        database.sql("ALTER TABLE reviews REPLICA IDENTITY FULL")
+        database.sql("UPDATE reviews SET stars = stars")
+        assert counts_after(8) == [0, 0, 0, 0, 1]
+        assert len(service.dead_letters()) == 1
