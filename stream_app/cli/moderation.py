@@ -1,50 +1,104 @@
 """Commands that hide items and erase users. They go through Kafka, so that a replay gives the same state."""
 
 import time
-from typing import Annotated
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
 from typer import Argument
 
 from stream_app.cli.options import Config, Json, require_ids
-from stream_app.errors import BadInput
-from stream_app.output import print_json, say
-from stream_app.settings import load_settings
+from stream_app.errors import BadInput, PunditError
+from stream_app.output import note, print_json, say
+from stream_app.settings import Settings, load_settings
 
+if TYPE_CHECKING:
+    from stream_app.store.connection import Connection
+    from stream_app.store.layout import Layout
+
+T = TypeVar("T")
 Items = Annotated[list[str], Argument(metavar="ITEM...", show_default=False)]
 Users = Annotated[list[str], Argument(metavar="USER...", show_default=False)]
 
 
 def hide(items: Items, config: Config = None, json: Json = False) -> None:
     """Take items off every board. Their ratings are kept."""
-    _send("hide", "item", items, config, json)
+    _act_on_items("hide", items, load_settings(config), json)
 
 
 def show(items: Items, config: Config = None, json: Json = False) -> None:
     """Put hidden items back."""
-    _send("show", "item", items, config, json)
+    _act_on_items("show", items, load_settings(config), json)
 
 
 def erase_user(users: Users, config: Config = None, json: Json = False) -> None:
     """Remove users' ratings, and ignore those users from now on. This cannot be undone."""
-    _send("erase_user", "user", users, config, json)
+    settings = load_settings(config)
+    require_users(users, settings)
+    send_action("erase_user", "user", users, settings).print(json)
 
 
-def _send(action: str, field: str, ids: list[str], config: Config, json: bool) -> None:
+def _act_on_items(action: str, items: list[str], settings: Settings, json: bool) -> None:
+    from stream_app.store.moderation import unseen_items
+
+    require_ids(items, "item")
+    sent = send_action(action, "item", items, settings)
+    unseen = looked_up(settings, lambda redis, layout: unseen_items(redis, layout, items))
+    sent.print(json, unseen=unseen)
+    note_unseen(unseen)
+
+
+class Sent(msgspec.Struct):
+    topic: str
+    action: str
+    field: str
+    count: int
+
+    def print(self, json: bool, **more: object) -> None:
+        """`more` is for JSON alone."""
+        if json:
+            print_json({"topic": self.topic, "action": self.action, "sent": self.count} | more)
+        else:
+            say(
+                f"Sent {self.action} for {self.count:,} {self.field}{'s' * (self.count > 1)} to the topic {self.topic}."
+            )
+
+
+def send_action(
+    action: str, field: str, ids: Sequence[str], settings: Settings, more: Mapping[str, str] | None = None
+) -> Sent:
+    """One event for each id, with any `more` fields."""
     from stream_app.cli.producing import open_topic, topic_for_own_events
 
-    settings = load_settings(config)
     topic = topic_for_own_events(settings)
-    require_ids(ids, field)
-    nobody = {str(name).casefold() for name in settings.input.nobody}
-    if field == "user" and (guests := [id for id in ids if id.casefold() in nobody]):
-        raise BadInput(f"The user {guests[0]} is in input.nobody, so no rating is stored under that name.")
     sender = open_topic(settings, topic)
     for id in ids:
-        event = {"action": action, field: id, "ts": time.time_ns() // 1000}
+        event = {"action": action, field: id, **(more or {}), "ts": time.time_ns() // 1000}
         sender.send(topic, id if field == "item" else None, msgspec.json.encode(event))
     sender.flush()
-    if json:
-        print_json({"topic": topic, "action": action, "sent": len(ids)})
-    else:
-        say(f"Sent {action} for {len(ids):,} {field}{'s' * (len(ids) > 1)} to the topic {topic}.")
+    return Sent(topic, action, field, len(ids))
+
+
+def require_users(users: Sequence[str], settings: Settings) -> None:
+    require_ids(users, "user")
+    nobody = {str(name).casefold() for name in settings.input.nobody}
+    if guests := [user for user in users if user.casefold() in nobody]:
+        raise BadInput(f"The user {guests[0]} is in input.nobody, so no rating is stored under that name.")
+
+
+def looked_up(settings: Settings, read: Callable[["Connection", "Layout"], T]) -> T | None:
+    """None if Redis cannot tell. That stops no command, since its event waits in Kafka."""
+    from stream_app.store.connection import Connection
+    from stream_app.store.layout import Layout, stored_layout
+
+    try:
+        redis = Connection(settings)
+        return read(redis, stored_layout(redis) or Layout.of(settings))
+    except PunditError as error:
+        note(f"Note: the ids were not checked. {error}")
+        return None
+
+
+def note_unseen(items: Sequence[str] | None) -> None:
+    for item in items or ():
+        note(f"Note: the item {item} has never been seen. Check its id; the event holds if it comes later.")

@@ -1,4 +1,4 @@
-"""Where our own events go: those of `pundit send`, `hide`, `show` and `erase-user`."""
+"""Where our own events go: those of `pundit send`, and of commands such as `hide`."""
 
 from stream_app.errors import BadInput
 from stream_app.kafka.sending import Sender

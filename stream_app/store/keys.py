@@ -58,6 +58,7 @@ class ShardKeys:
         self.retracted = prefix + "retracted"  # hash: a review to the stamp of its retraction by id alone
         self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
         self.erased = prefix + "erased"  # hash: the digests of erased users
+        self.exclusions = prefix + "exclusions"  # hash: the newest exclude or include; see lua/write_exclusions.lua
         self.format_1 = prefix + "format-1"  # string that exists if any rating came from format 1
         self.visibility = prefix + "visibility"  # hash: item to the newest hide or show
         self.announced = prefix + "announced:"  # set: items on the board without a rating

@@ -7,12 +7,15 @@ FOLDER = Path(__file__).with_name("lua")
 # In the order in which they build on each other
 COUNTS = ("shard", "feeds", "counts")
 VERSIONS = (*COUNTS, "entries", "histograms", "versions")
-GROUPS = (*VERSIONS, "pages", "timeline", "groups")
+GROUPS = (*VERSIONS, "pages", "timeline", "exclusions", "groups")
 RATINGS = (*GROUPS, "index", "reviews", "rows", "flush")
 LIBRARIES = {
     "write_ratings": RATINGS,
     "erase_users": RATINGS,
     "retract_reviews": RATINGS,
+    "recheck_items": RATINGS,
+    "recheck_users": RATINGS,
+    "write_exclusions": (*VERSIONS, "exclusions"),
     "write_items": VERSIONS,
     "write_products": VERSIONS,
     "retire_boards": COUNTS,

@@ -34,6 +34,8 @@ def _board_verdicts(service, workload):
         yield f"{board}: the board of {snapshot['ranked']:,} equals pundit rank", same and snapshot["ranked"] > 0
 
         top = [row["item"] for row in ranked["top"][:10]]
-        short = {item for item, counts in histograms.items() if round(sum(counts)) < REQUIRED_RATINGS} - hidden
+        short = {
+            item for item, counts in histograms.items() if round(round(sum(counts), 3)) < REQUIRED_RATINGS
+        } - hidden
         claim = f"{board}: a consumer ends with the true list and {len(short):,} short items"
         yield claim, service.followed(board) == (top, short)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tests.harness.history import random_history, random_row_history, rows_as_events
-from tests.harness.oracle import BOARDS
+from tests.harness.oracle import BOARDS, WEIGHT, with_trust
 
-COMMANDS = ("announce", "hide", "show", "erase_user")
+COMMANDS = ("announce", "hide", "show", "erase_user", "exclude", "include")
+EXCLUSIONS = 100  # and inclusions, about, in each workload
 
 
 class Record(NamedTuple):
@@ -42,21 +43,21 @@ def workloads(seed, size):
 def newest_wins(seed, size):
     """Default settings: one unkeyed topic, with ratings and commands out of order."""
     chance = random.Random(seed)
-    events = _events(seed, size)
+    events = [_unweighted(event) for event in _events(seed, size)]
     records = [Record(_json(event)) for event in _out_of_order(chance, events)]
     bad = _bad_records(chance, size)
     return Workload("events", 3, {"boards": BOARDS}, _scatter(chance, bad, records), _values(bad), events)
 
 
 def blended(seed, size):
-    """The same with re-ratings blended, and with commands on a topic of their own."""
+    """The same with re-ratings blended and weighted, and with commands on a topic of their own."""
     chance = random.Random(seed)
     events = _events(seed, size)
     records = [
         Record(_json(event), is_command=event.get("action") in COMMANDS) for event in _out_of_order(chance, events)
     ]
     bad = _bad_records(chance, size)
-    table = {"boards": BOARDS, "repeats": "blend"}
+    table = {"boards": BOARDS, "repeats": "blend", "weight": WEIGHT}
     return Workload("blend", 2, table, _scatter(chance, bad, records), _values(bad), events)
 
 
@@ -77,7 +78,12 @@ def _events(seed, size):
     good = size - size // 500
     history = random_history(seed, good, items=size // 50, users=size // 500, rare=0.002, confidence=0.02)
     chance = random.Random(seed)
-    return [_as_review(chance, event) if chance.random() < 0.3 else event for event in history]
+    events = [_as_review(chance, event) if chance.random() < 0.3 else event for event in history]
+    return with_trust(seed, events, share=EXCLUSIONS / good)[:good]
+
+
+def _unweighted(event):
+    return {field: value for field, value in event.items() if field != WEIGHT["field"]}
 
 
 def _as_review(chance, event):

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.harness.oracle import EPOCH_MS
+from tests.harness.oracle import EPOCH_MS, exclusions
 
 
 def random_history(seed, size, *, items=12, users=15, rare=0.02, confidence=0.1):
@@ -56,10 +56,12 @@ def random_row_history(seed, size, *, items, users):
 def rows_as_events(changes, commands):
     """The table as it stands after `changes`, as events that `recount` takes. Each row is a rating of its own."""
     erased = {command["user"] for command in commands if command["action"] == "erase_user"}
+    left_out = erased | exclusions(commands)[0]
+    inserted = {key: event["source"]["ts_ms"] for key, event in changes if event and event["op"] == "c"}
     table = {key: event and event["after"] for key, event in changes}
-    rated = [row for row in table.values() if row and row["rating"] and row["user"] not in erased]
+    rated = [row for row in table.values() if row and row["rating"] and row["user"] not in left_out]
     events = []
     for row in rated:
-        event = {"id": f"r{row['id']}", "item": row["item"], "rating": row["rating"], "ts": EPOCH_MS}
+        event = {"id": f"r{row['id']}", "item": row["item"], "rating": row["rating"], "ts": inserted[row["id"]]}
         events.append(event | {"category": row["category"]} if row["category"] else event)
     return events + commands

@@ -11,7 +11,7 @@ from stream_app.cli.reading import read_histograms
 from stream_app.store.backup.audit import audit
 from stream_app.store.contents import pages
 from stream_app.store.ratings.encoding import USER, digest, entry_count
-from tests.harness.oracle import BOARDS, random_history, recount
+from tests.harness.oracle import BOARDS, WEIGHT, random_history, recount, with_trust
 from tests.harness.store import Store, quietly
 
 NAMES = ("all", "genre:a", "genre:b", "genre:c")
@@ -24,10 +24,14 @@ def boards_in(store):
 @pytest.mark.parametrize("repeats", ["latest", "blend"])
 @pytest.mark.parametrize("seed", range(8))
 def test_any_order_keying_and_batching_gives_one_state_and_rank_agrees(redis_url, tmp_path, seed, repeats):
-    """The histories have reviews, guests, and many equal times."""
+    """The histories have reviews, guests, and many equal times. Every other one has weights and exclusions."""
     chance = random.Random(seed)
     events = random_history(seed, 700, items=chance.choice([2, 30]), users=chance.choice([8, 60]), rare=0.015)
-    store = Store(redis_url, input={"boards": BOARDS, "repeats": repeats}, redis={"shards": chance.choice([1, 3])})
+    source = {"boards": BOARDS, "repeats": repeats}
+    if seed % 2:
+        events = with_trust(seed, events)
+        source["weight"] = WEIGHT
+    store = Store(redis_url, input=source, redis={"shards": chance.choice([1, 3])})
     identified = [place for place, event in enumerate(events) if "review_id" in event or "id" in event]
     places = [*range(len(events)), *chance.sample(identified, 40)]  # with a producer's retries
     store.apply_shuffled(chance, [events[place] for place in places], places=places)

@@ -26,4 +26,5 @@ def is_excluded(changes: pl.DataFrame, exclusions: pl.DataFrame, now: int) -> Ma
     suspects = ratings.with_row_index().join(periods, on="item", how="semi").sort("ts")
     begun = suspects.join_asof(periods, left_on="ts", right_on="from", by="item", check_sortedness=False)
     covered[begun.filter(pl.col("ts") < pl.col("to"))["index"].to_numpy()] = True
-    return covered & (changes["action"] == "rate").to_numpy()
+    covered &= (changes["action"] == "rate").to_numpy()
+    return covered

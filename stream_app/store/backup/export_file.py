@@ -26,6 +26,7 @@ ChunkKind = Literal[
     "retracted_reviews",  # review and stamp
     "dead_reviews",  # review and item
     "erased",  # user
+    "exclusions",  # target and state
     "visibility",  # item and visibility
     "announced",  # board and item
     "gone",  # board and item

@@ -78,6 +78,7 @@ def _contents(redis: Connection, shard: ShardKeys) -> Iterator[Chunk]:
         yield Chunk("dead_reviews", [(field[:DIGEST_BYTES], place[DIGEST_BYTES:]) for field, place in dead])
     yield from (Chunk("retracted_reviews", list(step.items())) for step in redis.scan_hash(shard.retracted))
     yield from (Chunk("erased", list(step.items())) for step in redis.scan_hash(shard.erased))
+    yield from (Chunk("exclusions", list(step.items())) for step in redis.scan_hash(shard.exclusions))
     yield from (Chunk("visibility", list(step.items())) for step in redis.scan_hash(shard.visibility))
     for states in redis.scan_hash(shard.board_states):
         yield Chunk("retired", [(board, b"") for board, state in states.items() if state == b"retired"])

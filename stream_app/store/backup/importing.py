@@ -28,6 +28,7 @@ from stream_app.store.letters import note_resent
 from stream_app.store.offsets import take_fences
 from stream_app.store.ownership import take_for_ratings_topic
 from stream_app.store.ratings.encoding import NO_STAMP, RETRACTION, Kind, Version, versions_in
+from stream_app.store.ratings.exclusions import Exclusion
 from stream_app.store.ratings.packing import Writes
 from stream_app.store.ratings.shard_writer import FenceMoved, ShardWriter
 from stream_app.store.ratings.versions import Versions
@@ -36,7 +37,7 @@ IMPORT = "(import)"  # stands in for a partition, to have a fence
 VERSIONS_A_WRITE = 200_000
 # An export may hold a rating beside the erasure or the delete that was under way, so those go first and keep it out.
 # A row that one shard counts is absent from the others under the same stamp, and the later write wins that tie.
-REMOVALS = ("retired", "erased", "dead_reviews", "retracted_reviews", "absent_rows", "deleted")
+REMOVALS = ("retired", "erased", "exclusions", "dead_reviews", "retracted_reviews", "absent_rows", "deleted")
 
 
 def import_from(file: Path, redis: Connection, on_progress: Callable[[float], None]) -> tuple[int, dict[str, int]]:
@@ -78,6 +79,8 @@ class Importer:
         self.entries += len(versions) if chunk.kind == "pages" else len(chunk.pairs)
         if chunk.kind == "erased":
             self._write(Writes(erasures=[user for user, _ in chunk.pairs]))
+        elif chunk.kind == "exclusions":
+            self._write(Writes(exclusions=[Exclusion(*pair) for pair in chunk.pairs]))
         elif chunk.kind == "visibility":
             convert = format_1.visibility if self._is_format_1 else bytes
             self._write(Writes(visibilities=[(item.decode(), convert(value)) for item, value in chunk.pairs]))

@@ -11,7 +11,7 @@ local MOST_WORK = 16000
 local function recount(item, paths)
   local ratings = 0
   groups.walk(item, paths, MOST_WORK, function(_, group)
-    local vote = versions.vote_of(group)
+    local vote = groups.counted(group)
     histograms.count(item, vote, 1)
     if vote then ratings = ratings + unpack_vote(vote)[3] / WHOLE end
     work = work + #group

@@ -14,7 +14,7 @@ for _, task in ipairs(cmsgpack.unpack(ARGV[4])) do
   local item, paths = unpack(task)
   if work >= MOST_WORK then break end
   groups.walk(item, paths, MOST_WORK, function(rater, group)
-    local vote, stamp = versions.vote_of(group)
+    local vote, stamp = groups.counted(group)
     timeline.note(item, rater, stamp, vote, 1)
     work = work + #group
   end, timeline.wants)

@@ -3,7 +3,7 @@
 --
 -- Most are the first that their rater gives the item. There is nothing to settle, so their entries join the pages as
 -- they came, and the worker has already counted them and made their notes for the index. Those that turn out not to
--- be the first are uncounted again, and merged with the ones that the worker set aside.
+-- be the first, or to be excluded, are uncounted again, and merged with the ones that the worker set aside.
 --
 -- ARGV[4]  the entries, one after another: the likely firsts by item and rater's position, then those to merge
 -- ARGV[5]  where each starts, and where the last ends (4 bytes each)
@@ -25,16 +25,17 @@ local unpack_bytes = struct.unpack
 
 local function start_of(i) return (unpack_bytes('<I4', starts, 4 * i - 3)) end
 
-local function digests_in(bytes)
-  local digests = { unpack_bytes(string.rep('c12', #bytes / DIGEST), bytes) }
-  digests[#digests] = nil -- where it stopped reading
-  return digests
-end
-
 if not erased.is_empty then erased.prefetch(digests_in(given.users)) end
 reviews.prefetch(digests_in(given.reviews))
 rows.prefetch(digests_in(given.rows))
 local must_look_beyond_pages = not erased.is_empty or given.reviews ~= '' or given.rows ~= ''
+exclusions.prefetch_items(items)
+local has_excluded_user = exclusions.name_any_user(given.users)
+
+local function is_excluded(item, rater, start)
+  local kind, name = entries.kind_and_name(text, start)
+  return exclusions.cover(item, kind == ROW and name or rater, sub(text, start + DIGEST + 1, start + PLAIN_BYTES - 1))
+end
 
 -- Whether nothing outside the page bears on an entry. If so, its review or row is now known to lie here.
 local function is_new(item, rater, start)
@@ -59,12 +60,16 @@ end
 local function add_to_page(page, item, first, last)
   local stored, added = page.stored, pages.additions(page)
   local from = start_of(first)
-  if stored ~= '' or must_look_beyond_pages then
+  local may_be_excluded = exclusions.exist and (has_excluded_user or exclusions.name_item(item))
+  if stored ~= '' or must_look_beyond_pages or may_be_excluded then
     local start = from
     for i = first, last do
       local next_start = unpack_bytes('<I4', starts, 4 * i + 1)
       local rater = sub(text, start, start + DIGEST - 1)
-      if find(stored, rater, 1, true) or (must_look_beyond_pages and not is_new(item, rater, start)) then
+      if find(stored, rater, 1, true)
+        or (may_be_excluded and is_excluded(item, rater, start))
+        or (must_look_beyond_pages and not is_new(item, rater, start))
+      then
         take_back(i, item)
         added[#added + 1] = sub(text, from, start - 1)
         from = next_start

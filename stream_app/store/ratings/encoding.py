@@ -7,8 +7,9 @@ vote     a byte with the level; or MessagePack of [level or shares, boards, weig
          The boards are the filled templates. Shares and weights are in thousandths.
 entry    one version of a rating: the digest of its rater, a lead byte and a stamp.
          For a rating with a level and nothing else, the lead is the level, and that is all.
-         Any other lead is DETAILED plus the kind and two flags. Then follow the vote's size (2 bytes) and the vote;
+         Any other lead is DETAILED plus the kind and its flags. Then follow the vote's size (2 bytes) and the vote;
          with HAS_NAME the digest of the review, or of a row's user; and with HAS_TRIAL that of a trial's id.
+         The flag 16, on a rater's first entry, says that an exclusion keeps the rater's vote out of the counts.
 page     entries of one item; or "*", if they lie in up to four pages below this one.
 """
 

@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.changes import SCHEMA, column
+from stream_app.changes import SCHEMA, WHOLE, column
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
 from stream_app.store.products import Product
 from stream_app.store.ratings import encoding
 from stream_app.store.ratings.encoding import RETRACTION, Kind
+from stream_app.store.ratings.exclusions import Exclusion, Period
 from stream_app.store.ratings.versions import FIELDS, Versions
 
 Announcement = tuple[str, Sequence[str]]  # an item, and the boards that it names
@@ -31,6 +32,7 @@ class Writes:
     versions: Versions = field(default_factory=lambda: Versions.of([]))
     announcements: Sequence[Announcement] = ()
     visibilities: Sequence[Visibility] = ()
+    exclusions: Sequence[Exclusion] = ()
     erasures: Sequence[bytes] = ()  # digests of users
     retirements: Sequence[str] = ()  # boards
     products: Sequence[Product] = ()
@@ -43,7 +45,12 @@ class Writes:
             announcements[shard_of(announcement[0].encode(), shards)].append(announcement)
         for visibility in self.visibilities:
             visibilities[shard_of(visibility[0].encode(), shards)].append(visibility)
-        parts = zip(self.versions.by_shard(shards), announcements, visibilities, strict=True)
+        exclusions: list[list[Exclusion]] = [[] for _ in range(shards)]
+        for exclusion in self.exclusions:
+            period = exclusion.period
+            for shard in [shard_of(period.item.encode(), shards)] if period else range(shards):
+                exclusions[shard].append(exclusion)
+        parts = zip(self.versions.by_shard(shards), announcements, visibilities, exclusions, strict=True)
         first, *others = [Writes(*part, self.erasures, self.retirements) for part in parts]
         return [replace(first, products=self.products, catalog_history=self.catalog_history), *others]
 
@@ -59,8 +66,19 @@ def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
         _versions(having("rate", "retract"), settings),
         [(item, _boards(boards)) for item, boards in announced.rows()],
         [(item, stamp + bytes([action == "hide"])) for item, stamp, action in visibilities],
+        _exclusions(having("exclude", "include")),
         [encoding.digest(user, encoding.USER) for user in _column(having("erase_user"), "user").unique()],
     )
+
+
+def _exclusions(events: pl.DataFrame) -> list[Exclusion]:
+    if events.is_empty():
+        return []
+    named = events.select("action", *(column(events, name) for name in ("user", "item", "from", "to")))
+    return [
+        Exclusion.of(user or Period(*period), stamp, excluded=action == "exclude")
+        for (action, user, *period), stamp in zip(named.rows(), _stamps(events).tolist(), strict=True)
+    ]
 
 
 def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
@@ -112,12 +130,13 @@ def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
 
 def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     """Each rating's place among the distinct votes, and those."""
-    parts = ratings.select(column(ratings, name) for name in ("level", "shares", "boards"))
+    parts = ratings.select(column(ratings, name) for name in ("level", "shares", "boards", "weight"))
     distinct = parts.unique().with_row_index("place", 1)
     places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
     votes = [RETRACTION]
-    for _, level, shares, boards in distinct.rows():
-        votes.append(encoding.vote(msgspec.json.decode(shares) if shares else level or 0, _boards(boards)))
+    for _, level, shares, boards, weight in distinct.rows():
+        score = msgspec.json.decode(shares) if shares else level or 0
+        votes.append(encoding.vote(score, _boards(boards), WHOLE if weight is None else weight))
     return np.where(ratings["action"] == "rate", places.to_numpy(), 0), votes
 
 

@@ -20,6 +20,7 @@ from stream_app.store.layout import Layout
 from stream_app.store.products import in_calls
 from stream_app.store.ratings.calls import Calls
 from stream_app.store.ratings.encoding import INDEX_PARTS, pack
+from stream_app.store.ratings.exclusions import Exclusion
 from stream_app.store.ratings.packing import Writes
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ Purpose = Literal["ingest", "import", "migration", "migration without totals"]
 CALL_COST = 5000  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
+EXCLUSIONS = 200  # a call
 DROPPED_KEYS = 1000  # a call
 
 
@@ -90,6 +92,7 @@ class ShardWriter:
         for boards in _parts(writes.retirements, DROPPED_KEYS):
             self._call("retire_boards", *boards)
         self._search("erase_users", writes.erasures)
+        self._write_exclusions(writes.exclusions)
         self._search("retract_reviews", self._write_versions(prepared))
         size = ITEM_UPDATES // (1 + len(self._redis.settings.input.templates))
         for announcements in _parts(writes.announcements, size):
@@ -128,6 +131,19 @@ class ShardWriter:
                     break
                 call = prepared.calls.rest_of(call, left)
         return to_search
+
+    def _write_exclusions(self, exclusions: Sequence[Exclusion]) -> None:
+        """Even one that Redis has already is rechecked, since an earlier try may have stopped halfway."""
+        for together in _parts(exclusions, EXCLUSIONS):
+            self._call("write_exclusions", pack(together))
+        self._search("recheck_users", {each.user for each in exclusions if each.user})
+        latest_first = sorted((each.period for each in exclusions if each.period), reverse=True)
+        earliest = {period.item: period.start for period in latest_first}
+        tasks = [(item, start, [b""]) for item, start in earliest.items()]
+        while step := tasks[: -EXCLUSIONS - 1 : -1]:
+            left = self._call("recheck_items", pack(step))
+            unfinished = [(item, start, paths) for (item, start, _), paths in zip(step, left, strict=False) if paths]
+            tasks[-len(left) :] = unfinished
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)

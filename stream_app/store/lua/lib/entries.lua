@@ -1,12 +1,13 @@
 -- An entry is the bytes of one version of a rating, as encoding.py describes them.
 -- A version is { stamp, vote, kind, name, trial }. A retraction's vote is false, and an absent name or trial is ''.
+-- A group is a list of one rater's versions. It has `excluded` set if an exclusion keeps its vote out of the counts.
 
 local entries = {}
 local STAMP, VOTE, KIND, NAME, TRIAL = 1, 2, 3, 4, 5
 local UNNAMED, REVIEW, FORMER_REVIEW, ROW = 0, 1, 2, 3
 
 local PLAIN_BYTES = 33
-local DETAILED, HAS_NAME, HAS_TRIAL = 128, 4, 8 -- in an entry's lead, beside its kind
+local DETAILED, HAS_NAME, HAS_TRIAL, EXCLUDED = 128, 4, 8, 16 -- in an entry's lead, beside its kind
 local POSITION_AND_LEAD = '>I4xxxxxxxxB'
 
 local function has(lead, flag) return lead % (2 * flag) >= flag end
@@ -41,18 +42,26 @@ function entries.decode(text, start)
   return { stamp, decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
 end
 
--- The versions from byte `first` to `last`.
+-- The group from byte `first` to `last`.
 function entries.decode_all(text, first, last)
   local group, _ = {}, nil
+  local lead = byte(text, first + DIGEST)
+  if lead >= DETAILED and has(lead, EXCLUDED) then group.excluded = true end
   while first <= last do group[#group + 1], _, first = entries.decode(text, first) end
   return group
 end
 
-function entries.encode(rater, version)
+local function encode(rater, version, flags)
   local stamp, vote, kind, name, trial = unpack(version)
   local is_level = type(vote) == 'number'
-  if is_level and kind == UNNAMED and trial == '' then return rater .. string.char(vote) .. stamp end
-  local lead = DETAILED + kind + (name ~= '' and HAS_NAME or 0) + (trial ~= '' and HAS_TRIAL or 0)
+  if is_level and kind == UNNAMED and trial == '' and flags == 0 then return rater .. string.char(vote) .. stamp end
+  local lead = DETAILED + kind + flags + (name ~= '' and HAS_NAME or 0) + (trial ~= '' and HAS_TRIAL or 0)
   local bytes = is_level and string.char(vote) or vote or ''
   return struct.pack('>c12Bc20Hc0', rater, lead, stamp, #bytes, bytes) .. name .. trial
+end
+
+function entries.encode_all(rater, group)
+  local bytes = {}
+  for i, version in ipairs(group) do bytes[i] = encode(rater, version, i == 1 and group.excluded and EXCLUDED or 0) end
+  return table.concat(bytes)
 end

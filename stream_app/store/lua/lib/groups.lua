@@ -2,9 +2,23 @@
 
 local groups = {}
 
+-- The vote that the group adds to the counts and its stamp, or false. This goes by the stored mark and not by the
+-- exclusions, so that what is taken out of the counts is what was put in, also while a recheck is under way.
+function groups.counted(group)
+  if group.excluded then return false end
+  return versions.vote_of(group)
+end
+
 do
-  local function count(item, rater, group, times)
+  local function should_be_excluded(item, rater, group)
+    if not exclusions.exist then return false end
     local vote, stamp = versions.vote_of(group)
+    if not vote then return false end
+    return exclusions.cover(item, group[1][KIND] == ROW and group[1][NAME] or rater, stamp)
+  end
+
+  local function count(item, rater, group, times)
+    local vote, stamp = groups.counted(group)
     histograms.count(item, vote, times)
     timeline.note(item, rater, stamp, vote, times)
   end
@@ -17,10 +31,9 @@ do
     work = work + 15 + 5 * #group + #page.stored / 128
 
     local function replace(changed)
-      local bytes = {}
-      for i, version in ipairs(changed) do bytes[i] = entries.encode(rater, version) end
-      pages.replace(page, first or 1, last or 0, table.concat(bytes))
       count(item, rater, group, -1)
+      changed.excluded = should_be_excluded(item, rater, changed) or nil
+      pages.replace(page, first or 1, last or 0, entries.encode_all(rater, changed))
       count(item, rater, changed, 1)
     end
 
@@ -55,6 +68,12 @@ do
   function groups.replace(item, rater, group)
     local _, replace = open(item, rater)
     replace(group)
+  end
+
+  -- Brings a group, as it was just read, into line with the exclusions.
+  function groups.recheck(item, rater, group)
+    work = work + 4 * #group
+    if should_be_excluded(item, rater, group) ~= (group.excluded or false) then groups.replace(item, rater, group) end
   end
 
   -- Returns whether the rater is new to the item.

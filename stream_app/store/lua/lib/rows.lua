@@ -56,6 +56,11 @@ do
     if user ~= '' and not (stored and stored[NAME] == user) then index.add(user, index.ROW .. row) end
   end
 
+  function rows.recheck(row)
+    local _, item = look_up(row)
+    if item then groups.recheck(item, row, groups.read(item, row)) end
+  end
+
   -- Removes the row if it is that user's. Returns whether the user's note of it may go.
   function rows.erase(row, user)
     local version, item = look_up(row)

@@ -32,6 +32,12 @@ local function in_runs(command, key, arguments)
   return replies
 end
 
+local function digests_in(bytes)
+  local digests = { struct.unpack(string.rep('c12', #bytes / DIGEST), bytes) }
+  digests[#digests] = nil -- where it stopped reading
+  return digests
+end
+
 -- Whether this call directly follows the writer's last one. It does not if another worker has claimed a partition,
 -- if Redis has lost a call, or if this one is a repeat. Then the script must write nothing and reply with nil.
 local function pass_fence()
@@ -51,17 +57,28 @@ end
 local function cached_hash(name)
   local key = prefix .. name
   local is_empty = call('EXISTS', key) == 0
+  local is_all_read = is_empty
   local values, changed = {}, {}
   local hash = { is_empty = is_empty }
 
   function hash.prefetch(fields)
-    if is_empty then return end
+    if is_all_read then return end
     for i, value in ipairs(in_runs('HMGET', key, fields)) do values[fields[i]] = value end
+  end
+
+  -- Reads and returns the whole hash, unless it has more fields than that. Call it before `get` and `set`.
+  function hash.read_if_few(most)
+    if is_empty then return values end
+    if call('HLEN', key) > most then return end
+    local flat = call('HGETALL', key)
+    for i = 1, #flat, 2 do values[flat[i]] = flat[i + 1] end
+    is_all_read = true
+    return values
   end
 
   function hash.get(field)
     local value = values[field]
-    if value == nil and not is_empty then
+    if value == nil and not is_all_read then
       value = call('HGET', key, field)
       values[field] = value
     end
