@@ -1,5 +1,6 @@
 """Times as people write them, to microseconds since 1970."""
 
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import cast
@@ -95,8 +96,11 @@ def _from_unix(numbers: pl.Series) -> pl.Series:
 
 def _time(value: object, date_order: str | None) -> int | None:
     """Microseconds, from a Unix time, ISO 8601 or another spelling of a date. No zone means UTC."""
+    given = value
+    if type(value) is str and value.startswith(("[", "{")):  # a list or an object, in a file's cell
+        with suppress(Invalid):
+            given = opened(value)
     try:
-        given = opened(value) if type(value) is str else value
         if isinstance(given, date):
             ts = _microseconds(given)
         elif isinstance(given, list | dict):

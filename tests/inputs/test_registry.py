@@ -1,11 +1,13 @@
 """Avro, Protobuf and JSON Schema, on bytes that Confluent's serializers wrote."""
 
 import json
+import ssl
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
 
 import pytest
+import trustme
 from confluent_kafka.schema_registry import Schema, SchemaReference
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
@@ -136,9 +138,23 @@ def test_a_schema_is_fetched_once_with_credentials(registry):
     assert "sesame" not in repr(settings(**configured))
 
 
-def test_a_missing_ca_file_is_named(registry, tmp_path):
+def test_tls_trusts_the_ca_file_or_else_the_system(registry, tmp_path, monkeypatch):
+    review = written(registry, "avro", REVIEW, DATUM)
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    registry.socket = context.wrap_socket(registry.socket, server_side=True)
+    registry.url = registry.url.replace("http", "https")
+    ca_file = str(tmp_path / "ca.pem")
     with pytest.raises(BadInput, match="ca_file"):
-        decode(**source(registry, ca_file=str(tmp_path / "ca.pem")))
+        decode(review, **source(registry, ca_file=ca_file))
+    with pytest.raises(Outage, match="certificate"):
+        decode(review, **source(registry))
+    authority.cert_pem.write_to_path(ca_file)
+    assert change_of(review, **source(registry, ca_file=ca_file)) == RATED
+    system = ssl.get_default_verify_paths()._replace(cafile=ca_file)
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: system)
+    assert change_of(review, **source(registry)) == RATED
 
 
 def test_a_reference_may_be_soft_deleted(registry):

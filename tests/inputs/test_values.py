@@ -57,6 +57,15 @@ def test_unix_times_in_mixed_units():
     assert [change["ts"] for change in changes] == [STAMP * 10**6] * 4
 
 
+def test_gos_zero_time_leaves_a_cloudevent_its_own():
+    assert change_of(ATTRIBUTES | {"data": A5 | {"ts": GO_ZERO[0]}}, format="cloudevents")["ts"] == (STAMP - 9) * 10**6
+
+
+@pytest.mark.parametrize("ts", ["{oops", "[2023, 11]", [2023, 13, 1], [2023, 11, 14, "x"], {"seconds": 10**30}])
+def test_what_only_resembles_a_time(ts):
+    assert reject_of(A5 | {"ts": ts}).reason == "bad_time"
+
+
 def test_a_zone_with_several_meanings_is_not_guessed():
     assert reject_of(A5 | {"ts": "Wed Nov 15 03:43:20 IST 2023"}).reason == "ambiguous"
 

@@ -16,7 +16,7 @@ from stream_app.inputs.formats.registry import Registry, framed_value
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
-from stream_app.inputs.values import SAFE_LENGTH
+from stream_app.inputs.values import GO_ZERO_TIME, SAFE_LENGTH
 
 Opened = tuple[Event, Event | None, str | None]  # the data, the attributes and the event's identity
 
@@ -60,7 +60,8 @@ def _events(height: int, opened: Callable[[int], Opened], layouts: Layouts, prob
     events.default_ids = [identity for _, _, identity in parts]
     times = [attributes and attributes.get("time") for _, attributes, _ in parts]
     if "ts" in events.fields:
-        times = [time if own in (None, "") else own for own, time in zip(events.fields["ts"], times, strict=True)]
+        unset = (None, "", GO_ZERO_TIME)
+        times = [time if own in unset else own for own, time in zip(events.fields["ts"], times, strict=True)]
     events.fields["ts"] = times
     return events
 

@@ -4,7 +4,7 @@ import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from stream_app.errors import BadInput, Outage
 from stream_app.inputs.formats import Record
@@ -133,7 +133,7 @@ class Registry:
 
         def visit(referrer: "Schema") -> None:
             for reference in referrer.references or ():
-                if (place := (str(reference.subject), reference.version or 1)) not in seen:
+                if (place := (str(reference.subject), cast(int, reference.version))) not in seen:
                     seen.add(place)
                     with self._asking("refers to a schema that is not in the registry"):
                         referred = self._client.get_version(*place, deleted=True, fmt=form).schema
