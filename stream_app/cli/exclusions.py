@@ -73,8 +73,8 @@ def include(
 def exclusions(config: Config = None, json: Json = False) -> None:
     """List what is excluded: items' periods, and users by their digests."""
     from stream_app.store.connection import Connection
+    from stream_app.store.excluded import exclusions_in_force
     from stream_app.store.layout import Layout, stored_layout
-    from stream_app.store.moderation import exclusions_in_force
 
     redis = Connection(load_settings(config))
     in_force = exclusions_in_force(redis, stored_layout(redis) or Layout.of(redis.settings))
@@ -127,8 +127,8 @@ def _act_on_users(action: str, users: list[str], settings: Settings, json: bool)
 
 
 def _act_on_periods(action: str, items: list[str], start: int, end: int, settings: Settings, json: bool) -> None:
-    from stream_app.store.moderation import unseen_items
     from stream_app.store.ratings.exclusions import Period
+    from stream_app.store.seen import unseen_items
 
     require_ids(items, "item")
     if start >= end:
@@ -161,7 +161,7 @@ def _ratings_covered(redis: "Connection", layout: "Layout", periods: list["Perio
 
 
 def _not_excluded(redis: "Connection", layout: "Layout", periods: list["Period"]) -> list[str]:
-    from stream_app.store.moderation import exclusions_in_force
+    from stream_app.store.excluded import exclusions_in_force
 
     in_force = {each.period for each in exclusions_in_force(redis, layout)}
     return [

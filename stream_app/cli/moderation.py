@@ -39,7 +39,7 @@ def erase_user(users: Users, config: Config = None, json: Json = False) -> None:
 
 
 def _act_on_items(action: str, items: list[str], settings: Settings, json: bool) -> None:
-    from stream_app.store.moderation import unseen_items
+    from stream_app.store.seen import unseen_items
 
     require_ids(items, "item")
     sent = send_action(action, "item", items, settings)

@@ -62,8 +62,8 @@ def demo(
 
     for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(signum, signal.default_int_handler)
-    settings = ranking.settings()
-    settings = reading.with_weight(settings)
+    weighing = reading if files else FileOptions(weight="")  # the made-up shop has no weights
+    settings = weighing.with_weight(ranking.settings())
     events = read_events(files, settings, reading) if files else None
     total, sent = OPENING_RATINGS if events is None else len(events), 0
     note("Starting Redis, a broker and a worker...")

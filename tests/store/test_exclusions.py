@@ -10,9 +10,10 @@ import pytest
 from stream_app.store.backup.audit import audit
 from stream_app.store.backup.exporting import export_to
 from stream_app.store.backup.importing import import_from
+from stream_app.store.excluded import exclusions_in_force
 from stream_app.store.layout import Layout
-from stream_app.store.moderation import exclusions_in_force, unseen_items
 from stream_app.store.ratings.encoding import USER, digest
+from stream_app.store.seen import unseen_items
 from stream_app.store.timeline import ALL_TIME, Timeline, ratings_of_item
 from tests.harness.history import random_row_history, rows_as_events
 from tests.harness.oracle import EPOCH_MS, WEIGHT, exclusions, random_history, recount, with_trust

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stream_app.inputs.formats import Record
-from stream_app.inputs.formats.documents import NO_VALUE, json_objects, unframed, mend
+from stream_app.inputs.formats.documents import NO_VALUE, json_objects, mend, unframed
 from stream_app.inputs.formats.registry import Registry, framed_value
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid

@@ -13,7 +13,7 @@ local function recount(item, paths)
   groups.walk(item, paths, MOST_WORK, function(_, group)
     local vote = groups.counted(group)
     histograms.count(item, vote, 1)
-    if vote then ratings = ratings + unpack_vote(vote)[3] / WHOLE end
+    if vote then ratings = ratings + math.max(1, unpack_vote(vote)[3] / WHOLE) end -- format 1 merged some
     work = work + #group
   end)
   return ratings
