@@ -49,6 +49,17 @@ def test_an_include_undoes_its_own_period_and_no_other(redis_url):
         assert not client.keys(store.redis.shards[0].prefix + "excluded-*")  # so ratings pay nothing again
 
 
+def test_a_period_covers_the_review_that_counts_though_a_later_one_was_retracted(redis_url):
+    review = {"item": "A", "user": "u", "rating": 1}
+    store = Store(redis_url).apply(
+        review | {"review_id": "first", "ts": EPOCH_MS + 1},
+        review | {"review_id": "second", "ts": EPOCH_MS + 5},
+        review | {"review_id": "second", "ts": EPOCH_MS + 6, "action": "retract"},
+    )
+    assert store.counts() == {"A": [1, 0, 0, 0, 0]}
+    assert store.apply(period("exclude", 0, 2, ts=9)).counts() == {}
+
+
 def test_many_exclusions_hold_for_ratings_before_and_after(redis_url):
     users = [{"action": "exclude", "user": f"u{n}"} for n in range(0, 900, 3)]
     periods = [period("exclude", n, n + 1, ts=0, item=f"i{n}") for n in range(0, 900, 2)]

@@ -4,6 +4,7 @@ target   "u" and a user's digest; or "p", the times from and to (7 bytes each, s
 state    a stamp, then 1 if the target is excluded or 0 if it is included
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from stream_app.store.ratings.encoding import USER, digest
@@ -51,6 +52,15 @@ class Exclusion(NamedTuple):
     @property
     def is_in_force(self) -> bool:
         return self.state[-1] == 1
+
+
+def spans(periods: Iterable[Period]) -> list[Period]:
+    """For each item, the shortest period that holds all of its own."""
+    by_item: dict[str, Period] = {}
+    for period in periods:
+        known = by_item.get(period.item, period)
+        by_item[period.item] = Period(period.item, min(known.start, period.start), max(known.end, period.end))
+    return list(by_item.values())
 
 
 def _time(stored: bytes) -> int:

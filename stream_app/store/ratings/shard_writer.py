@@ -20,7 +20,7 @@ from stream_app.store.layout import Layout
 from stream_app.store.products import in_calls
 from stream_app.store.ratings.calls import Calls
 from stream_app.store.ratings.encoding import INDEX_PARTS, pack
-from stream_app.store.ratings.exclusions import Exclusion
+from stream_app.store.ratings.exclusions import Exclusion, spans
 from stream_app.store.ratings.packing import Writes
 
 T = TypeVar("T")
@@ -137,13 +137,10 @@ class ShardWriter:
         for together in _parts(exclusions, EXCLUSIONS):
             self._call("write_exclusions", pack(together))
         self._search("recheck_users", {each.user for each in exclusions if each.user})
-        latest_first = sorted((each.period for each in exclusions if each.period), reverse=True)
-        earliest = {period.item: period.start for period in latest_first}
-        tasks = [(item, start, [b""]) for item, start in earliest.items()]
+        tasks = [(*span, [b""]) for span in spans(each.period for each in exclusions if each.period)]
         while step := tasks[: -EXCLUSIONS - 1 : -1]:
             left = self._call("recheck_items", pack(step))
-            unfinished = [(item, start, paths) for (item, start, _), paths in zip(step, left, strict=False) if paths]
-            tasks[-len(left) :] = unfinished
+            tasks[-len(left) :] = [(*task[:3], paths) for task, paths in zip(step, left, strict=False) if paths]
 
     def _search(self, script: str, digests: Iterable[bytes]) -> None:
         by_part = defaultdict(list)

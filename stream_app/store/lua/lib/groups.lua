@@ -42,7 +42,7 @@ do
 
   -- Calls `visit(rater, group)` for the groups of the item's pages, by the raters' positions, until `most_work` is done.
   -- `paths` is a stack of the pages to read, and is left with those still to do. With `wants`, a group is passed over
-  -- unless it accepts the time of the newest version.
+  -- unless it accepts the time of the newest version, and whether that is the only one.
   function groups.walk(item, paths, most_work, visit, wants)
     while #paths > 0 and work < most_work do
       local path = table.remove(paths)
@@ -53,9 +53,10 @@ do
       local first, start = 1, 1
       while page and start <= #page do
         local rater, lead, time = struct.unpack('>c12Bi7', page, start)
+        local is_alone = start == first
         start = start + (lead < DETAILED and PLAIN_BYTES or entries.size(page, start))
         if sub(page, start, start + DIGEST - 1) ~= rater then
-          if not wants or wants(time) then visit(rater, entries.decode_all(page, first, start - 1)) end
+          if not wants or wants(time, is_alone) then visit(rater, entries.decode_all(page, first, start - 1)) end
           first = start
         end
         work = work + 1
