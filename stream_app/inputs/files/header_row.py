@@ -2,128 +2,126 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.text import NoTable
 from stream_app.inputs.values import to_number
 from stream_app.settings.source import folded
 
-SEPARATORS = ("\t", "::", ";", ",", "|")
-Names = Mapping[str, str]  # the field that a column would hold, by its folded name
+UNIT = "\x1f"  # stands in for "::", as Polars and `csv` take one character
+SEPARATORS = ("\t", UNIT, ";", ",", "|", " ")
 
 
-@dataclass(frozen=True)
-class Row:
-    """One way to read the lines from `start` up to `end`, which count from 0."""
+class Names(NamedTuple):
+    """How to know a header: it has a column for each field that is `needed`."""
 
+    field_of: Callable[[str], str | None]
+    needed: set[str]
+
+    def fields(self, cells: Sequence[str]) -> set[str]:
+        return set(filter(None, map(self.field_of, cells)))
+
+    def head(self, cells: Sequence[str]) -> bool:
+        return self.fields(cells) >= self.needed
+
+
+class Row(NamedTuple):
     cells: list[str]
-    separator: str
-    start: int
+    start: int  # its first line, from 0
     end: int
-    roles: list[str | None]  # the field that each cell names
-    quoted_end: int  # past `end`, if its quotes close on a later line but take in what may be rows
-
-    @property
-    def fields(self) -> set[str]:
-        return set(filter(None, self.roles))
 
     @property
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
-    @property
-    def could_be_header(self) -> bool:
-        return self.fields >= {"item", "rating"}
 
-    def columns_of(self, *fields: str) -> list[int]:
-        return [column for column, role in enumerate(self.roles) if role in fields]
+def find_header(lines: Sequence[str], names: Names, file: str) -> tuple[str, Row, int]:
+    """The separator, the header, and the line where the data starts. With no header, the likeliest row stands in."""
+    readings = {separator: _rows(lines, separator) for separator in SEPARATORS}
+
+    def merit(separator: str) -> tuple[bool, bool, int]:
+        rows = [row for row in readings[separator] if row.filled > 1]
+        return bool(_headers(rows[:-1], names)), bool(rows) and separator != " ", len(rows)
+
+    separator = max(SEPARATORS, key=merit)
+    rows = readings[separator]
+    header = _only_header(rows, names, file) or max(rows, key=lambda row: _likeness(row, names))
+    if any(has_number(line.split(separator), names) for line in lines[header.start + 1 : header.end]):
+        header = _row(lines[: header.start + 1], header.start, separator)  # an open quote had taken in rows
+    return separator, header, _data_start(header, rows)
 
 
-def readings(lines: Sequence[str], names: Names) -> list[Row]:
-    """The row that starts on each line, under each separator."""
-    return [_reading(lines, start, separator, names) for start in range(len(lines)) for separator in SEPARATORS]
+def separator_for(lines: Sequence[str], width: int, file: str) -> str:
+    """Of a table with no header: the one that gives the most rows of that width."""
+    widths = {separator: [len(row.cells) for row in _rows(lines, separator)] for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda separator: widths[separator].count(width))
+    if width not in widths[separator]:
+        found = max(max(widths[separator]) for separator in SEPARATORS if separator != " ")
+        found = found if found > 1 else max(widths[" "])
+        raise NoTable(f"{file} has {found} columns, but --columns names {width}. Name them all.")
+    return separator
 
 
-def _reading(lines: Sequence[str], start: int, separator: str, names: Names) -> Row:
-    """A quote that does not close strictly, or only after whole rows, ends with its line."""
+def has_number(cells: Sequence[str], names: Names) -> bool:
+    """As data has, and a header seldom."""
+    return any(to_number(cell) is not None and not names.field_of(cell) for cell in cells)
 
-    def row(parts: list[str], height: int) -> Row:
-        cells = [" ".join(part.split()).strip('"') for part in parts]
-        return Row(cells, separator, start, start + height, [names.get(folded(cell)) for cell in cells], start + height)
 
-    if separator == "::":
-        return row(lines[start].split("::"), 1)
-    try:
-        alone = row(next(csv.reader([lines[start]], delimiter=separator, skipinitialspace=True)), 1)
-    except csv.Error:
-        return row([], 1)
-    unpadded = (re.sub(f'"[ \xa0]+(?![^{separator}\r\n])', '"', line) for line in lines[start:])
+def _rows(lines: Sequence[str], separator: str) -> list[Row]:
+    rows = [_row(lines, 0, separator)]
+    while rows[-1].end < len(lines):
+        rows.append(_row(lines, rows[-1].end, separator))
+    return rows
+
+
+def _row(lines: Sequence[str], start: int, separator: str) -> Row:
+    """A quote that does not close properly ends with its line."""
+    unpadded = (re.sub(f'"[ \xa0]+(?![^{separator}\n])', '"', line.rstrip() + "\n") for line in lines[start:])
     reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        parts = next(reader)
+        cells = next(reader)
+        end = start + reader.line_num
     except csv.Error:
-        return alone
-    wrapped = row(parts, reader.line_num)
-    return replace(alone, quoted_end=wrapped.end) if _takes_in_rows(wrapped, parts, lines) else wrapped
+        cells = lines[start].split(separator)
+        end = start + 1
+    return Row([" ".join(cell.split()).strip('"') for cell in cells], start, end)
 
 
-def _takes_in_rows(header: Row, parts: Sequence[str], lines: Sequence[str]) -> bool:
-    """Whether a later line of a wrapped header has a row's separators inside the quotes, or a number for a rating."""
-    gaps, ratings = max([1, *header.columns_of("item", "rating")]), header.columns_of("rating")
-    if any(line.count(header.separator) >= gaps for part in parts for line in part.split("\n")[1:]):
-        return True
-    later = (line.split(header.separator) for line in lines[header.start + 1 : header.end])
-    return any(to_number(cell) is not None for cells in later for column, cell in enumerate(cells) if column in ratings)
+def _headers(rows: Sequence[Row], names: Names) -> list[Row]:
+    """The rows that name what is needed, but for those that hold a number and go on from a row as wide."""
+    return [
+        row
+        for above, row in zip([None, *rows], rows, strict=False)
+        if names.head(row.cells) and not (above and above.filled >= row.filled and has_number(row.cells, names))
+    ]
 
 
-def header_among(rows: Sequence[Row], file: str) -> Row:
-    """The row that names the item and the rating. Failing that the likeliest, for a message to quote."""
-    if not (headers := [row for row in rows if row.could_be_header and not _continues_table(row, rows)]):
-        likely = [row for row in rows if not row.could_be_header and (row.fields or row.start < 5)]
-        return max(likely, key=lambda row: (row.filled > 1, len(row.fields), row.filled))
+def _only_header(rows: Sequence[Row], names: Names, file: str) -> Row | None:
+    if not (headers := _headers([row for row in rows if row.filled > 1], names)):
+        return None
     header = headers[0]
-    for lower in headers:
-        body = _rows_under(header, rows)
-        if lower.start not in body or lower.cells == header.cells or _could_be_data(body[lower.start], header):
-            continue
-        if not lower.fields >= header.fields or any(row.filled > 1 for row in body.values() if row.start < lower.start):
-            raise BadInput(
-                f"In {file}, lines {header.start + 1} and {lower.start + 1} could both be the header. "
-                "Keep one table, with one header."
-            )
-        header = lower  # the upper one heads no rows, so it is a title
+    for lower in headers[1:]:
+        cells = zip(header.cells, lower.cells, strict=False)
+        under_rating = [cell for name, cell in cells if names.field_of(name) == "rating"]
+        if lower.cells == header.cells or not names.fields(under_rating):
+            continue  # it is data, and if its rating is bad, its line will be named
+        heads_rows = any(row.filled > 1 for row in rows if header.start < row.start < lower.start)
+        if heads_rows or not names.fields(lower.cells) >= names.fields(header.cells):
+            lines = f"lines {header.start + 1} and {lower.start + 1}"
+            raise BadInput(f"In {file}, {lines} could both be the header. Keep one table, with one header.")
+        header = lower  # the upper one is a title
     return header
 
 
-def _continues_table(row: Row, rows: Sequence[Row]) -> bool:
-    """Whether its line, under some separator, holds a number and stands under a row, as data does."""
-    above = {each.separator: each.filled for each in rows if each.end <= row.start and each.filled}
-    return any(
-        above.get(each.separator, 0) >= (row.filled if each is row else 2)
-        and any(to_number(cell) is not None for cell, role in zip(each.cells, each.roles, strict=True) if not role)
-        for each in rows
-        if each.start == row.start
-    )
+def _likeness(row: Row, names: Names) -> tuple[bool, bool, int, int]:
+    return row.filled > 1, not has_number(row.cells, names), len(names.fields(row.cells)), row.filled
 
 
-def _rows_under(header: Row, rows: Sequence[Row]) -> dict[int, Row]:
-    """By first line, as that header would have them read."""
-    body, start = {}, header.end
-    for row in rows:
-        if row.start == start and row.separator == header.separator:
-            body[start], start = row, row.quoted_end
-    return body
-
-
-def _could_be_data(row: Row, header: Row) -> bool:
-    """Anything but a column's name may be meant as a rating. If it is a bad one, its line will be named."""
-    return row.filled > 1 and not any(row.roles[at] for at in header.columns_of("rating") if at < len(row.roles))
-
-
-def separator_for(rows: Sequence[Row], width: int, file: str) -> str:
-    """Of a table with no header: the one that gives the most rows of that width."""
-    if not (fitting := [row.separator for row in rows if len(row.cells) == width]):
-        found = max(len(row.cells) for row in rows)
-        raise BadInput(f"{file} has {found} columns, but --columns names {width}. Name them all.")
-    return max(SEPARATORS, key=fitting.count)
+def _data_start(header: Row, rows: Sequence[Row]) -> int:
+    """Qualtrics puts two more rows below the header: the questions' text, and their ids for importing."""
+    own_columns = {"startdate", "responseid"} & set(map(folded, header.cells))
+    below = [row for row in rows if row.start >= header.end][:2]
+    extra = [row for row in below if any(folded(cell) in own_columns or "ImportId" in cell for cell in row.cells)]
+    return extra[-1].end if extra and own_columns else header.end

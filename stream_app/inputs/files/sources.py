@@ -1,121 +1,179 @@
-"""Open a file as what its first bytes show it to be: a text table, Parquet or JSON Lines, gzipped or not."""
+"""Open files, or a frame, as tables and JSON documents. A file's first bytes tell its form."""
 
+import glob
 import gzip
 import io
 import os
 import re
 import sys
+import zipfile
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from itertools import compress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
-import msgspec
 import polars as pl
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files import workbooks
 from stream_app.inputs.files.delimited import Delimited
 from stream_app.inputs.files.header_row import Names
-from stream_app.inputs.formats.documents import UNREADABLE
+from stream_app.inputs.files.json_files import JSON_LINE, JSON_START, Documents, Lines, open_json
+from stream_app.inputs.files.tables import Frame, Table, matches
+from stream_app.inputs.files.text import NoTable, Recoder
 
 HEAD_BYTES = 256 * 1024
-BLOCK_ROWS = 200_000  # of Parquet
-BLOCK_ENTRIES = 20_000  # of a JSON array
-LINES_BYTES = 2**20  # of JSON Lines
-PYTHON_DAYS = (-719_162, 2_932_896)  # the first and last that a `date` can hold, from 1970
-# A whole line that is a comment or a Markdown fence. No line of JSON starts so.
-REMARK = rb"[ \t]*+(?:#.*|//.*|/\*(?>.*?\*/)|[`~]{3,}+[ \w-]*+)[ \t\r]*+(?![^\n])"
-REMARKS = re.compile(rb"(?:\s|%s)*+" % REMARK)
-JSON_START = re.compile(REMARKS.pattern + rb'(?:\{\s*["}]|(?P<array>\[)%s[{\]])' % REMARKS.pattern)
-JSON_LINE = re.compile(rb'(?m)^[ \t]*+(?:/\*(?>.*?\*/)[ \t]*+)?\{ *"')
 CR_ROWS = re.compile(rb'(?:"[^"]*+"|[^\r\n])*+\r++[^\n]')  # as a Mac's spreadsheet ends rows, with LF inside cells
+NO_DATA = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e)|/$|\.zip$")  # of a zip's files
+DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.ComputeError)
+
+Origin = Path | Sequence[Path] | pl.DataFrame  # a path may be a glob, "-", or lead on into a zip or a workbook
+Source = Table | Documents
+# Given what is being read and its size, if known: a context whose function is told the bytes read so far
+Progress = Callable[[str, float | None], AbstractContextManager[Callable[[float], None]]]
 
 
-class Block(Protocol):
-    """Some rows of a table."""
-
-    @property
-    def frame(self) -> pl.DataFrame: ...
-
-    def place(self, row: int) -> str: ...
+def no_progress(description: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+    return nullcontext(lambda done: None)
 
 
-class Documents:
-    """JSON Lines, or one JSON array."""
+@dataclass
+class Opener:
+    """Opens what has a header that `names` know. `columns` are those of text that has none."""
 
-    def __init__(self, name: str, stream: IO[bytes], head: bytes, unit: str) -> None:
-        self.name = name
-        self.unit = unit
-        self._stream = stream
-        self._head = head
+    names: Names
+    columns: Sequence[str] = ()
+    progress: Progress = no_progress
+    notes: list[str] = field(default_factory=list)  # on what was passed over or converted
 
-    def blocks(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
-        """Some documents at a time, with their numbers."""
-        return self._lines() if self.unit == "line" else self._entries()
+    def read(self, origin: Origin, reader: Callable[[Source], object]) -> None:
+        """Give each source in turn to the reader, while it is open."""
+        if isinstance(origin, pl.DataFrame):
+            reader(self._frame("the frame", origin.lazy()))
+            return
+        for path, part in _files([origin] if isinstance(origin, Path) else origin):
+            name = "standard input" if str(path) == "-" else str(path)
+            with self._opened(path, name) as stream:
+                for source in self._sources(name, stream, part):
+                    reader(source)
+                    if isinstance(source, Delimited) and source.recoder.encoding == "cp1252":
+                        self.notes.append(f"{source.name} is not UTF-8, so it is read as Windows-1252.")
 
-    def _lines(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
-        brace = ord("{")
-        start = 1
-        lines = io.BytesIO(self._head).readlines()
-        while lines:
-            numbers = range(start, start + len(lines))
-            kept = [line[0] == brace or not REMARKS.fullmatch(line) for line in lines]
-            yield (lines, numbers) if all(kept) else (list(compress(lines, kept)), list(compress(numbers, kept)))
-            start = numbers.stop
-            lines = self._stream.readlines(LINES_BYTES)
-
-    def _entries(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
-        text = re.sub(rb"\n" + REMARK, b"\n", b"\n" + self._head + self._stream.read())
+    @contextmanager
+    def _opened(self, path: Path, name: str) -> Iterator[IO[bytes]]:
+        piped = str(path) == "-"
         try:
-            entries = msgspec.json.decode(text, type=list[msgspec.Raw])
-        except (*UNREADABLE, RecursionError) as error:
-            cause = re.sub(r"byte (\d+)", lambda at: "line " + str(text.count(b"\n", 0, int(at[1]))), str(error))
-            raise BadInput(f"{self.name} is not a JSON array: {cause}. Write one event a line.") from None
-        for start in range(0, len(entries), BLOCK_ENTRIES):
-            block = entries[start : start + BLOCK_ENTRIES]
-            yield list(map(bytes, block)), range(start + 1, start + 1 + len(block))
+            with nullcontext(sys.stdin.buffer) if piped else open(path, "rb") as file:
+                size = None if piped else os.fstat(file.fileno()).st_size or None
+                with self.progress(f"Reading {name}", size) as report:
+                    yield io.BufferedReader(Metered(file, report), 2**16)
+        except DAMAGED as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise BadInput(f"Cannot read {name}: {cause}. Check the file.") from None
+
+    def _sources(self, name: str, stream: Any, part: str | None = None) -> list[Source]:
+        if stream.peek(2)[:2] == b"\x1f\x8b":
+            stream = gzip.open(stream)  # noqa: SIM115  # it ends with the file under it
+        head = stream.read(HEAD_BYTES) + stream.readline()
+        if head.startswith((b"PK\3\4", workbooks.OLD_EXCEL)):
+            return self._chosen(name, self._parts(name, head + stream.read()), part)
+        if part:
+            raise BadInput(f"{name} is no zip or workbook, so it has no part {part}.")
+        if head.startswith(b"PAR1"):
+            return [self._frame(name, pl.scan_parquet(head + stream.read()))]
+        return [self._text(name, stream, head)]
+
+    def _frame(self, name: str, rows: pl.LazyFrame) -> Frame:
+        if self.columns:
+            raise NoTable(f"{name} names its own columns. Leave out --columns.")
+        return Frame(name, rows)
+
+    def _text(self, name: str, stream: IO[bytes], head: bytes) -> Source:
+        if b"\0" in head:  # as in UTF-16, which cannot be cut into lines first
+            head = Recoder(name).utf8(head + stream.read())
+        head = head.removeprefix(BOM_UTF8)
+        if not head.strip():
+            raise NoTable(f"{name} is empty.")
+        if CR_ROWS.match(head):
+            head = (head + stream.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if not self.columns and (json := JSON_START.match(head)):
+            return open_json(name, stream, head, self.names, is_array=bool(json["array"]))
+        table = Delimited(name, stream, head, self.names, self.columns)
+        is_headed = self.columns or self.names.head(table.columns)
+        if JSON_LINE.search(head, 0, table.data_start if is_headed else len(head)):
+            return Lines(name, stream, head)  # under other text, which will be named as a bad line
+        return table
+
+    def _parts(self, name: str, data: bytes) -> dict[str, Callable[[], list[Source]]]:
+        """How to open each file of a zip, or each sheet of a workbook."""
+
+        def sheet(title: str, text: bytes) -> list[Source]:
+            if not text.strip():
+                raise NoTable(f"{name}/{title} is empty.")
+            return [workbooks.Sheet(f"{name}/{title}", io.BytesIO(), text, self.names, self.columns)]
+
+        def member(path: str) -> list[Source]:
+            try:
+                return self._sources(f"{name}/{path}", archive.open(path))
+            except RuntimeError as error:  # a password, or a rare compression
+                raise BadInput(f"Cannot read {name}/{path}: {error}. Unpack it first.") from None
+
+        if not data.startswith(workbooks.OLD_EXCEL):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if not workbooks.MARKS & set(archive.namelist()):
+                paths = sorted(archive.namelist(), key=_natural)
+                return {path: partial(member, path) for path in paths if not NO_DATA.search(path)}
+        return {title: partial(sheet, title, text) for title, text in workbooks.sheets(name, data)}
+
+    def _chosen(self, name: str, parts: dict[str, Callable[[], list[Source]]], pattern: str | None) -> list[Source]:
+        """The parts that match the pattern. With none, those with a header, which must all have the same."""
+        named = [part for part in parts if pattern is None or matches(part, pattern) or matches(part, f"*/{pattern}")]
+        if named and (pattern or len(parts) == 1):
+            return [source for part in named for source in parts[part]()]
+        headed: dict[str, list[Source]] = {}
+        for part in named:
+            with suppress(NoTable):
+                if sources := [source for source in parts[part]() if self.names.head(source.columns)]:
+                    headed[part] = sources
+        headers = {frozenset(source.columns) for sources in headed.values() for source in sources}
+        if len(headers) != 1 or (self.columns and len(headed) > 1):
+            listed = list(headed or parts) or ["NAME"]
+            fault = "Several parts could be meant" if headed else "No part has the name or the header that is sought"
+            raise BadInput(f"{fault} in {name}: {', '.join(listed[:20])}. Name one, as in {name}/{listed[0]}.")
+        if others := [part for part in parts if part not in headed]:
+            self.notes.append(f"Not read in {name}, for want of a header: {', '.join(others[:20])}.")
+        return [source for sources in headed.values() for source in sources]
 
 
-class Parquet:
-    """A table with typed columns. The fields of a struct are columns with dotted names."""
-
-    def __init__(self, name: str, source: IO[bytes] | bytes) -> None:
-        self.name, self._rows = name, pl.scan_parquet(source)
-        while structs := [column for column, kind in self._rows.collect_schema().items() if kind == pl.Struct]:
-            self._rows = self._rows.unnest(structs, separator=".")
-        self.columns = self._rows.collect_schema().names()
-
-    def blocks(self, wanted: Sequence[str]) -> Iterator["ParquetBlock"]:
-        rows = self._rows.select(pl.nth([self.columns.index(column) for column in wanted]))
-        rows = rows.with_columns(pl.selectors.float().fill_nan(None), pl.selectors.categorical().cast(pl.String))
-        frame = rows.with_columns(pl.selectors.string().replace("", None)).collect()
-        for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("s") // 86_400):
-            if not days.is_between(*PYTHON_DAYS).all():
-                raise BadInput(f"In {self.name}, the column {days.name} has times outside the years 1 to 9999.")
-        for start in range(0, frame.height, BLOCK_ROWS):
-            yield ParquetBlock(frame.slice(start, BLOCK_ROWS), start + 1)
+def _files(paths: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:
+    """Each file once, with the part of it that its path goes on to name."""
+    seen = set()
+    for path in paths:
+        holder = next((parent for parent in path.parents if os.path.isfile(parent)), None)
+        part = holder and path.relative_to(holder).as_posix()
+        matching = [] if os.path.exists(path) or holder else sorted(glob.glob(str(path), recursive=True), key=_natural)
+        for file in [Path(match) for match in matching] or [holder or path]:
+            if (os.path.realpath(file), part) not in seen:
+                seen.add((os.path.realpath(file), part))
+                yield file, part
 
 
-class ParquetBlock:
-    def __init__(self, frame: pl.DataFrame, first_row: int) -> None:
-        self.frame, self._first_row = frame, first_row
-
-    def place(self, row: int) -> str:
-        return f"row {self._first_row + row}"
-
-
-Table = Delimited | Parquet
-Origin = Path | Sequence[Path]  # what ratings are read from
+def _natural(name: str) -> str:
+    """Puts part2 before part10, since of two rows with no time the later wins."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 class Metered(io.RawIOBase):
     """A file that reports how far it has been read."""
 
     def __init__(self, file: Any, report: Callable[[float], None]) -> None:
-        self._file, self._report, self._done = file, report, 0
+        self._file = file
+        self._report = report
+        self._done = 0
 
     def readable(self) -> bool:
         return True
@@ -125,47 +183,3 @@ class Metered(io.RawIOBase):
         self._done += size
         self._report(self._done)
         return size
-
-
-# Given what is being read and its size, if known: a context whose function is told the bytes read so far
-Progress = Callable[[str, float | None], AbstractContextManager[Callable[[float], None]]]
-
-
-def no_progress(description: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
-    return nullcontext(lambda done: None)
-
-
-@contextmanager
-def open_source(path: Path, names: Names, columns: Sequence[str], progress: Progress) -> Iterator[Table | Documents]:
-    piped = str(path) == "-"
-    name = "standard input" if piped else str(path)
-    try:
-        with ExitStack() as stack:
-            file = sys.stdin.buffer if piped else stack.enter_context(open(path, "rb"))
-            size = None if piped else os.fstat(file.fileno()).st_size or None
-            metered = io.BufferedReader(Metered(file, stack.enter_context(progress(f"Reading {name}", size))), 2**16)
-            gzipped = metered.peek(2)[:2] == b"\x1f\x8b"
-            stream: Any = stack.enter_context(gzip.open(metered)) if gzipped else metered
-            head = (stream.read(HEAD_BYTES) + stream.readline()).removeprefix(BOM_UTF8)
-            if not head.strip():
-                raise BadInput(f"{name} is empty.")
-            yield _source(name, stream, head, names, columns)
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
-    except pl.exceptions.ComputeError as error:
-        raise BadInput(f"Cannot read {name}: {str(error).splitlines()[0]}. Check the file.") from None
-
-
-def _source(name: str, stream: IO[bytes], head: bytes, names: Names, columns: Sequence[str]) -> Table | Documents:
-    if head[:4] == b"PAR1":
-        if columns:
-            raise BadInput(f"{name} is Parquet, which names its own columns. Leave out --columns.")
-        return Parquet(name, head + stream.read())
-    if CR_ROWS.match(head):
-        head = (head + stream.read()).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not columns and (json := JSON_START.match(head)):
-        return Documents(name, stream, head, "entry" if json["array"] else "line")
-    table = Delimited(name, stream, head, names, columns)
-    if JSON_LINE.search(head, 0, table.data_start):  # under other text, which will be named as a bad line
-        return Documents(name, stream, head, "line")
-    return table
