@@ -23,7 +23,7 @@ def _option(metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class FileOptions:
-    item: Annotated[str | None, _option("COLUMN", "The item's column.")] = None
+    item: Annotated[str | None, _option("COLUMN", "The item's column, or a template such as {kind}:{id}.")] = None
     user: Annotated[str | None, _option("COLUMN", "The user's column.")] = None
     rating: Annotated[str | None, _option("COLUMN", "The rating's column.")] = None
     ts: Annotated[str | None, _option("COLUMN", "The time's column.")] = None
@@ -36,6 +36,7 @@ class FileOptions:
     weight_default: Annotated[float | None, _option("WEIGHT", "For a value that is missing or unknown.")] = None
     columns: Annotated[str | None, _option("user,item,rating,ts", "The columns of a file with no header.")] = None
     counts: Annotated[str | None, _option("COLUMN,...", "Read one histogram a row, lowest level first.")] = None
+    wide: Annotated[str | None, _option("PATTERN", "Read a survey: each matching column is an item.")] = None
     where: Annotated[list[str] | None, _option("COLUMN=VALUE[,...]", "Count only such rows. May be repeated.")] = None
     labels: Annotated[str | None, _option("WORD,...", "Ratings given in words, lowest first.")] = None
     unrated: Annotated[str | None, _option("VALUE,...", "Values that mean no rating.")] = None
@@ -78,6 +79,7 @@ class FileOptions:
             counts=_split(self.counts),
             weights=self._weights(),
             needs_weight=bool(self.weight),
+            wide=self.wide,
             skip_bad=self.skip_bad,
         )
 

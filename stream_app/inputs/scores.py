@@ -21,6 +21,8 @@ from stream_app.settings import Scale
 
 UNRATED = -1  # in place of a level
 BASE64_NUMBER = re.compile(r"[A-Za-z0-9+/]{2,7}==?")
+# As pages show a rating: "4.0 out of 5 stars", "4/5" or "4 stars"
+IN_WORDS = re.compile(r"(?P<rating>[\d.,]+)(?: ?(?:out of|of|/) ?(?P<best>[\d.,]+))?(?: stars?)?", re.ASCII)
 BOTH = Problem("ambiguous", 'both a rating and confidence are given; set input.fields.confidence = ""')
 
 
@@ -71,12 +73,15 @@ class Scores:
             return None
         if (level := self._words.get(to_word(rating))) is not None:
             return level
-        number = to_number(rating)
+        number = rating_number(rating)
         if number is None or (isinstance(rating, str) and len(rating) > SAFE_LENGTH):
             fix = "check input.fields.rating, scale.labels and input.unrated"
             if isinstance(rating, str) and BASE64_NUMBER.fullmatch(rating):
                 fix = "for a Debezium decimal, turn schemas on or set the connector's decimal.handling.mode to string"
             raise Invalid("bad_rating", f"the rating is {quoted(rating)}, not a number or a label; {fix}")
+        if (best := _in_words(rating, "best")) not in (None, self._scale.max):
+            message = f"the rating {quoted(rating)} is out of {best:g}, but the scale is {self._scale}; check scale"
+            raise Invalid("ambiguous", message)
         if number in self._unrated:
             return UNRATED
         steps = (number - self._scale.min) / self._scale.step
@@ -94,6 +99,21 @@ class Scores:
             return UNRATED
         fix = 'to allow that, add "" to input.unrated' if "rating" in layout.fields else "set input.fields.rating"
         raise Invalid("missing_field", f"there is no rating; {fix}")
+
+
+def rating_number(rating: object) -> float | None:
+    """The number that a rating states.
+
+    >>> rating_number("4.0 out of 5 stars"), rating_number("good")
+    (4.0, None)
+    """
+    number = to_number(rating)
+    return _in_words(rating, "rating") if number is None else number
+
+
+def _in_words(rating: object, group: str) -> float | None:
+    found = IN_WORDS.fullmatch(to_word(rating) or "")
+    return to_number(found[group]) if found else None
 
 
 @lru_cache(maxsize=8192)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from stream_app.errors import BadInput
-from stream_app.inputs.files.header_row import UNIT, Names, find_header, separator_for
+from stream_app.inputs.files.header_row import UNIT, Names, find_header, has_number, separator_for
 from stream_app.inputs.files.tables import OVERFLOW, Block, UnreadBlock
 from stream_app.inputs.files.text import Recoder
 from stream_app.limits import RECORD_BYTES
@@ -34,11 +34,13 @@ class Delimited:
         lines = [line.decode().replace("::", UNIT) for line in raw]
         if columns:
             self.columns = list(columns)
+            self.may_lack_header = False
             self._separator = separator_for(lines, len(columns), name)
             self._lines_above = fence[0].count(b"\n") if (fence := OPENING_FENCE.match(head)) else 0
         else:
             self._separator, header, self._lines_above = find_header(lines, names, name)
             self.columns = [cell.replace(UNIT, "::") for cell in header.cells]
+            self.may_lack_header = has_number(header.cells, names) and not names.fields(header.cells)
         self.data_start = sum(len(line) + 1 for line in raw[: self._lines_above])
         self._head = head[self.data_start :]
 

@@ -1,13 +1,16 @@
 """What is valid in a file or a topic, but probably not what was meant."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import polars as pl
 
+from stream_app.changes import column
 from stream_app.settings import Input
 
 HABIT = 200_000  # rows that are enough to show one
+LOOKALIKES_SHOWN = 12
 ROUNDED_ID = r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
@@ -24,6 +27,33 @@ def doubts(changes: pl.DataFrame, source: Input) -> Iterator[str]:
         yield f"The last row, {changes['item'][-1]}, is ranked as an item. If it is a total, remove it."
     elif ends_in_sum(changes):
         yield f"The last row, {changes['item'][-1]}, is the sum of the others. If it is no item, remove it."
+
+
+def lookalikes(ids: pl.Series, field: str, *, named: bool = True) -> list[str]:
+    """A doubt about ids that count apart, but that someone may have typed for the same thing."""
+    distinct = ids.filter(ids.str.contains("[^0-9]")).unique().to_frame("id")
+    plain = pl.col("id").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "")
+    alike = distinct.with_columns(plain=plain).filter(pl.col("plain").is_duplicated()).sort("plain", "id")["id"]
+    if alike.is_empty():
+        return []
+    # Escapes show how two spellings of one accent differ.
+    shown = [repr(id) if unicodedata.is_normalized("NFC", id) else ascii(id) for id in alike.head(LOOKALIKES_SHOWN)]
+    names = ": " + ", ".join(shown) + ", ..." * (len(alike) > len(shown)) if named else ""
+    differ = "differ only in letter case, in spaces or in how an accent is encoded"
+    return [f"{len(alike):,} {field} ids {differ}, and count apart{names}."]
+
+
+def id_is_the_items(changes: pl.DataFrame) -> bool:
+    """Whether no item has two ids, while most ratings that go by their id would replace another."""
+    if "id" not in changes:
+        return False
+    first = changes.head(HABIT)
+    by_id = first.filter(pl.col("id").is_not_null(), *(column(first, name).is_null() for name in ("user", "review_id")))
+    if (by_id["action"] == "retract").any():  # only a rating's own id is retracted
+        return False
+    ratings = by_id.filter(action="rate")
+    items = ratings["item"].n_unique()
+    return 2 * items < ratings.height and ratings.n_unique(["item", "id"]) == items
 
 
 def ends_in_total(changes: pl.DataFrame) -> bool:

@@ -1,94 +1,105 @@
 """What a table's columns mean, or why that cannot be told."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.batches import table_layout
+from stream_app.inputs.files.delimited import Delimited
 from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.files.reading import Reading, option_for
-from stream_app.inputs.files.sources import Table
+from stream_app.inputs.files.tables import Table, matches
 from stream_app.inputs.layout import Layout
 from stream_app.inputs.mapper import Mapper
-from stream_app.inputs.times import order_shown
 from stream_app.settings import Input
 from stream_app.settings.source import USUAL_NAMES, folded
 
 SCORES = {"rating", "confidence", "action"}  # a table needs one of these
-DIGITS_DATE = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]\.0$"
+LISTED = 200  # columns that a message lists
 
 
-def header_names(source: Input, scores: Sequence[str]) -> Names:
+def header_names(source: Input, scores: Sequence[str] = (), wide: str | None = None) -> Names:
     """The names by which a header is known. Whatever can stand in for a rating, such as `scores`, counts as one."""
-    names = dict.fromkeys(map(folded, scores), "rating")
     mapped = source.fields.mapped
-    for field, usual in USUAL_NAMES.items():
-        for name in [field, *usual]:
-            if field not in mapped:
-                names.setdefault(folded(name), _role(field))
-    return names | {folded(name): _role(field) for field, name in mapped.items() if name}
+    given = [(field, name) for field in USUAL_NAMES if field not in mapped for name in (field, *USUAL_NAMES[field])]
+    given += [("rating", name) for name in scores]
+    given += [(field, name) for field, name in mapped.items() if name]
+    given += [("item", name) for name in source.fields.item_parts]
+    # A path's first step is enough, as it may lead into a column.
+    fields = {
+        folded(spelling): "rating" if field in SCORES else field
+        for field, name in given
+        for spelling in (name, name.partition(".")[0])
+    }
+    if wide:
+        return Names(lambda cell: "answer" if cell and matches(cell, wide) else fields.get(folded(cell)), {"answer"})
+    return Names(lambda cell: fields.get(folded(cell)), {"item", "rating"})
 
 
-def _role(field: str) -> str:
-    return "rating" if field in SCORES else field
-
-
-def layout_of(table: Table, mapper: Mapper, reading: Reading) -> Layout:
+def check_columns(table: Table, mapper: Mapper, reading: Reading) -> Layout:
     """Stops unless the table has every column that is needed or was asked for."""
-    layout = mapper.layouts.of(table.columns)
+    layout = table_layout(table, mapper.layouts)
+    source = mapper.source
+    if isinstance(table, Delimited) and table.may_lack_header:
+        raise _no_header(table)
     for problem in layout.ambiguous.values():
         raise BadInput(f"In {table.name}, {problem.message}, or the option of that name.")
     for field in dict.fromkeys(["item", "user", "rating", "ts", *reading.named]):
-        column = mapper.source.fields.mapped.get(field, field if field in reading.named else "")
-        if column and field not in layout.fields:
+        column = source.fields.mapped.get(field, field if field in reading.named else "")
+        if column and field not in layout.fields and not (field == "item" and source.fields.item_parts):
             fix = f"Check {option_for(field)} and input.fields.{field}"
             raise no_column(table, f"column {column} for the {field}", fix)
-    no_header = "if there is no header, give --columns user,item,rating,ts"
-    if "item" not in layout.fields:
-        raise no_column(table, "column for the item", f"Name it with --item; {no_header}")
+    if "item" not in layout.fields and not source.fields.item_parts:
+        raise no_column(table, "column for the item", "Name it with --item; for a column for each item, give --wide")
     if not (layout.fields.keys() & SCORES or reading.counts or reading.weights):
-        raise no_column(table, "column for the rating", f"Name it with --rating; {no_header}; for histograms, --counts")
-    for name in mapper.source.filter:
+        raise no_column(table, "column for the rating", "Name it with --rating; for histograms, give --counts")
+    needed = {name: (" for the item", "--item and input.fields.item") for name in source.fields.item_parts}
+    needed |= {name: (" to filter by", "--where and input.filter") for name in source.filter}
+    needed |= {name: ("", "--counts") for name in reading.counts}
+    needed |= {name: ("", "--confidence") for name in reading.weights}
+    if source.weight.field and (reading.needs_weight or source.weight.default is None):
+        needed[source.weight.field] = (" for the weight", "--weight and input.weight.field")
+    for name, (purpose, options) in needed.items():
         if name not in layout.others:
-            raise no_column(table, f"column {name} to filter by", "Check --where and input.filter")
-    weight = mapper.source.weight
-    if weight.field and weight.field not in layout.others and (reading.needs_weight or weight.default is None):
-        raise no_column(table, f"column {weight.field} for the weight", "Check --weight and input.weight.field")
-    for name in [*reading.counts, *reading.weights]:
-        if name not in layout.others:
-            raise no_column(table, f"column {name}", "Check --counts" if reading.counts else "Check --confidence")
+            raise no_column(table, f"column {name}{purpose}", f"Check {options}")
     return layout
 
 
-def date_order_of(dates: Sequence[pl.Series]) -> str | None:
-    """Whether day or month comes first, if these dates settle it."""
-    orders = set()
-    for column in dates:
-        if column.dtype == pl.String:
-            starts = column.str.extract_groups(r"^([0-9]{1,2})[/-]([0-9]{1,2})[/-]").struct.unnest().drop_nulls()
-            orders |= {order_shown(int(first), int(second)) for first, second in starts.unique().rows()} - {None}
-    return orders.pop() if len(orders) == 1 else None
-
-
-def refuse_day_numbers(table: Table, dates: Sequence[pl.Series]) -> None:
-    """A spreadsheet's days since 1900, and dates such as 20240131, would pass for seconds in 1970."""
-    for column in dates:
-        if column.dtype == pl.String or column.dtype.is_numeric():
-            numbers = (
-                column.head(1000).cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
-            )
-            if len(numbers) and numbers.is_between(30_000, 60_000).all():
-                raise BadInput(
-                    f"In {table.name}, times such as {numbers[0]:g} in the column {column.name} look like a "
-                    "spreadsheet's day numbers. Format the column as dates and save it again."
-                )
-            if len(numbers) and numbers.cast(pl.String).str.contains(DIGITS_DATE).all():
-                raise BadInput(
-                    f"In {table.name}, times such as {numbers[0]:.0f} in the column {column.name} could be dates or "
-                    'Unix times. Write dates as 2024-01-31, or go by the order of the rows with --ts "".'
-                )
-
-
 def no_column(table: Table, what: str, fix: str) -> BadInput:
-    shown = ", ".join(column[:30] for column in table.columns[:25]) + ", ..." * (len(table.columns) > 25)
-    return BadInput(f"{table.name} has no {what}; it has: {shown}. {fix}.")
+    shown = [column for column in table.columns if column]
+    listed = ", ".join(shown[:LISTED]) + ", ..." * (len(shown) > LISTED)
+    return BadInput(f"{table.name} has no {what}; it has: {listed}. {fix}.")
+
+
+def _no_header(table: Delimited) -> BadInput:
+    """Users and items look alike, so this suggests no order. It shows what tells them apart."""
+    first_row = table.columns[:LISTED]
+    table.columns = [str(number) for number in range(1, len(table.columns) + 1)]
+    numbers = table.columns[:LISTED]
+    rows = pl.DataFrame([first_row], dict.fromkeys(numbers, pl.String), orient="row")
+    if read := next(table.blocks(numbers), None):
+        rows = pl.concat([rows, read().frame.select(numbers)])
+    lines = [f"{table.name} seems to have no header. Its first {rows.height:,} rows hold:"]
+    for column in rows:
+        values = column.drop_nulls().unique(maintain_order=True)
+        lines.append(f"column {column.name}: {', '.join(values.head(3).str.head(40))} ({len(values):,} distinct)")
+    lines.append(
+        "Name each column, in the file's order, with --columns NAME,NAME,... It needs an item and a rating, and may "
+        "have a user and a ts. If the first row is a header after all, name its columns with --item and --rating."
+    )
+    return BadInput("\n".join(lines))
+
+
+def described(columns: Mapping[str, str], reading: Reading, *, blend: bool) -> str:
+    """Where each field was found, and what follows from those that were not."""
+    used = [f"{field} from {column}" for field, column in columns.items()]
+    used += [f"counts from {', '.join(reading.counts)}"] * bool(reading.counts)
+    used += [f"confidence from {', '.join(reading.weights)}"] * bool(reading.weights)
+    rater = next((field for field in ("user", "review_id", "id") if field in columns), None)
+    assumed = []
+    if rater != "user" and not reading.counts:
+        assumed.append(f"no user, so each {rater or 'row'} counts as one person")
+    if "ts" not in columns and not reading.counts:
+        assumed.append("no time, so all count as rated now" + " and the later row wins" * bool(rater and not blend))
+    return "; ".join([", ".join(used) or "no field found", *assumed])

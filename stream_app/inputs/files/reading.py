@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.tables import Survey
 from stream_app.settings import Input, Settings
 from stream_app.settings.source import Fields, Weight
 
@@ -17,6 +18,7 @@ class Reading:
     counts: tuple[str, ...] = ()  # the columns of a histogram, lowest level first
     weights: tuple[str, ...] = ()  # the same of confidence weights
     needs_weight: bool = False  # whether the caller named its column, which a default then does not excuse
+    wide: str | None = None  # the pattern of a survey's columns that are items
     skip_bad: bool = False
 
     def source(self, settings: Settings) -> Input:
@@ -29,6 +31,11 @@ class Reading:
                     f"{option} names {len(columns)} columns, but the scale {scale} has {scale.levels} levels. "
                     "Name one for each level, lowest first, or set --scale."
                 )
+        if self.wide:
+            if self.counts or self.weights or {"item", "rating"} & set(self.named):
+                raise BadInput("--wide finds items and ratings itself. Leave out --item, --rating, --counts and --confidence.")
+            fields = structs.replace(source.fields, item=Survey.ITEM, rating=Survey.RATING, confidence="")
+            return structs.replace(source, fields=fields)
         if self.counts:
             unread = dict.fromkeys(Fields.__struct_fields__, "")
             fields = structs.replace(Fields(**unread), item=source.fields.item, ts=source.fields.ts or "")

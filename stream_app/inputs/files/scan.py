@@ -1,4 +1,4 @@
-"""A file to the table of changes, in file order."""
+"""Files, or a frame, to the table of changes, in their order."""
 
 import os
 import time
@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
@@ -15,27 +14,31 @@ from msgspec import structs
 
 from stream_app.changes import SCHEMA, tally
 from stream_app.errors import BadInput
-from stream_app.inputs.files import header
-from stream_app.inputs.files.batches import Batch, Unread, document_batches, table_batches
-from stream_app.inputs.files.doubts import doubts, ends_in_sum, ends_in_total
+from stream_app.inputs.files import dates, header
+from stream_app.inputs.files.bad_rows import BadRows
+from stream_app.inputs.files.batches import Batch, Unread, batches_of
+from stream_app.inputs.files.doubts import doubts, ends_in_sum, ends_in_total, id_is_the_items, lookalikes
 from stream_app.inputs.files.extras import confidence_in, counts_in, given_columns
-from stream_app.inputs.files.reading import Reading, for_files, option_for
-from stream_app.inputs.files.sources import Documents, Origin, Progress, Table, no_progress, open_source
+from stream_app.inputs.files.json_files import Documents
+from stream_app.inputs.files.reading import Reading, option_for
+from stream_app.inputs.files.sources import Opener, Origin, Progress, Source, no_progress
+from stream_app.inputs.files.tables import Survey, matches
 from stream_app.inputs.formats import cloudevents
 from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import RawEvents, from_objects
 from stream_app.settings import Settings
+from stream_app.settings.source import folded
 
-SHOWN = 10  # bad rows named in a report
 VERDICT = ("outcome", "reason", "message", "boards_skipped")  # columns that are only tallied
+USERS_COMPARED = 20_000  # rows whose users are searched for lookalikes
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 @dataclass
 class Scan:
-    """What a file holds."""
+    """What one or more files hold."""
 
     name: str
     now: int  # stands for a missing time
@@ -43,6 +46,7 @@ class Scan:
     changes: pl.DataFrame = field(default_factory=pl.DataFrame)
     tallies: Counter[str] = field(default_factory=Counter)  # of all rows
     columns: dict[str, str] = field(default_factory=dict)  # where each field was found
+    layouts: list[str] = field(default_factory=list)  # the same in words, with what was assumed: a line for like files
     bad_rows: list[tuple[str, Problem]] = field(default_factory=list)  # the first, by place
     doubts: list[str] = field(default_factory=list)
 
@@ -60,67 +64,105 @@ class Scanner:
         self._by_level = [*reading.counts, *reading.weights]
         self._as_given = as_given
         self._tolerant = tolerant
+        self._date_order: str | None = None
 
     def scan(self, origin: Origin, progress: Progress = no_progress) -> Scan:
-        names = header.header_names(self._source, self._by_level)
         found = Scan("", time.time_ns() // 1000)
-        for path in [origin] if isinstance(origin, Path) else origin:
-            with open_source(path, names, self._reading.columns, progress) as source:
-                found.name = source.name
-                if isinstance(source, Documents):
-                    self._read_documents(source, found)
-                else:
-                    self._read_table(source, found)
+        found.changes = pl.DataFrame(schema={name: SCHEMA[name] for name in ("action", "item", "level")})
+        bad = BadRows(self._scale, skip=self._reading.skip_bad, tolerant=self._tolerant)
+        names = header.header_names(self._source, self._by_level, self._reading.wide)
+        opener = Opener(names, self._reading.columns, progress)
+        files: list[str] = []
+        by_layout: dict[str, list[str]] = {}
+
+        def read(source: Source) -> None:
+            files.append(source.name)
+            columns = self._read(source, found, bad, several=len(files) > 1)
+            found.columns |= columns
+            layout = header.described(columns, self._reading, blend=self._source.repeats == "blend")
+            by_layout.setdefault(layout, []).append(source.name)
+
+        opener.read(origin, read)
+        found.name = _named(files)
+        found.layouts = [f"{_named(alike)}: {layout}." for layout, alike in by_layout.items()]
+        found.bad_rows = bad.first
+        found.doubts += opener.notes + bad.conclude(found.changes)
+        # To filter by a mask in other chunks than a column's, Polars would copy that column.
+        found.changes = found.changes.replace_column(0, found.changes["action"].rechunk())
+        self._judge_whole(found)
+        return found
+
+    def _read(self, source: Source, found: Scan, bad: BadRows, *, several: bool) -> dict[str, str]:
+        """Add one file to what is `found`. Returns where its fields lie."""
+        mapper = Mapper(self._source, self._scale, self._by_level)
+        if self._reading.wide:
+            source = _as_survey(source, self._reading.wide, self._source.fields.mapped.values())
+        columns = {"item": self._source.fields.item or ""} if self._source.fields.item_parts else {}
+        if not isinstance(source, Documents):
+            columns |= header.check_columns(source, mapper, self._reading).fields
+        events_in = cloudevents.from_documents if self._source.format == "cloudevents" else from_objects
+        batches = batches_of(source, mapper.layouts, events_in)
+        first = [read() for read in islice(batches, 1)]
+        if first:
+            mapper = self._for_dates_of(first[0].events, mapper, source.name)
+        unread: Iterable[Unread] = chain([lambda: first[0]] * len(first), batches)
+
+        parts = []
+        given: set[str] = set()
+        for batch, changes in _ahead(lambda read: self._changes(read(), mapper, found.now), unread):
+            found.tallies += tally(changes)
+            columns |= batch.events.found
+            given |= _others_given(batch.events)
+            bad.note(batch, changes, source.name, several=several)
+            parts.append(changes.drop(VERDICT, strict=False).drop_nulls("action"))
+        found.changes = pl.concat([found.changes, *parts], how="diagonal", rechunk=False)
+        if isinstance(source, Documents) and not self._tolerant:
+            self._check_keys(source.name, {name for part in parts for name in part.columns})
+        if "rating" in columns and parts:
+            found.doubts += self._check_others(source.name, given, mapper)
+        return columns
+
+    def _for_dates_of(self, events: RawEvents, mapper: Mapper, file: str) -> Mapper:
+        """The first batch tells how a file writes its dates. Failing that, an earlier file does."""
+        columns = dates.date_columns(events, mapper)
+        dates.refuse_day_numbers(file, columns)
+        self._date_order = self._source.date_order or dates.date_order_of(columns) or self._date_order
+        return Mapper(structs.replace(self._source, date_order=self._date_order), self._scale, self._by_level)
+
+    def _check_keys(self, file: str, filled: set[str]) -> None:
+        """With no header to check the settings against, a misspelt key shows only at the end."""
+        for name, key in self._source.fields.mapped.items():
+            required = name in ("user", "ts") or (name == "review_id" and name in self._reading.named)
+            if key and required and name not in filled:
+                raise BadInput(f"No event in {file} has {key}. Check {option_for(name)} and input.fields.{name}.")
+
+    def _check_others(self, file: str, given: set[str], mapper: Mapper) -> list[str]:
+        """The same for the filter, which would retract every rating, and the weight. Returns doubts about boards."""
+        if not self._tolerant:
+            if self._reading.needs_weight and (weight := self._source.weight.field) not in given:
+                raise BadInput(f"No rating in {file} has {weight}. Check --weight.")
+            for name, holds in mapper.conditions.items():
+                if name not in given and not holds(None):
+                    raise BadInput(f"No event in {file} has {name} to filter by. Check --where and input.filter.")
+        lacking = [name for name in mapper.templates.fields if name not in given]
+        return [f"No rating in {file} has {name}, so none counts on a board that it names." for name in lacking]
+
+    def _judge_whole(self, found: Scan) -> None:
+        if self._source.fields.id is None and "id" not in self._reading.columns and id_is_the_items(found.changes):
+            fault = (
+                f"In {found.name}, the column {found.columns['id']} seems to be the item's id and not the rating's: no "
+                "item has two, and most rows would give way to a later one. To count every row, give "
+                f'--id "". If they are edits, give --id {found.columns["id"]}.'
+            )
+            if not self._tolerant:
+                raise BadInput(fault)
+            found.doubts.append(fault)
         if ends_in_total(found.changes) and ends_in_sum(found.changes, skipped=bool(found.bad_rows)):
             found.doubts.append(f"The last row, {found.changes['item'][-1]}, is left out as the sum of the others.")
             found.changes = found.changes[:-1]
         found.doubts += doubts(found.changes, self._source)
-        return found
-
-    def _read_table(self, table: Table, found: Scan) -> None:
-        """The first batch tells how the table writes its dates."""
-        mapper = Mapper(self._source, self._scale, self._by_level)
-        layout = header.layout_of(table, mapper, self._reading)
-        found.columns |= layout.fields
-        batches = table_batches(table, layout)
-        first = list(islice(batches, 1))
-        dates = [column for read in first for column in _dates(read().events, mapper)]
-        header.refuse_day_numbers(table, dates)
-        source = structs.replace(self._source, date_order=self._source.date_order or header.date_order_of(dates))
-        self._read(chain(first, batches), Mapper(source, self._scale, self._by_level), found)
-
-    def _read_documents(self, documents: Documents, found: Scan) -> None:
-        """With no header to check the settings against, a misspelt key shows only at the end."""
-        mapper = Mapper(self._source, self._scale, self._by_level)
-        read = cloudevents.from_documents if self._source.format == "cloudevents" else from_objects
-        others = self._read(document_batches(documents, mapper.layouts, read), mapper, found)
-        if self._tolerant:
-            return
-        for name, key in self._source.fields.mapped.items():
-            required = name in ("user", "ts") or (name == "review_id" and name in self._reading.named)
-            if key and required and name not in found.changes:
-                raise BadInput(f"No event in {found.name} has {key}. Check {option_for(name)} and input.fields.{name}.")
-        if self._reading.needs_weight and (weight := self._source.weight.field) not in others:
-            raise BadInput(f"No rating in {found.name} has {weight}. Check --weight.")
-        for name, holds in mapper.conditions.items():
-            if "rating" in found.columns and name not in others and not holds(None):
-                raise BadInput(f"No event in {found.name} has {name} to filter by. Check --where and input.filter.")
-
-    def _read(self, batches: Iterable[Unread], mapper: Mapper, found: Scan) -> set[str]:
-        """Fill in what is `found`. Returns the filters' and templates' names that any event with a rating has."""
-        parts = [pl.DataFrame(schema={name: SCHEMA[name] for name in ("action", "item", "level")}), found.changes]
-        others: set[str] = set()
-        for batch, changes in _ahead(lambda read: self._changes(read(), mapper, found.now), batches):
-            found.tallies += tally(changes)
-            found.columns |= batch.events.found
-            others.update(*(layout.others for layout in batch.events.layouts.values if "rating" in layout.fields))
-            if "reason" in changes:
-                self._note_bad_rows(batch, changes, found)
-            parts.append(changes.drop(VERDICT, strict=False).drop_nulls("action"))
-        changes = pl.concat(parts, how="diagonal", rechunk=False)
-        # To filter by a mask in other chunks than a column's, Polars would copy that column.
-        found.changes = changes.replace_column(0, changes["action"].rechunk())
-        return others
+        if "user" in found.changes:  # a dry run prints no user's id
+            found.doubts += lookalikes(found.changes["user"].head(USERS_COMPARED), "user", named=not self._tolerant)
 
     def _changes(self, batch: Batch, mapper: Mapper, now: int) -> tuple[Batch, pl.DataFrame]:
         events = batch.events
@@ -137,21 +179,22 @@ class Scanner:
             extras += given_columns(events, mapper, changes["action"])
         return batch, changes.hstack(extras)
 
-    def _note_bad_rows(self, batch: Batch, changes: pl.DataFrame, found: Scan) -> None:
-        bad = changes.select("reason", "message").with_row_index().drop_nulls()
-        if not self._tolerant:
-            # Skipping what is ambiguous would drop good rows by the thousand.
-            fatal = bad.filter(reason="ambiguous") if self._reading.skip_bad else bad
-            for row, reason, message in fatal.head(1).rows():
-                fix = "" if reason == "ambiguous" else " Or leave out bad rows with --skip-bad."
-                raise BadInput(f"{found.name}, {batch.place(row)}: {for_files(message)}.{fix}")
-        for row, reason, message in bad.head(SHOWN - len(found.bad_rows)).rows():
-            found.bad_rows.append((batch.place(row), Problem(reason, for_files(message))))
+
+def _as_survey(source: Source, pattern: str, taken: Iterable[str]) -> Survey:
+    if isinstance(source, Documents):
+        raise BadInput(f"--wide reads a table, but {source.name} is JSON. Export it as CSV.")
+    others = {"", *map(folded, taken)}
+    return Survey(source, pattern, [name for name in source.columns if matches(name, pattern) and folded(name) not in others])
 
 
-def _dates(events: RawEvents, mapper: Mapper) -> list[pl.Series]:
-    columns = [events.column("ts"), *(events.other(slot.field) for slot in mapper.templates.slots if slot.is_time)]
-    return [column for column in columns if isinstance(column, pl.Series)]
+def _others_given(events: RawEvents) -> set[str]:
+    """The filters' and templates' names that an event with a rating has. A path counts once it leads to a value."""
+    names = {name for layout in events.layouts.values if "rating" in layout.fields for name in layout.others}
+    return {name for name in names if "." not in name or any(value is not None for value in events.other(name))}
+
+
+def _named(files: list[str]) -> str:
+    return " and ".join(files) if len(files) <= 2 else f"{files[0]} and {len(files) - 1:,} more"
 
 
 def _ahead(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
