@@ -78,7 +78,8 @@ def against_monte_carlo(folder: Path) -> None:
     paths, settings = write_study(folder, PAIRS), Settings()
     trials = read_trials(paths[0], settings, FileOptions())
     pairs = Pairs(trials, settings.scale.values)
-    predictions = {path.stem: lined_up(pairs, path.stem, read_predictions(path))[0] for path in paths[1:]}
+    read = {path.stem: read_predictions(path, settings, FileOptions()) for path in paths[1:]}
+    predictions = {name: lined_up(pairs, name, found)[0] for name, found in read.items()}
     fits, closed, printed, drawn = pairs.best_fits(None), [], [], []
 
     def fit_and_evaluate() -> None:

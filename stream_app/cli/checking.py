@@ -14,8 +14,9 @@ from stream_app import limits
 from stream_app.changes import SCHEMA, WHOLE, column, tally
 from stream_app.cli.file_options import FileOptions
 from stream_app.inputs.decoder import Decoder, Record
-from stream_app.inputs.files.doubts import doubts
-from stream_app.inputs.files.scan import SHOWN, Scan, Scanner
+from stream_app.inputs.files.bad_rows import SHOWN
+from stream_app.inputs.files.doubts import doubts, lookalikes
+from stream_app.inputs.files.scan import Scan, Scanner
 from stream_app.inputs.files.sources import Origin
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.times import as_datetime
@@ -66,6 +67,9 @@ class Report(Struct):
 def check_file(files: Origin, settings: Settings, options: FileOptions) -> Report:
     settings = options.applied_to(settings)
     found = Scanner(settings, options.reading(), tolerant=True).scan(files, progress)
+    for layout in found.layouts:
+        note(layout)
+    found.doubts += lookalikes(found.changes["item"], "item")
     return _report(found, found.tallies["records"], settings)
 
 
@@ -74,6 +78,8 @@ def check_topic(settings: Settings, size: int) -> Report:
     ranges = held_ranges(settings, topic)
     decoder = Decoder(settings, topic)
     found = Scan(f"the topic {topic}", time.time_ns() // 1000)
+    if settings.input.fields.item_parts:
+        found.columns["item"] = str(settings.input.fields.item)
     parts = [pl.DataFrame(schema=SCHEMA)]
     places: dict[Problem, str] = {}
     for partition, records in _batches(read_ranges(settings.kafka, topic, _newest(ranges, size), note)):

@@ -79,8 +79,9 @@ def evaluate(
         raise BadInput("Give a file of user,item,prediction for each recommender, or pass --trial-predictors.")
     if len(predictions or ()) > MOST_SYSTEMS:
         raise BadInput(f"Give at most {MOST_SYSTEMS} prediction files.")
-    pairs = _read_pairs([file], reading, RankingOptions(config, scale))
-    systems = _read_systems(pairs, predictions or [], trial_predictors)
+    options = RankingOptions(config, scale)
+    pairs = _read_pairs([file], reading, options)
+    systems = _read_systems(pairs, predictions or [], trial_predictors, reading, options)
     scored = shared_pairs(pairs, systems, allow_gaps=common)
     systems = {name: predicted[scored] for name, predicted in systems.items()}
     report, curves = evaluate(pairs, scored, systems, sigma=sigma, seed=seed)
@@ -105,7 +106,9 @@ def _read_pairs(files: list[Path], reading: FileOptions, options: RankingOptions
     return Pairs(read_trials(files, settings, reading), settings.scale.values)
 
 
-def _read_systems(pairs: "Pairs", paths: list[Path], min_trials: int | None) -> "dict[str, Floats]":
+def _read_systems(
+    pairs: "Pairs", paths: list[Path], min_trials: int | None, reading: FileOptions, options: RankingOptions
+) -> "dict[str, Floats]":
     from stream_app.cli.reading import read_predictions
     from stream_app.studies.predictions import lined_up, trial_predictors
 
@@ -114,7 +117,7 @@ def _read_systems(pairs: "Pairs", paths: list[Path], min_trials: int | None) -> 
     if uses > 1:
         raise BadInput(f"{uses} systems would be named {name}, as a name is its file's stem. Rename a file.")
     for path in paths:
-        systems[path.stem], unrated = lined_up(pairs, str(path), read_predictions(path))
+        systems[path.stem], unrated = lined_up(pairs, str(path), read_predictions(path, options.settings(), reading))
         if unrated:
             note(f"{path}: left out {unrated:,} predictions for pairs with no rating.")
     return systems

@@ -11,7 +11,8 @@ from stream_app.changes import Action
 from stream_app.inputs.columns import Mask, judged, only, part, present, problem_at
 from stream_app.inputs.exclusions import BOUNDS, periods
 from stream_app.inputs.ids import ids, without_nobody
-from stream_app.inputs.layout import Layout, Layouts
+from stream_app.inputs.items import item_ids
+from stream_app.inputs.layout import EARLIER_TS, Layout, Layouts
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.scores import UNRATED, Scores
@@ -81,7 +82,8 @@ class Mapper:
         # 2. The ids and the time, which every action must have right.
         named = {}
         for field in USES:
-            named[field], problems = ids(events.column(field), field)
+            found = item_ids(events, self.source.fields) if field == "item" else ids(events.column(field), field)
+            named[field], problems = found
             verdicts.reject(problems)
         names_user = present(named["user"])
         named["user"] = without_nobody(named["user"], self.source.nobody)
@@ -158,6 +160,10 @@ class Mapper:
     ) -> tuple[pl.Series, NDArray[np.int64], Problems]:
         """The times that the events tell, and the same with a default for those that tell none."""
         own, problems = times(events.column("ts"), self.source.date_order)
+        if EARLIER_TS in events.others:
+            earlier, bad_earlier = times(part(events.others[EARLIER_TS], ~present(own)), self.source.date_order)
+            own = own.fill_null(earlier)
+            problems = bad_earlier | problems
         if self._optional_time:
             own = only(own, ~too_late(own.fill_null(0).to_numpy(), stamps, now))
             problems = {}
@@ -166,6 +172,8 @@ class Mapper:
         return own, ts, problem_at(too_late(ts, stamps, now), FUTURE) | problems
 
     def _no_item(self, layout: Layout) -> Problem:
+        if self.source.fields.item_parts and layout.wrapper in (None, self.source.format):
+            return Problem("missing_field", "a field of the item's template is empty; check input.fields.item")
         if "item" in layout.fields and not self.layouts.paths:
             return Problem("missing_field", "the item is empty; check input.fields.item")
         fix = "" if layout.wrapper in (None, self.source.format) else f' or input.format = "{layout.wrapper}"'

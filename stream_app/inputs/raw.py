@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from stream_app.inputs.columns import Column, Distinct, Mask, nulls, numbered
-from stream_app.inputs.layout import Layout, Layouts
+from stream_app.inputs.layout import Layouts
 from stream_app.inputs.paths import Paths
 from stream_app.inputs.problems import Problems
 
@@ -40,14 +40,6 @@ class RawEvents:
     def found(self) -> dict[str, str]:
         """Where each field was found."""
         return {field: key for layout in self.layouts.values for field, key in layout.fields.items()}
-
-
-def from_table(frame: pl.DataFrame, layout: Layout) -> RawEvents:
-    return RawEvents(
-        Distinct([layout], np.zeros(frame.height, np.uint8)),
-        {field: frame[column] for field, column in layout.fields.items()},
-        {name: frame[column] for name, column in layout.others.items()},
-    )
 
 
 def from_objects(events: Sequence[Event], layouts: Layouts, problems: Problems) -> RawEvents:

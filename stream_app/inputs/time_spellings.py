@@ -14,7 +14,7 @@ MONTHS = [name.lower() for name in calendar.month_name[1:]]
 SPELLED = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.{6,30}?)"
     r"(?:(?:,? | at |t)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)? ?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?",
+    r" ?(?:z|utc|gmt)? ?(?P<zone>[+-]\d\d(?::?\d\d)?|[+-]\d(?::\d\d)?)?)?",
     re.ASCII,
 )
 # What follows an offset and adds nothing to it: Java's "[Europe/Paris]", and Go's " CET m=+0.000012"
@@ -41,7 +41,8 @@ def from_text(text: str, date_order: str | None) -> datetime:
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] == "pm")
     day = _day(found["day"], date_order)
-    return datetime.fromisoformat(f"{day}T{hour:02}:{found['rest'] or '00'}{found['zone'] or ''}")
+    zone = re.sub(r"(?<=[+-])(?=\d\b)", "0", found["zone"] or "")  # Google Forms writes GMT+1
+    return datetime.fromisoformat(f"{day}T{hour:02}:{found['rest'] or '00'}{zone}")
 
 
 def from_parts(value: list[Any] | dict[Any, Any]) -> datetime:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from string import Formatter
 from typing import Annotated, Literal, Self
 
@@ -21,6 +22,8 @@ USUAL_NAMES = {
     "action": (),
     "confidence": (),
 }
+# Names that are tried in order, and only where a record has none of the above
+EVERYDAY_NAMES = {"user": ("username", "reviewer_email"), "ts": ("updated_at", "review_date", "created_at")}
 # Users that mean "no user": guests, and null as databases, R and pandas write it
 NOBODY = ("0", "anonymous", "guest", "null", "\\N", "NA", "N/A", "NaN", "None")
 Word = bool | int | float | str
@@ -86,6 +89,19 @@ class Fields(Section, frozen=True):
     id: str | None = None
     action: str | None = None
     confidence: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.item or "{" not in self.item:
+            return
+        with suppress(ValueError):
+            if self.item_parts and not any(time_format for _, _, time_format in template_parts(self.item)):
+                return
+        raise ValueError(f"the item {self.item!r} is not a template like {{media_type}}:{{item_id}}")
+
+    @property
+    def item_parts(self) -> list[str]:
+        """The fields that make up the item, if it is a template."""
+        return fields_in(self.item) if self.item and "{" in self.item else []
 
     @property
     def mapped(self) -> dict[str, str]:
@@ -153,7 +169,8 @@ class Input(Section, frozen=True):
     def _check_board(self, template: str) -> None:
         if "\0" in template or len(template.encode()) > limits.ID_BYTES:
             raise ValueError(f"a board's name may hold no NUL and at most {limits.ID_BYTES} bytes")
-        personal = {folded(name) for name in ("user", *USUAL_NAMES["user"], self.fields.user or "user")}
+        users = EVERYDAY_NAMES["user"] if self.fields.mapped.get("user") is None else [self.fields.user or "user"]
+        personal = {folded(name) for name in ("user", *USUAL_NAMES["user"], *users)}
         if len({field.startswith(FROM_CATALOG) for field in fields_in(template)}) > 1:
             raise ValueError(f"the board {template!r} may name fields of the catalogue or of a rating, but not both")
         for _, field, time_format in template_parts(template):

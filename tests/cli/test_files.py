@@ -2,12 +2,15 @@
 
 import gzip
 import json
+import shlex
+from pathlib import Path
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from typer.testing import CliRunner
 
 from stream_app.cli.main import build
+from stream_app.errors import BadInput
 
 RATINGS = """userId,movieId,rating,timestamp,genre,date
 u1,007,5,100,x,1999-01-01
@@ -16,6 +19,31 @@ u2,007,4,1700000000,x,
 u2,9001.0,1,,y,2001-01-01
 """
 SOURCE = {"boards": ["all", "genre:{genre}", "made:{date:%Y}"]}
+EXPORTS = Path(__file__).with_name("exports")
+CASES = json.loads((EXPORTS / "cases.json").read_text())
+# For the cases that describe a message: what it must hold, and what it must not
+MESSAGES = {
+    "id_is_product.csv": (['--id ""', "no item has two", "most rows would give way"], []),
+    "item_first.csv": (["column 1: B000, B001 (2 distinct)", "A0XK, A1XK, A2XK (8 distinct)"], ["user,item", "item,u"]),
+    "index_col.csv": (["it has: Product, Title, Ratings, Review."], ["Mug"]),
+    "half.csv": (["--scale 0.5:5:0.5 fits every rating"], ["--skip-bad"]),
+    "compact_date.jsonl": (["20240131", "could be dates or Unix times"], []),
+    "typed_names.csv": (["3 item ids differ only in letter case", "'Café'", "'café'", "'Cafe\\u0301'"], []),
+}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["files"][0])
+def test_files_as_people_have_them(case, monkeypatch):
+    monkeypatch.chdir(EXPORTS)
+    arguments = ["rank", *case["files"], *shlex.split(case["options"]), "--min-ratings", "1", "--json"]
+    result = CliRunner().invoke(build("rank"), arguments)
+    assert isinstance(result.exception, BadInput) if "stops" in case else result.exit_code == 0
+    if "counts" in case:
+        assert {row["item"]: row["counts"] for row in json.loads(result.stdout)["top"]} == case["counts"]
+    else:
+        message = str(result.exception or result.stderr)
+        held, absent = MESSAGES[case["files"][0]]
+        assert [part for part in held + absent if part in message] == held
 
 
 def test_rank_reads_standard_input(make_service, tmp_path):

@@ -1,25 +1,35 @@
 """Files as people save them."""
 
+import csv
 import gzip
 import io
 import json
 import random
+import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
+import xlsxwriter
 
 from stream_app.cli.checking import check_file
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.reading import read_events, read_histograms, read_predictions, read_trials
 from stream_app.errors import BadInput
-from stream_app.inputs.files import delimited
+from stream_app.inputs.files import delimited, sources
+from stream_app.inputs.files.batches import batches_of
+from stream_app.inputs.files.header import header_names
+from stream_app.inputs.layout import Layouts
+from stream_app.settings import Input
 from tests.inputs.records import settings
 
 HALF_STARS = settings(scale={"min": 0.5, "step": 0.5})
 CLEAN = "user,item,rating,ts\nu1,007,4.5,2024-02-01\nu1,007,1,2024-01-13\nu2,7,3,2024-01-02\nu2,Café,0.5,2024-01-02\n"
 RIGHT = {"007": {8: 1}, "7": {5: 1}, "Café": {0: 1}}
+# CLEAN, saved by LibreOffice 7.4 with `soffice --headless --convert-to xlsx`, and likewise xls and ods
+SAVED_BY_LIBREOFFICE = [Path(__file__).with_name("libreoffice") / f"clean.{kind}" for kind in ("xlsx", "xls", "ods")]
 ROWS = [line.split(",") for line in CLEAN.split()]
 
 
@@ -43,6 +53,29 @@ def parquet(frame):
     return file.getvalue()
 
 
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def with_openpyxl(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def with_xlsxwriter(frame, **options):
+    with xlsxwriter.Workbook(file := io.BytesIO(), options) as book:
+        frame.write_excel(book, position="C3")
+    return file.getvalue()
+
+
 def dated(form):
     return "\n".join(
         [
@@ -58,6 +91,8 @@ def dated(form):
 TYPED = pl.read_csv(CLEAN.encode(), schema_overrides={"item": pl.String, "rating": pl.Float32, "ts": pl.Date})
 WRAPPED = CLEAN.replace("user,item", '"User\nID","Item\n\nID"')
 LINES = "\n".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) for row in ROWS[1:])
+ARRAY = f"[{','.join(LINES.splitlines())}]"
+CELLS = [ROWS[0], *([user, 7 if item == "7" else item, *rest] for user, item, *rest in TYPED.rows())]
 FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
@@ -88,6 +123,22 @@ FORMS = {
     "usual names": CLEAN.replace("user,item,rating,ts", "User ID,productId,STARS,date"),
     "a TSV with bare quotes": CLEAN.replace(",", "\t").replace("\n", '\t5" disk\n'),
     **{form: dated(form) for form in ("%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%FT%T%z", "%FT%TZ")},
+    "only spaces": CLEAN.replace(",", " "),
+    "aligned with spaces": "  " + CLEAN.replace(",", "    ").replace("\n", " \n  "),
+    "inch marks": CLEAN.replace("\n", ',a 12" shelf\n'),
+    "stars in words": CLEAN.replace("4.5", "4.5 out of 5 stars").replace(",3,", ",3/5,").replace("0.5", "0.5 Stars"),
+    "everyday names": CLEAN.replace("user,item,rating,ts", "Reviewer Email,item,rating,createdAt"),
+    **{encoding: CLEAN.replace("\n", "\r\n").encode(encoding) for encoding in ("cp1252", "utf-16")},
+    "JSON Lines in UTF-16": LINES.encode("utf-16"),
+    "a list in an object": f'{{"tags": ["x"], "data": {{"reviews": {ARRAY}, "shops": [{{"name": "x"}}]}}}}',
+    "a list in an indented object": json.dumps({"page": 1, "reviews": json.loads(ARRAY)}, indent=1),
+    "zip": zipped({"README": CLEAN, "__MACOSX/._a": "x", "a/": "", "a/items.csv": "item,title", "a/b.csv": CLEAN}),
+    "zip of parts": zipped({"1.jsonl.gz": gzip.compress(LINES.encode()), "2.csv": CLEAN, "logo": bytes(range(256))}),
+    "Excel by openpyxl": with_openpyxl(Notes=[["Read me"]], Empty=[], Ratings=[["Title"], [], *CELLS]),
+    "Excel, a sheet a month": with_openpyxl(January=CELLS[:3], February=[CELLS[0], *CELLS[3:]]),
+    "Excel by XlsxWriter, with dates from 1904": with_xlsxwriter(TYPED, date_1904=True),
+    "Excel in a zip": zipped({"book.xlsx": with_xlsxwriter(TYPED)}),
+    **{f"LibreOffice's {path.suffix}": path.read_bytes() for path in SAVED_BY_LIBREOFFICE},
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "JSON Lines": LINES.replace("\n", "\n\n"),
     "JSON array": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]], indent=2),
@@ -152,7 +203,7 @@ def test_a_file_with_no_header(write):
     assert held(write("```csv\nA,1\n```\n"), columns="item,rating") == {"A": {1: 1}}
     path = write(CLEAN.partition("\n")[2].replace(",", "::"))
     assert held(path, columns="user,item,rating,ts") == RIGHT
-    with pytest.raises(BadInput, match="--columns user,item,rating,ts"):
+    with pytest.raises(BadInput, match=r"no header(?s:.*)column 1: u1, u2 \(2 distinct\)"):
         held(path)
     with pytest.raises(BadInput, match="has 4 columns, but --columns names 3"):
         held(path, columns="user,item,rating")
@@ -218,15 +269,182 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ("item,rating\nA,1\n\nrating,item\n2,3\n", {"skip_bad": True}, "lines 1 and 4 could both be the header"),
         ("user,item,rating\nWho,Item,Score\nu1,A,1\n", {}, "lines 1 and 2 could both be the header"),
         ('text, item, rating\n"a,\nb", A, 1\nc, "B, 2\n', {}, "line 4: a quote is out of place"),
-        (CLEAN.encode("utf-16"), {}, "not UTF-8"),
+        (bytes(range(256)), {}, "not text in one encoding"),
+        ("item,rating\nA,4 out of 10\n", {"skip_bad": True}, "is out of 10, but the scale is 0.5:5:0.5"),
+        ("item,rating,ts\nA,1,x\nA,1,x\n", {}, r"check --ts. 2 of 2 rows there are bad.$"),
+        (CLEAN, {"item": "{kind}:{item}"}, "no column kind for the item"),
+        (CLEAN, {"item": "{kind"}, "not a template"),
+        ("kind,key,rating\ntv,,1\n", {"item": "{kind}:{key}"}, "line 2: a field of the item's template is empty"),
+        (CLEAN, {"where": ["user.verified=true"]}, "No event in .* has user.verified to filter by"),
+        (CLEAN, {"wide": "Q*"}, "No column of .* matches --wide"),
+        (CLEAN, {"wide": "r*", "item": "item"}, "--wide does not go with --item"),
+        ("Who,Q1,Q2\na,1,2\nb,3,x\n", {"wide": "Q*"}, "line 3, column Q2: the rating is 'x'"),
+        (f"item,{'long ' * 20}name\nA,x\n", {}, f"it has: item, {'long ' * 20}name"),
+        (f'{{"new": {ARRAY}, "old": {ARRAY}}}', {}, "both new and old could be the list"),
+        (f'{{\n"all": {ARRAY},\n}}', {}, r"not one JSON document.*line 3"),
+        (zipped({"a.csv": CLEAN, "b.csv": "item,rating\nA,4.2"}), {}, r"Several parts .*: a.csv, b.csv. Name one"),
+        (zipped({"a.csv": "x,y\n", "b.png": bytes(range(256))}), {}, "No part has"),
+        (zipped({"a.csv": CLEAN})[:-30], {}, "Cannot read"),
+        (zipped({"xl/workbook.xml": "<"}), {}, "Cannot read"),
+        (
+            with_openpyxl(Data=[["Title"], [], ["item", "rating", "text"], ["A", 1, "a\nb"], ["A", 9]]),
+            {},
+            "Data, row 5",
+        ),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "Cannot read"),
         (parquet(TYPED.with_columns(ts=pl.lit(10**15).cast(pl.Datetime("ms")))), {}, "outside the years"),
         (b"PAR1 and no more", {}, "Cannot read"),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
 )
 def test_what_is_wrong_is_named(write, content, options, message):
     with pytest.raises(BadInput, match=message):
         held(write(content), **options)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "hint"),
+    [
+        ([4, 4.5], "--scale 0.5:5:0.5 fits every rating.$"),
+        ([0, 0, 3], "If 0 means no rating, give --unrated 0. If it is a rating, --scale 0:5:1 fits every one.$"),
+        ([6, *[1] * 9000, 0, *[10] * 200], "--scale 0:10:1 fits every rating.$"),  # the 0 is in a later block
+        ([-2, 0, 2], "--scale -2:2:2 fits"),
+        ([4.27, 3.1415], "They run from 3.1415 to 4.27. Check --rating and --scale.$"),
+        ([55, *[5] * 200], "--skip-bad.$"),
+    ],
+)
+def test_the_hint_for_a_rating_off_the_scale_goes_by_all_ratings(write, monkeypatch, ratings, hint):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(sources, "HEAD_BYTES", 1000)
+    with pytest.raises(BadInput, match=hint):
+        held(write("item,rating\n" + "".join(f"A,{rating}\n" for rating in ratings)), settings())
+
+
+def test_skipping_many_ratings_off_the_scale_gets_the_hint_too(write, capsys):
+    held(write("item,rating\nA,4.5\nA,3.5\nA,1\n"), settings(), skip_bad=True)
+    assert "--scale 0.5:5:0.5 fits every rating" in capsys.readouterr().err
+
+
+def test_the_first_text_that_is_not_ascii_settles_the_encoding(write, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(sources, "HEAD_BYTES", 100)
+    rest = b"A,1\n" * 200 + "Café €,1\n".encode("cp1252")
+    assert held(write(b"item,rating\n" + rest)) == {"A": {1: 200}, "Café €": {1: 1}}
+    with pytest.raises(BadInput, match="not text in one encoding"):
+        held(write("item,rating\nCafé €,1\n".encode() + rest))
+
+
+def test_several_files_are_read_once_each_and_in_order(tmp_path, capsys):
+    (tmp_path / "part2.csv").write_text("item,user,rating,date\nA,u1,1,13/01/2024\nB,u1,1,\n")
+    (tmp_path / "part10.csv").write_text("date;rating;user;item\n01/02/2024;2;u1;A\n;2;u1;B\n")
+    (tmp_path / "guests.jsonl").write_text('{"item": "C", "rating": 3}')
+    files = [tmp_path / "part*.csv", tmp_path / "guests.jsonl", tmp_path / "guest?.jsonl"]
+    assert held(files, settings()) == {"A": {1: 1}, "B": {1: 1}, "C": {2: 1}}
+    assert capsys.readouterr().err.replace(f"{tmp_path}/", "").splitlines()[:2] == [
+        "part2.csv and part10.csv: item from item, user from user, rating from rating, ts from date.",
+        "guests.jsonl: item from item, rating from rating; no user, so each row counts as one person; "
+        "no time, so all count as rated now.",
+    ]
+
+
+def test_a_path_goes_on_into_a_zip_or_a_workbook(write):
+    path = write(zipped({"ml/a.dat": "u1::A::1", "ml/b.dat": "u1::B::1", "ml/users.dat": "u1::F::25::x"}))
+    assert list(held(path / "a.dat", columns="user,item,rating")) == ["A"]
+    assert list(held(path / "ml/?.dat", columns="user,item,rating")) == ["A", "B"]
+    with pytest.raises(BadInput, match=r"Several parts .*: ml/a.dat, ml/b.dat\."):
+        held(path, columns="user,item,rating")
+    path = write(with_openpyxl(Means=[["item", "rating"], ["A", 4.27]], Ratings=CELLS))
+    assert held(path / "Ratings") == RIGHT
+
+
+def test_a_frame_is_read_as_it_is():
+    assert held(TYPED) == RIGHT
+    with pytest.raises(BadInput, match="the frame, row 1: the rating"):
+        held(TYPED, settings())
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ('Films\nmovieId,title,genres\n007,"Up, Up",Crime|Drama\n', ()),
+        ("007::Up, Up::Crime|Drama\n", ("item", "title", "genres")),
+        ('[{"item": "007", "title": "Up, Up", "genres": "Crime|Drama"}]', ()),
+    ],
+)
+def test_a_table_of_anything_else(write, content, columns):
+    batches = []
+    opener = sources.Opener(header_names(Input())._replace(needed={"item"}), columns)
+    opener.read(write(content), lambda source: batches.extend(batches_of(source, Layouts({}, ["title", "genres"]))))
+    events = batches[0]().events
+    found = [*events.column("item"), *events.other("title"), *events.other("genres")]
+    assert found == ["007", "Up, Up", "Crime|Drama"]
+
+
+QUALTRICS = [
+    ["StartDate", "ResponseId", "Q1_1", "Q1_2"],
+    ["Start Date", "Response ID", "How good is it?\n- Pizza", "How good is it?\n- Soup"],
+    [json.dumps({"ImportId": name}) for name in ("startDate", "_recordId", "QID1_1", "QID1_2")],
+    ["2024-03-01 09:00:00", "R_1", 5, 3],
+    ["2024-03-01 09:05:00", "R_2", 5, None],
+]
+
+
+def test_a_survey_from_qualtrics(write):
+    csv.writer(text := io.StringIO()).writerows(QUALTRICS)
+    for content in (text.getvalue(), with_openpyxl(Sheet0=QUALTRICS[:2] + QUALTRICS[3:])):
+        assert held(write(content), settings(), wide="Q1_*") == {"Q1_1": {4: 2}, "Q1_2": {2: 1}}
+        assert list(held(write(content), settings(), wide="How*")) == [
+            "How good is it? - Pizza",
+            "How good is it? - Soup",
+        ]
+
+
+def test_a_survey_with_a_user_keeps_each_persons_last_answers(write):
+    path = write("Email,Pizza,Soup\na,bad,bad\nb,good,\na,good,\n")
+    found = held(path, settings(scale={"max": 2}), wide="*", user="email", labels="bad,good")
+    assert found == {"Pizza": {1: 2}, "Soup": {0: 1}}
+    assert held(pl.DataFrame({"a": [1, None], "b": [2.0, 2.0]}), settings(), wide="*") == {"a": {0: 1}, "b": {1: 2}}
+
+
+def test_paths_lead_into_lists_and_json_text(write, capsys):
+    tags = [[{"name": "x"}, {"name": "y"}], []]
+    frame = pl.DataFrame({"item": ["A", "B"], "scores": [[2], [3]], "product": [{"tags": each} for each in tags]})
+    configured = settings(boards=["all", "tag:{product.tags.1.name}"])
+    assert held(write(parquet(frame)), configured, "tag:y", rating="scores.0") == {"A": {1: 1}}
+    (records,) = read_events(write(parquet(frame)), configured, FileOptions(rating="scores.0"))
+    assert json.loads(records[0][1])["product.tags.1.name"] == "y"
+    path = write('item,rating,meta\nA,1,"{""spam"": false}"\nB,1,"{""spam"": true}"\n')
+    assert held(path, configured, where=["meta.spam=false"]) == {"A": {0: 1}}
+    assert "has product.tags.1.name, so none counts on a board" in capsys.readouterr().err
+
+
+def test_ids_that_look_alike_are_named(write, capsys):
+    path = write("item,user,rating\nRed Mug,Pat,1\nred  mug,pat,1\nTea,kim,1\n")
+    for read in (read_histograms, read_events):
+        read(path, HALF_STARS, FileOptions())
+        notes = capsys.readouterr().err
+        assert "apart: 'Red Mug', 'red  mug'." in notes
+        assert "apart: 'Pat', 'pat'." in notes
+    warnings = " ".join(check_file(path, HALF_STARS, FileOptions()).warnings)
+    assert ("'Red Mug'" in warnings, "2 user ids" in warnings, "Pat" in warnings) == (True, True, False)
+
+
+def test_a_row_never_updated_goes_by_its_creation(write):
+    path = write("item,username,rating,created_at,updated_at\nA,u,1,2024-01-01,2024-03-01\nA,u,2,2024-02-01,\n")
+    assert held(path, settings()) == {"A": {0: 1}}
+
+
+@pytest.mark.parametrize(
+    ("item", "content"),
+    [
+        ("sku", "user,sku,item,prediction\nu1,tv:7,x,3"),
+        ("sku", "user,item,prediction\nu1,tv:7,3"),
+        ("{kind}:{key}", '{"user": "u1", "kind": "tv", "key": 7, "prediction": 3}'),
+        ("{kind}:{key}", "user,item,prediction\nu1,tv:7,3"),
+    ],
+)
+def test_predictions_name_their_item_as_the_ratings_do_or_as_usual(write, item, content):
+    assert read_predictions(write(content), settings(), FileOptions(item=item)).items == ["tv:7"]
 
 
 def test_a_missing_file():
@@ -273,10 +491,13 @@ def test_bare_quotes_in_a_tsv_swallow_no_rows(write):
 
 def test_a_column_that_only_looks_like_the_id_or_the_action_can_be_left_out(write, capsys):
     path = write("id,asin,rating,Action\np1,A,1,0\np1,A,1,0\np1,A,1,1\n")
-    assert held(path, action="") == {"A": {1: 1}}
+    with pytest.raises(BadInput, match='To count every row, give --id ""'):
+        held(path, action="")
+    assert "--id" in check_file(path, HALF_STARS, FileOptions(action="")).warnings[0]
+    assert held(path, action="", id="id") == {"A": {1: 1}}
     assert "2 of 3 ratings gave way to a newer row with the same item and id" in capsys.readouterr().err
     assert held(path, action="", id="") == {"A": {1: 3}}
-    assert not capsys.readouterr().err
+    assert "gave way" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -395,11 +616,11 @@ def test_trials_keep_repeats_in_time_order(write):
     ],
 )
 def test_predictions(write, content):
-    found = read_predictions(write(content))
+    found = read_predictions(write(content), settings(), FileOptions())
     assert (found.users, found.items, found.values.tolist()) == (["u1"], ["007"], [3.25])
 
 
 @pytest.mark.parametrize("row", ["u1,A,nan", "u1,A,", ",A,3", "u1,A,3,5"])
 def test_bad_predictions(write, row):
     with pytest.raises(BadInput, match="line 3"):
-        read_predictions(write(f"user,item,prediction\nu0,A,1\n{row}\n"))
+        read_predictions(write(f"user,item,prediction\nu0,A,1\n{row}\n"), settings(), FileOptions())

@@ -42,8 +42,8 @@ class BadRows:
         fatal = bad.filter(reason="ambiguous") if self._skip else bad
         for row, reason, message in fatal.head(1).rows():
             fault = f"{file}, {batch.place(row)}: {for_files(message)}."
-            if numbers[row] is not None:
-                self._fault = fault.partition("; check ")[0].removesuffix(".") + "."
+            if numbers[row] is not None and "is off the scale" in message:
+                self._fault = fault.rpartition("; check ")[0] + "."
             elif reason == "ambiguous":
                 raise BadInput(fault)
             elif are_few(bad.height, changes.height):
@@ -52,11 +52,11 @@ class BadRows:
                 raise BadInput(f"{fault} {bad.height:,} of {changes.height:,} rows there are bad.")
 
     def conclude(self, changes: pl.DataFrame) -> list[str]:
-        """Stops for a rating off the scale. If such ratings were let pass, returns the same advice."""
+        """Stops for a rating off the scale. If many such were let pass, returns the same advice."""
         if not self._off_scale:
             return []
         levels = changes["level"].drop_nulls().value_counts().rows()
         hint = scale_hint(self._off_scale, Counter({self._scale.values[at]: n for at, n in levels}), self._scale)
         if self._fault:
             raise BadInput(f"{self._fault} {hint}")
-        return [] if hint.endswith(SKIP) else [hint]
+        return [] if are_few(self._off_scale.total(), changes.height) else [hint]

@@ -34,13 +34,16 @@ class Delimited:
         lines = [line.decode().replace("::", UNIT) for line in raw]
         if columns:
             self.columns = list(columns)
-            self.may_lack_header = False
+            self.lacks_header = False
             self._separator = separator_for(lines, len(columns), name)
             self._lines_above = fence[0].count(b"\n") if (fence := OPENING_FENCE.match(head)) else 0
         else:
             self._separator, header, self._lines_above = find_header(lines, names, name)
             self.columns = [cell.replace(UNIT, "::") for cell in header.cells]
-            self.may_lack_header = has_number(header.cells, names) and not names.fields(header.cells)
+            self.lacks_header = has_number(header.cells, names) and not names.fields(header.cells)
+            if self.lacks_header:
+                self.columns = [str(number) for number in range(1, len(self.columns) + 1)]
+                self._lines_above = header.start
         self.data_start = sum(len(line) + 1 for line in raw[: self._lines_above])
         self._head = head[self.data_start :]
 

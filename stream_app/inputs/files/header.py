@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import polars as pl
-
 from stream_app.errors import BadInput
 from stream_app.inputs.files.batches import table_layout
 from stream_app.inputs.files.delimited import Delimited
@@ -41,7 +39,7 @@ def check_columns(table: Table, mapper: Mapper, reading: Reading) -> Layout:
     """Stops unless the table has every column that is needed or was asked for."""
     layout = table_layout(table, mapper.layouts)
     source = mapper.source
-    if isinstance(table, Delimited) and table.may_lack_header:
+    if isinstance(table, Delimited) and table.lacks_header:
         raise _no_header(table)
     for problem in layout.ambiguous.values():
         raise BadInput(f"In {table.name}, {problem.message}, or the option of that name.")
@@ -54,10 +52,10 @@ def check_columns(table: Table, mapper: Mapper, reading: Reading) -> Layout:
         raise no_column(table, "column for the item", "Name it with --item; for a column for each item, give --wide")
     if not (layout.fields.keys() & SCORES or reading.counts or reading.weights):
         raise no_column(table, "column for the rating", "Name it with --rating; for histograms, give --counts")
-    needed = {name: (" for the item", "--item and input.fields.item") for name in source.fields.item_parts}
-    needed |= {name: (" to filter by", "--where and input.filter") for name in source.filter}
-    needed |= {name: ("", "--counts") for name in reading.counts}
-    needed |= {name: ("", "--confidence") for name in reading.weights}
+    needed = dict.fromkeys(source.fields.item_parts, (" for the item", "--item and input.fields.item"))
+    needed |= dict.fromkeys(source.filter, (" to filter by", "--where and input.filter"))
+    needed |= dict.fromkeys(reading.counts, ("", "--counts"))
+    needed |= dict.fromkeys(reading.weights, ("", "--confidence"))
     if source.weight.field and (reading.needs_weight or source.weight.default is None):
         needed[source.weight.field] = (" for the weight", "--weight and input.weight.field")
     for name, (purpose, options) in needed.items():
@@ -74,12 +72,8 @@ def no_column(table: Table, what: str, fix: str) -> BadInput:
 
 def _no_header(table: Delimited) -> BadInput:
     """Users and items look alike, so this suggests no order. It shows what tells them apart."""
-    first_row = table.columns[:LISTED]
-    table.columns = [str(number) for number in range(1, len(table.columns) + 1)]
     numbers = table.columns[:LISTED]
-    rows = pl.DataFrame([first_row], dict.fromkeys(numbers, pl.String), orient="row")
-    if read := next(table.blocks(numbers), None):
-        rows = pl.concat([rows, read().frame.select(numbers)])
+    rows = next(table.blocks(numbers))().frame.select(numbers)
     lines = [f"{table.name} seems to have no header. Its first {rows.height:,} rows hold:"]
     for column in rows:
         values = column.drop_nulls().unique(maintain_order=True)

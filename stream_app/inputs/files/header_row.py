@@ -84,7 +84,8 @@ def _row(lines: Sequence[str], start: int, separator: str) -> Row:
         cells = next(reader)
         end = start + reader.line_num
     except csv.Error:
-        cells = lines[start].split(separator)
+        line = lines[start][: csv.field_size_limit()].replace("\r", "")
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         end = start + 1
     return Row([" ".join(cell.split()).strip('"') for cell in cells], start, end)
 

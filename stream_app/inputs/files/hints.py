@@ -22,10 +22,10 @@ def scale_hint(off_scale: Counter[float], on_scale: Counter[float], scale: Scale
     """Both count ratings by their value.
 
     >>> scale_hint(Counter({4.5: 1, 0.5: 1}), Counter({4: 1, 5: 1}), Scale())
-    '2 of 4 ratings are off the scale 1:5:1. --scale 0.5:5:0.5 fits every rating.'
+    'Of 4 ratings, the scale 1:5:1 has no place for 2. --scale 0.5:5:0.5 fits every rating.'
     """
     total = off_scale.total() + on_scale.total()
-    sentences = [f"{off_scale.total():,} of {total:,} ratings are off the scale {scale}."]
+    sentences = [f"Of {total:,} ratings, the scale {scale} has no place for {off_scale.total():,}."]
     values = sorted(off_scale + on_scale)
     fitting = _fitting(values)
     only = next(iter(off_scale)) if len(off_scale) == 1 else None

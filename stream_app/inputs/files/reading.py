@@ -33,7 +33,7 @@ class Reading:
                 )
         if self.wide:
             if self.counts or self.weights or {"item", "rating"} & set(self.named):
-                raise BadInput("--wide finds items and ratings itself. Leave out --item, --rating, --counts and --confidence.")
+                raise BadInput("--wide does not go with --item, --rating, --counts or --confidence. Leave one out.")
             fields = structs.replace(source.fields, item=Survey.ITEM, rating=Survey.RATING, confidence="")
             return structs.replace(source, fields=fields)
         if self.counts:

@@ -184,7 +184,8 @@ def _as_survey(source: Source, pattern: str, taken: Iterable[str]) -> Survey:
     if isinstance(source, Documents):
         raise BadInput(f"--wide reads a table, but {source.name} is JSON. Export it as CSV.")
     others = {"", *map(folded, taken)}
-    return Survey(source, pattern, [name for name in source.columns if matches(name, pattern) and folded(name) not in others])
+    items = [name for name in source.columns if matches(name, pattern) and folded(name) not in others]
+    return Survey(source, pattern, items)
 
 
 def _others_given(events: RawEvents) -> set[str]:
