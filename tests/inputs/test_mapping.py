@@ -33,6 +33,38 @@ def test_usual_names_need_no_settings(event):
     assert change_of(event) == RATED
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        {"username": "u1", "created_at": 5},
+        {"reviewer_email": "u1", "reviewerName": "Pat", "updatedAt": 5, "review_date": 1, "createdAt": 1},
+        {"username": "u1", "reviewer_email": "x", "updated_at": None, "created_at": 5},
+        {"user_id": "u1", "username": "x", "date": 5, "updated_at": "never read"},
+        {"user": "u1", "review_date": 5, "created_at": "never read"},
+        {"user": "u1", "ts": "1970-01-01 1:00:05 AM GMT+1"},
+    ],
+)
+def test_everyday_names_serve_where_no_usual_one_does(rest):
+    assert change_of({"item": "A", "rating": 5} | rest) == RATED | {"ts": 5 * 10**6}
+
+
+def test_everyday_names_can_be_left_unread_and_a_display_name_is_no_user():
+    event = {"item": "A", "rating": 5, "username": "u1", "created_at": 5}
+    assert change_of(event, fields={"user": "", "ts": ""}) == rated("A", 4, ts=TS)
+    assert "user" not in change_of({"item": "A", "rating": 5, "reviewId": "r1", "userName": "A Google user"})
+    with pytest.raises(msgspec.ValidationError, match="names the user"):
+        settings(boards=["by:{username}"])
+    assert settings(boards=["by:{username}"], fields={"user": ""}).input.templates
+
+
+def test_the_item_may_be_a_template():
+    fields = {"item": "{media.type}:{id}"}
+    event = {"media": {"type": "tv"}, "id": 42.0, "item": "other", "rating": 5, "user": "u1"}
+    assert change_of(event, fields=fields, boards=["{item}"]) == RATED | {"item": "tv:42", "boards": "tv:42"}
+    assert "template is empty" in reject_of(event | {"id": None}, fields=fields).message
+    assert reject_of(event | {"id": "x" * limits.ID_BYTES}, fields=fields).reason == "bad_id"
+
+
 def test_two_usual_names_need_a_setting():
     event = {"asin": "B", "parent_asin": "A", "user_id": "u1", "rating": 5}
     reject = reject_of(event)

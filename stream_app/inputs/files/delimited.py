@@ -32,25 +32,26 @@ class Delimited:
         head = self.recoder.utf8(head)
         raw = head.split(b"\n", HEAD_LINES)[:HEAD_LINES]
         lines = [line.decode().replace("::", UNIT) for line in raw]
+        self.lacks_header = False
+        lines_above = fence[0].count(b"\n") if (fence := OPENING_FENCE.match(head)) else 0
         if columns:
             self.columns = list(columns)
-            self.lacks_header = False
             self._separator = separator_for(lines, len(columns), name)
-            self._lines_above = fence[0].count(b"\n") if (fence := OPENING_FENCE.match(head)) else 0
         else:
-            self._separator, header, self._lines_above = find_header(lines, names, name)
+            self._separator, header, lines_above = find_header(lines, names, name)
             self.columns = [cell.replace(UNIT, "::") for cell in header.cells]
             self.lacks_header = has_number(header.cells, names) and not names.fields(header.cells)
             if self.lacks_header:
                 self.columns = [str(number) for number in range(1, len(self.columns) + 1)]
-                self._lines_above = header.start
-        self.data_start = sum(len(line) + 1 for line in raw[: self._lines_above])
+                lines_above = header.start
+        self._first_line = lines_above + 1
+        self.data_start = sum(len(line) + 1 for line in raw[: lines_above])
         self._head = head[self.data_start :]
 
     def blocks(self, wanted: Sequence[str]) -> Iterator[UnreadBlock]:
         if twice := [column for column in wanted if self.columns.count(column) > 1]:
             raise BadInput(f"{self.name} has two columns called {twice[0]}. Rename one.")
-        line = self._lines_above + 1
+        line = self._first_line
         data = self._whole_rows(self._head)
         while data:
             fence = CLOSING_FENCE.search(data, max(len(data) - 100, 0))

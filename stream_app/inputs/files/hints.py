@@ -7,8 +7,8 @@ from contextlib import suppress
 from stream_app.settings import Scale
 
 USUAL_SCALES = [
-    Scale(*steps)
-    for steps in [(0, 1), (1, 5), (0, 5), (0.5, 5, 0.5), (0, 5, 0.5), (1, 7), (1, 10), (0, 10), (0, 10, 0.5), (0, 100)]
+    *(Scale(0, 1), Scale(1, 5), Scale(0, 5), Scale(0.5, 5, 0.5), Scale(0, 5, 0.5), Scale(1, 7)),
+    *(Scale(1, 10), Scale(0, 10), Scale(0, 10, 0.5), Scale(0, 100)),
 ]
 SKIP = "Or leave out bad rows with --skip-bad."
 

@@ -61,7 +61,7 @@ def _fields_in(source: Source, of_ratings: Fields) -> Fields:
     def has(*paths: str | None) -> bool:
         return all(path and columns & {folded(path), folded(path.partition(".")[0])} for path in paths)
 
-    item = of_ratings.item if has(*of_ratings.item_parts or [of_ratings.item]) else None
+    item = of_ratings.item if has(*of_ratings.item_parts or [of_ratings.item or ""]) else None
     return Fields(item=item, user=of_ratings.user if has(of_ratings.user) else None, ts="", review_id="", id="")
 
 

@@ -154,7 +154,7 @@ def _files(paths: Sequence[Path]) -> Iterator[tuple[Path, str | None]]:
     seen = set()
     for path in paths:
         holder = next((parent for parent in path.parents if os.path.isfile(parent)), None)
-        part = holder and path.relative_to(holder).as_posix()
+        part = path.relative_to(holder).as_posix() if holder else None
         matching = [] if os.path.exists(path) or holder else sorted(glob.glob(str(path), recursive=True), key=_natural)
         for file in [Path(match) for match in matching] or [holder or path]:
             if (os.path.realpath(file), part) not in seen:
