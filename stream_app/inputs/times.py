@@ -14,7 +14,6 @@ from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, p
 from stream_app.inputs.paths import opened
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.time_spellings import EPOCH, from_parts, from_text
-from stream_app.inputs.time_spellings import order_shown as order_shown
 from stream_app.inputs.values import NUMBER, quoted
 
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)

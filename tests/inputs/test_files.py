@@ -261,7 +261,7 @@ def test_parquet_structs_numeric_ids_and_weights(write):
         ("product,stars,entity,aspect\nA,1,item,overall\n", {}, "no column for the item; it has: product"),
         ('item,rating,text\nA,1, "great\nB,1,ok\nC,1,so so"\n', {}, "line 2: a quote opens a value that takes in"),
         (f"```json {LINES}", {}, "line 1: the value is not JSON"),
-        ('// all\n[{"item":"A",\n"rating":NaN}]', {}, r"invalid character \(line 3\)"),
+        ('// all\n[{"item":"A",\n"rating":?}]', {}, r"invalid character \(line 3\)"),
         ("Here are the ratings:\n" + LINES, {}, "line 1: the value is not JSON.*--skip-bad"),
         ('"Item\nID",rating\nA,9\n', {}, "line 3: the rating 9"),
         ('item,"Rating\n(1-5)"\nA,1\n', {}, r"no column for the rating; it has: item, Rating \(1-5\)"),

@@ -38,6 +38,7 @@ REVIEW = schema(
 DATUM = {"productId": 7, "user": "u1", "stars": Decimal("4.0"), "timestamp": datetime.fromtimestamp(STAMP - 1, UTC)}
 RATED = rated("7", 3, user="u1", ts=(STAMP - 1) * 10**6)
 
+UNIX_TIMES = {"created_at": "int64", "updated_at": "int64"}
 Product = declare("shop", {"Product": {"sku": "string", "made": "google.type.Date"}})["Product"]
 PROTO = declare(
     "reviews",
@@ -46,7 +47,7 @@ PROTO = declare(
         "Review": {"product_id": "int64", "user": "string", "stars": "int32", "ts": "google.protobuf.Timestamp"},
         "Source": {"ts_ms": "int64"},
         "Envelope": {"after": "Review", "source": "Source", "op": "string"},
-        "Envelope.Thumb": {"item": "uint64", "rating": "int32", "verified": "bool", "ts": "int64", "id": "int64"},
+        "Envelope.Thumb": {"item": "uint64", "rating": "int32", "verified": "bool", "id": "int64"} | UNIX_TIMES,
         "Rich": {
             "product": "shop.Product",
             "rating": "google.protobuf.FloatValue",

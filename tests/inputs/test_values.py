@@ -3,10 +3,13 @@
 import json
 from base64 import b64encode
 
+import polars as pl
 import pytest
 
+from stream_app.cli.file_options import FileOptions
+from stream_app.cli.reading import read_histograms
 from stream_app.inputs.unavailable import is_unavailable
-from tests.inputs.records import STAMP, change_of, decode, encoded, rated, record, reject_of
+from tests.inputs.records import STAMP, change_of, decode, encoded, rated, record, reject_of, settings
 from tests.inputs.test_formats import ATTRIBUTES, KEY, RATED, RETRACTED, ROW, debezium, envelope, wrapped
 
 A5 = {"item": "A", "rating": 5}
@@ -66,6 +69,11 @@ def test_what_only_resembles_a_time(ts):
     assert reject_of(A5 | {"ts": ts}).reason == "bad_time"
 
 
+@pytest.mark.parametrize("zero", GO_ZERO)
+def test_a_row_that_go_never_updated_has_the_time_of_its_creation(zero):
+    assert change_of(A5 | {"CreatedAt": 5, "UpdatedAt": zero})["ts"] == 5 * 10**6
+
+
 def test_a_zone_with_several_meanings_is_not_guessed():
     assert reject_of(A5 | {"ts": "Wed Nov 15 03:43:20 IST 2023"}).reason == "ambiguous"
 
@@ -118,6 +126,28 @@ def test_broken_json_in_text_is_not_taken_for_a_failed_filter():
     events = [A5 | {"moderation": text} for text in ('{"spam": false}', "{'spam': False}", "[removed]", "", None)]
     outcomes = [change["outcome"] for change in decode(*events, filter={"moderation.spam": False})]
     assert outcomes == ["rated", "rejected", "filtered", "filtered", "filtered"]
+
+
+@pytest.mark.parametrize("form", ["lines", "array", "wrapped", "csv", "parquet"])
+def test_a_file_agrees_with_a_topic(tmp_path, form):
+    given = [
+        ("u1", 4, "1700000000000000000", '{"spam": false}'),
+        ("u1", 1, "[2021, 5, 4, 12, 30]", '{"spam": false}'),
+        ("u2", 2, "0001-01-01T00:00:00Z", '{"spam": false}'),
+        ("u3", 5, "Tue Nov 14 23:13:20 CET 2023", '{"spam": true}'),
+    ]
+    same = {"item": 2**53 + 1, "price": float("nan")}
+    rows = [same | dict(zip(("user", "rating", "ts", "moderation"), row, strict=True)) for row in given]
+    path = tmp_path / "ratings"
+    if form in ("csv", "parquet"):
+        getattr(pl.DataFrame(rows), f"write_{form}")(path)
+    else:
+        documents = {"lines": rows, "array": [rows], "wrapped": [{"reviews": rows}]}[form]
+        path.write_text("\n".join(map(json.dumps, documents)))
+    source = {"filter": {"moderation.spam": False}}
+    found = read_histograms(path, settings(**source), FileOptions())
+    assert (list(found.items), found.counts.tolist()) == (["9007199254740993"], [[0, 1, 0, 1, 0]])
+    assert [change["outcome"] for change in decode(*rows, **source)] == ["rated", "rated", "rated", "filtered"]
 
 
 PLACEHOLDER = "__debezium_unavailable_value"

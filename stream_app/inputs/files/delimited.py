@@ -45,7 +45,7 @@ class Delimited:
                 self.columns = [str(number) for number in range(1, len(self.columns) + 1)]
                 lines_above = header.start
         self._first_line = lines_above + 1
-        self.data_start = sum(len(line) + 1 for line in raw[: lines_above])
+        self.data_start = sum(len(line) + 1 for line in raw[:lines_above])
         self._head = head[self.data_start :]
 
     def blocks(self, wanted: Sequence[str]) -> Iterator[UnreadBlock]:

@@ -11,7 +11,7 @@ import msgspec
 
 from stream_app.errors import BadInput
 from stream_app.inputs.files.header_row import Names
-from stream_app.inputs.formats.documents import UNREADABLE
+from stream_app.inputs.formats.documents import UNREADABLE, standardised
 
 BLOCK_ENTRIES = 20_000  # of an array
 LINES_BYTES = 2**20  # of JSON Lines
@@ -75,6 +75,8 @@ def open_json(name: str, stream: IO[bytes], head: bytes, names: Names, *, is_arr
             return Entries(name, msgspec.json.decode(text, type=list[msgspec.Raw]))
         document = msgspec.json.decode(text, type=msgspec.Raw)
     except NOT_JSON as error:
+        if (standard := standardised(text)) not in (text, head):
+            return open_json(name, stream, standard, names, is_array=is_array)
         if not is_array and re.search(rb'(?m)^[ \t]*+\{ *".*\}[ \t\r]*$', text.lstrip().partition(b"\n")[0]):
             return Lines(name, stream, whole)  # which will name the bad line
         cause = re.sub(r"byte (\d+)", lambda at: "line " + str(text.count(b"\n", 0, int(at[1]))), str(error))
@@ -105,5 +107,6 @@ def _keys(documents: Sequence[bytes | msgspec.Raw]) -> list[str]:
     keys: dict[str, msgspec.Raw] = {}
     for document in documents[:FIRST_EVENTS]:
         with suppress(*NOT_JSON):
-            keys |= msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+            standard = standardised(document) if isinstance(document, bytes) else document
+            keys |= msgspec.json.decode(standard, type=dict[str, msgspec.Raw])
     return list(keys)

@@ -89,6 +89,13 @@ def _parse(data: bytes) -> Any:
         raise Invalid("malformed", f"the value is not JSON ({error})") from None
 
 
+def standardised(data: bytes) -> bytes:
+    """What is almost JSON as JSON proper, for a reader that has to split it first. Anything else stays as it is."""
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.encode(_almost_json(data.decode()))
+    return data
+
+
 def _almost_json(text: str) -> Any:
     """What Python and JavaScript write and the standard forbids: NaN, which is null; Infinity; half a character."""
     return _decode_leniently(HALF_CHARACTER.sub(lambda found: found[1] or "\ufffd", text))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.documents import NO_VALUE, json_objects, mend, unframed
 from stream_app.inputs.formats.registry import Registry, framed_value
-from stream_app.inputs.layout import Layouts
+from stream_app.inputs.layout import EARLIER_TS, Layouts
 from stream_app.inputs.problems import Invalid
 from stream_app.inputs.raw import Event, RawEvents, from_objects
 
@@ -25,8 +25,9 @@ def read_avro(records: Sequence[Record], layouts: Layouts, registry: Registry | 
 def read_protobuf(records: Sequence[Record], layouts: Layouts, registry: Registry | None) -> RawEvents:
     events = _read_framed("protobuf", records, layouts, registry)
     # A number that was never set reads as 0, which would put such ratings in 1970, or make them all one.
-    for field in events.fields.keys() & {"ts", "id", "review_id"}:
-        events.fields[field] = [value or None for value in events.fields[field]]
+    for columns, names in ((events.fields, {"ts", "id", "review_id"}), (events.others, {EARLIER_TS})):
+        for name in columns.keys() & names:
+            columns[name] = [value or None for value in columns[name]]
     return events
 
 
