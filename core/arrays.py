@@ -9,7 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-PARTS = 1e9  # of a rating. Sums are rounded to these, so that 0.7 + 0.2 + 0.1 is 1 in any order
+PLACES = 9  # that sums of counts are rounded to, so that 0.7 + 0.2 + 0.1 is 1 in any order
+PARTS = 10.0**PLACES  # of a rating
 
 
 def as_histograms(counts: ArrayLike) -> Floats:
@@ -29,7 +30,8 @@ def as_histograms(counts: ArrayLike) -> Floats:
 
 def exact_sums(table: Floats) -> Floats:
     """The sum of each histogram, which means and shares divide by. The last axis is the level."""
-    return np.asarray(np.rint(np.einsum("...l->...", table) * PARTS) / PARTS)
+    sums = np.asarray(np.einsum("...l->...", table))
+    return sums.round(PLACES, out=sums)
 
 
 def rounded(sums: Floats) -> Ints:

@@ -90,7 +90,7 @@ class Board:
         was_ranked = np.count_nonzero(self._totals[slots] >= self.min_ratings)
         is_ranked = np.count_nonzero(after >= self.min_ratings)
         replaced = self._counts.take(slots, axis=1)
-        self._level_thousandths += np.einsum("li->l", np.rint(table.T * 1000) - np.rint(replaced * 1000))
+        self._level_thousandths += _thousandths_by_level(table.T) - _thousandths_by_level(replaced)
         if self._shortlist is not None:
             gone = self._share_sums(replaced, self._exact_totals[slots])
             self._shortlist.note(slots, self._share_sums(table.T, exact) - gone)
@@ -211,6 +211,11 @@ class Board:
         kept = leaders(shortlist.length_for(depth))
         self._shortlist = Shortlist(kept, ids, sums, k=self.k, edits=4 * self.size)
         return kept.at(slice(depth))
+
+
+def _thousandths_by_level(counts: Floats) -> Floats:
+    thousandths = counts * 1000
+    return np.asarray(np.einsum("li->l", np.rint(thousandths, out=thousandths)))
 
 
 def _widened(array: NDArray[_Number], slots: int) -> NDArray[_Number]:

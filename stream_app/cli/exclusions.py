@@ -21,7 +21,7 @@ def _option(name: str, metavar: str, help: str) -> Any:
     return Option(name, metavar=metavar, help=help, show_default=False)
 
 
-Items = Annotated[list[str] | None, Argument(metavar="[ITEM]...", show_default=False)]
+Items = Annotated[list[str] | None, Argument(metavar="ITEM", show_default=False)]
 Start = Annotated[str | None, _option("--from", "TIME", "The period's start, such as 2027-01-02T10:00Z.")]
 End = Annotated[str | None, _option("--to", "TIME", "Its end, which is not part of it.")]
 Users = Annotated[list[str] | None, _option("--user", "USER", "A user, in place of an item. May be repeated.")]

@@ -40,9 +40,8 @@ class Weights:
             raise Invalid(
                 "missing_field", f"there is no weight in {self._field}; check input.weight.field, {OR_DEFAULT}"
             )
-        raise Invalid(
-            "bad_weight", f"the weight {quoted(value)} is unknown; list it in input.weight.values, {OR_DEFAULT}"
-        )
+        fault = "is unknown; list it in" if self._listed else "is not a number; weigh words with"
+        raise Invalid("bad_weight", f"the weight {quoted(value)} {fault} input.weight.values, {OR_DEFAULT}")
 
     def _number(self, value: object) -> float | None:
         """A default does not cover true, false or a number out of range, since those show that a setting is wrong."""

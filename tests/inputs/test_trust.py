@@ -104,7 +104,7 @@ def test_options_weigh_a_file(reviews):
     ("options", "message"),
     [
         (FileOptions(weight="verified", weight_default=1), "no column verified for the weight"),
-        (FileOptions(weight="bought"), "line 2: the weight 'Y' is unknown; list it in --weight-values"),
+        (FileOptions(weight="bought"), "line 2: the weight 'Y' is not a number; weigh words with --weight-values"),
         (FileOptions(weight="bought", weight_values="Y"), "not VALUE=WEIGHT"),
         (FileOptions(weight="bought", weight_values="Y=2"), "<= 1"),
         (FileOptions(weight_default=1), "need field"),
