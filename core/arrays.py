@@ -1,6 +1,8 @@
 """Array types, the check on histograms that come from a caller, and their sums."""
 
 import operator
+from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 PLACES = 9  # that sums of counts are rounded to, so that 0.7 + 0.2 + 0.1 is 1 in any order
 PARTS = 10.0**PLACES  # of a rating
@@ -46,6 +49,28 @@ def ratings_in(counts: ArrayLike) -> Ints:
     array([0, 2, 1])
     """
     return rounded(exact_sums(np.asarray(counts, np.float64)))
+
+
+def widened(array: NDArray[_Scalar], size: int) -> NDArray[_Scalar]:
+    """With at least this size on its last axis, and room to grow. What is new is zero."""
+    if size <= array.shape[-1]:
+        return array
+    wider = np.zeros((*array.shape[:-1], max(size, array.shape[-1] * 5 // 4)), array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider
+
+
+def groups_of(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each key, which is 0 or more, with the places that have it.
+
+    >>> list(groups_of(np.array([5, 2, 5])))
+    [(2, array([1])), (5, array([0, 2]))]
+    """
+    if len(keys):
+        order = np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")  # small types sort fastest
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1)).tolist()
+        for key, start, end in zip(keys[order[starts]].tolist(), starts, [*starts[1:], len(keys)], strict=True):
+            yield key, order[start:end]
 
 
 def as_positive(name: str, number: int) -> int:

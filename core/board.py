@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from core import order, pundit, score, shortlist
-from core.arrays import Floats, Ints, as_histograms, as_positive, exact_sums, rounded
+from core.arrays import Floats, Ints, as_histograms, as_positive, exact_sums, rounded, widened
 from core.batch import Batch, Ranked
 from core.confidence import ACCURACY, Confidence, confidence
 from core.order import Rows
@@ -16,7 +16,6 @@ from core.products import TREE_ITEMS
 from core.shortlist import Shortlist
 
 Model = Literal["pundit", "confidence", "score"]
-_Number = TypeVar("_Number", np.float64, np.int64)
 
 _BATCH = 1 << 18  # counts, of all its boards together
 
@@ -144,11 +143,9 @@ class Board:
         return self._judge().priority
 
     def _grow(self, size: int) -> None:
-        if size > len(self._totals):
-            room = max(size, len(self._totals) * 3 // 2)
-            self._counts = _widened(self._counts, room)
-            self._exact_totals = _widened(self._exact_totals, room)
-            self._totals = _widened(self._totals, room)
+        self._counts = widened(self._counts, size)
+        self._exact_totals = widened(self._exact_totals, size)
+        self._totals = widened(self._totals, size)
         self.size = max(self.size, size)
 
     def _share_sums(self, counts: Floats, totals: Floats) -> Floats:
@@ -216,13 +213,6 @@ class Board:
 def _thousandths_by_level(counts: Floats) -> Floats:
     thousandths = counts * 1000
     return np.asarray(np.einsum("li->l", np.rint(thousandths, out=thousandths)))
-
-
-def _widened(array: NDArray[_Number], slots: int) -> NDArray[_Number]:
-    """A copy whose last axis has this many slots. The new ones are zeros."""
-    wider = np.zeros((*array.shape[:-1], slots), array.dtype)
-    wider[..., : array.shape[-1]] = array
-    return wider
 
 
 def refresh_all(boards: Iterable[Board]) -> None:

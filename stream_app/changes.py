@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from stream_app.outcomes import RATED_BY_USER, RETRACTED_BY_ID, Outcome, Reason
+from stream_app.outcomes import CATALOG_RECORDS, RATED_BY_USER, RETRACTED_BY_ID, Outcome, Reason
 
-Action = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include"]
+EventAction = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include", "retire_board"]
+Action = Literal[EventAction, "list", "delist"]  # the last two are those of the catalogue's records
 
 WHOLE = 1000  # one rating, in the units of a share
 
@@ -38,6 +39,13 @@ SCHEMA: dict[str, Any] = {
     # Of an item's exclusion or inclusion: its ratings with from <= ts < to
     "from": pl.Int64,
     "to": pl.Int64,
+    "retired": pl.String,  # the board that retire_board names
+    # Of a record of the catalogue
+    "of_catalog": pl.Boolean,  # true, also if it is rejected
+    "key": pl.Binary,
+    "document": pl.String,  # its fields, as a JSON object
+    "unchanged": pl.String,  # the fields that Debezium left out, joined by NUL
+    "catalog_boards": pl.String,  # like `boards`
     # Where a rating is a database row
     "row": pl.Binary,  # its primary key
     # Of a Kafka record
@@ -71,6 +79,8 @@ def tally(changes: pl.DataFrame) -> Counter[str]:
         )
     if "boards_skipped" in changes:
         tallies["boards_skipped"] = int(changes["boards_skipped"].cast(pl.Int64).sum())
+    if "of_catalog" in changes:
+        tallies[CATALOG_RECORDS] = changes["of_catalog"].count()
     if "id" in changes:
         with_id = changes.filter(pl.col("id").is_not_null() & column(changes, "review_id").is_null())
         has_user = column(changes, "user").is_not_null()

@@ -20,6 +20,7 @@ class Row(Struct, gc=False):
     mean_interval: tuple[float, float]
     next_mean_higher: float | None
     score: float | None = None  # None only in what version 0.1.0 wrote
+    title: str | None = None
 
 
 class Snapshot(Struct):
@@ -39,6 +40,15 @@ class Snapshot(Struct):
     ratings: int
     top: list[Row]
     closest: list[tuple[str, int]]  # while no item is ranked: those with the most ratings, and how many
+    window: str | None = None
+    half_life: str | None = None
+    catalog: bool = False  # whether a catalogue decides which items it has
+    requests: bool = True  # whether it asks for ratings
+
+    @property
+    def is_view(self) -> bool:
+        """Whether its counts are other than those that ingest keeps."""
+        return bool(self.window or self.half_life or self.catalog)
 
 
 class Move(Struct):

@@ -12,6 +12,9 @@ Outcome = Literal[
     "erased",
     "excluded",
     "included",
+    "retired",
+    "listed",  # this and the next are the catalogue's
+    "delisted",  # by a tombstone, a row's delete or catalog.filter
     "unrated",  # its rating is one of input.unrated, or a row's NULL
     "filtered",  # it fails input.filter
     "ignored",  # its action is `ignore`, or it changes no row

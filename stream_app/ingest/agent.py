@@ -111,6 +111,8 @@ class Agent:
         claim = part.claim
         if not self.probation or not (part.changes.height or self.probation.held):
             return [part]
+        if claim.partition.topic == self._redis.settings.catalog.topic:  # a good product says nothing of the ratings
+            return [part]
         if claim.lost or await self._persist("probation", partial(holds_records, self._redis)):
             return [*await self._end_probation(), part]
         self.probation.hold(part)

@@ -238,7 +238,7 @@ class BatchApp(faust.App):
         self.skipped = skipped
         self.membership = membership
         self.transport = BatchTransport(self.conf.broker_consumer, self)
-        topic = self.topic(*settings.kafka.input_topics, schema=Untouched(), acks=False)
+        topic = self.topic(*settings.input_topics, schema=Untouched(), acks=False)
 
         @self.agent(topic, name="ingest")
         async def ingest(stream: Any) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 
 from stream_app.changes import SCHEMA
 from stream_app.ingest.fetched import Partition
+from stream_app.inputs.catalog_decoder import CatalogDecoder
 from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.formats import Record
 from stream_app.outcomes import Reason
@@ -62,7 +63,10 @@ class Decoded(NamedTuple):
 
 class Decoding:
     def __init__(self, settings: Settings) -> None:
-        self._decoders = {topic: Decoder(settings, topic) for topic in settings.kafka.input_topics}
+        self._decoders: dict[str, Decoder | CatalogDecoder] = {
+            topic: CatalogDecoder(settings) if topic == settings.catalog.topic else Decoder(settings, topic)
+            for topic in settings.input_topics
+        }
         self._commands_topic = settings.kafka.commands_topic
 
     def decode(self, source: Partition, records: Sequence[Record], base: int = 0) -> Decoded:

@@ -157,5 +157,5 @@ class History:
 
     async def _refresh_topic_ids(self, most_seconds_old: float) -> None:
         if (now := time.monotonic()) >= self._ids_at + most_seconds_old:
-            self._topic_ids = await self._client.topic_ids(self._settings.kafka.input_topics)
+            self._topic_ids = await self._client.topic_ids(self._settings.input_topics)
             self._ids_at = now

@@ -44,7 +44,7 @@ def pending_letters(settings: Settings, on_damage: Callable[[str], None]) -> Ite
     offsets = reader.offsets()
     for _, record in read_ranges(settings.kafka, topic, held_ranges(settings, topic), on_damage):
         letter = _letter(record)
-        if letter and (origin := letter.origin).topic in settings.kafka.input_topics and str(origin) not in seen:
+        if letter and (origin := letter.origin).topic in settings.input_topics and str(origin) not in seen:
             seen.add(str(origin))
             partition = f"{origin.topic}:{origin.partition}"
             if f"{partition}:{origin.offset}" not in provisional:

@@ -1,4 +1,6 @@
-"""The guard against deletes that compaction removed before they were read, which would leave their rows counted."""
+"""The guard against deletes that compaction removed before they were read, which would leave their rows counted
+or their products listed.
+"""
 
 from dataclasses import dataclass
 
@@ -14,7 +16,7 @@ KAFKAS_DEFAULT_MS = 86_400_000  # of delete.retention.ms, for a broker that does
 CONFIG_SECONDS = 60
 CHOICES = (
     "Rebuild in a new namespace from the topic, which holds every row that is left, "
-    "or start once with --accept-loss to go on counting any rows that were deleted."
+    "or start once with --accept-loss to go on counting any rows or products that were deleted."
 )
 
 
@@ -28,9 +30,10 @@ class Tombstones:
     def __init__(self, settings: Settings, client: LogClient, accept_loss: bool) -> None:
         self._client = client
         self._accept_loss = accept_loss
-        self._topic = settings.kafka.ratings_topic if settings.input.format == "debezium" else None
+        has_rows = settings.input.format == "debezium"
+        self._topics = {settings.catalog.topic, settings.kafka.ratings_topic if has_rows else None}
         self._progress: dict[Partition, Progress] = {}
-        self._kept_seconds: TTLCache[str, float] = TTLCache(1, CONFIG_SECONDS)
+        self._kept_seconds: TTLCache[str, float] = TTLCache(2, CONFIG_SECONDS)
 
     def begin(self, claim: Claim, stored: float | None, now: float) -> None:
         afresh = claim.skipped or claim.fetched == claim.origin
@@ -51,7 +54,7 @@ class Tombstones:
 
     async def require_none_missed(self, claim: Claim, fetched: Fetched, now: float) -> None:
         """Stop at offsets that compaction has emptied, if a delete among them could have expired by now."""
-        if claim.partition.topic != self._topic or fetched.start == claim.origin or not fetched.has_gaps():
+        if claim.partition.topic not in self._topics or fetched.start == claim.origin or not fetched.has_gaps():
             return
         away = now - self.caught_up_at(claim)
         if away > (kept := await self._deletes_kept_for(claim.partition.topic)):

@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from stream_app.changes import column
 from stream_app.inputs.formats import Record, cloudevents, debezium, plain
 from stream_app.inputs.formats.recognition import with_advice
 from stream_app.inputs.formats.registry import Registry
+from stream_app.inputs.layout import Layouts
 from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.times import LATEST
-from stream_app.settings import Settings
+from stream_app.settings import Input, Settings
 
-__all__ = ["Decoder", "Record"]
+__all__ = ["Decoder", "Record", "Unwrapper", "places_of"]
 
 FORMATS = {
     "json": plain.read_json,
@@ -31,24 +33,23 @@ class Decoder:
     """Understands one topic. A bad record gets its reason in the table; only an outage of the registry raises."""
 
     def __init__(self, settings: Settings, topic: str) -> None:
-        is_commands = topic == settings.kafka.commands_topic
-        source = settings.input.as_own_json() if is_commands else settings.input
+        source = settings.input
+        if topic == settings.kafka.commands_topic:
+            source = structs.replace(source.as_own_json(), registry=Input().registry)
         self._source = source
-        self._registry = Registry(source.registry) if source.registry.url and not is_commands else None
         if source.format == "debezium":
             # The log orders rows, so only a template can need a row's time.
             needs_time = any("{ts:" in template for template in source.templates)
             self._mapper = Mapper(debezium.for_rows(source), settings.scale, optional_time=not needs_time)
         else:
             self._mapper = Mapper(source, settings.scale)
+        self.events = Unwrapper(source, self._mapper.layouts).events
 
     def decode(self, records: Sequence[Record], partition: int, now: int) -> pl.DataFrame:
         """A row for each record, in order. `now` is in microseconds."""
-        timestamps = np.array([record.timestamp or 0 for record in records], np.int64).clip(0, LATEST // 1000)
-        offsets = pl.Series([record.offset for record in records], dtype=pl.Int64)
+        places = places_of(records)
         events = self.events(records)
-        changes = self._mapper.changes(events, timestamps * 1000, now)
-        changes = changes.hstack([offsets.rename("offset"), pl.Series("timestamp", timestamps)])
+        changes = self._mapper.changes(events, places["timestamp"].to_numpy() * 1000, now).with_columns(**places)
         if isinstance(events, debezium.Rows):
             return debezium.as_row_changes(changes, events, now)
         if self._source.repeats == "blend":
@@ -56,18 +57,36 @@ class Decoder:
         ts = column(changes, "ts").fill_null(pl.col("timestamp") * 1000)
         return changes.with_columns(ts=pl.when(pl.col("action").is_not_null()).then(ts))
 
+
+class Unwrapper:
+    """Takes records out of their format."""
+
+    def __init__(self, source: Input, layouts: Layouts) -> None:
+        self._format = source.format
+        self._layouts = layouts
+        self._registry = Registry(source.registry) if source.registry.url else None
+
     def events(self, records: Sequence[Record]) -> RawEvents:
         """The records' fields, not yet judged."""
         if self._registry:
             self._registry.unusable.clear()
-        events = FORMATS[self._source.format](records, self._mapper.layouts, self._registry)
+        events = FORMATS[self._format](records, self._layouts, self._registry)
         for row, problem in events.problems.items():
             record: Any = records[row]
             if hasattr(record, "reason"):  # it stands in for one that could not be opened, and knows why
                 events.problems[row] = Problem(record.reason, record.message)
             elif problem.reason == "malformed" or problem == debezium.NO_KEY:
-                events.problems[row] = with_advice(problem, record, self._source.format, self._registry)
+                events.problems[row] = with_advice(problem, record, self._format, self._registry)
         return events
+
+
+def places_of(records: Sequence[Record]) -> dict[str, pl.Series]:
+    """The columns `offset` and `timestamp`."""
+    timestamps = np.array([record.timestamp or 0 for record in records], np.int64).clip(0, LATEST // 1000)
+    return {
+        "offset": pl.Series([record.offset for record in records], dtype=pl.Int64),
+        "timestamp": pl.Series(timestamps),
+    }
 
 
 def _trial_ids(changes: pl.DataFrame, partition: int) -> pl.Expr:

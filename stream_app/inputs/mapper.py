@@ -1,15 +1,16 @@
 """From events' fields to the table of changes: the one mapping and validation, for topics and files alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.changes import Action
-from stream_app.inputs.columns import Mask, judged, only, part, present, problem_at
+from stream_app.changes import Action, EventAction
+from stream_app.inputs.columns import judged, only, part, present, problem_at
 from stream_app.inputs.exclusions import BOUNDS, periods
+from stream_app.inputs.filters import Filter
 from stream_app.inputs.ids import ids, without_nobody
 from stream_app.inputs.items import item_ids
 from stream_app.inputs.layout import EARLIER_TS, Layout, Layouts
@@ -18,11 +19,11 @@ from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.scores import UNRATED, Scores
 from stream_app.inputs.templates import Templates
 from stream_app.inputs.times import times, too_late
-from stream_app.inputs.unavailable import is_unavailable, left_out
-from stream_app.inputs.values import comparable, quoted, to_word
+from stream_app.inputs.unavailable import left_out
+from stream_app.inputs.values import quoted, to_word
 from stream_app.inputs.verdicts import OUTCOME_OF, Verdicts
 from stream_app.inputs.weights import Weights
-from stream_app.settings.source import Input, Nullness, Scale, Word
+from stream_app.settings.source import Input, Scale
 
 # The actions that have a use for each id
 USES: dict[str, tuple[Action, ...]] = {
@@ -31,7 +32,9 @@ USES: dict[str, tuple[Action, ...]] = {
     "review_id": ("rate", "retract"),
     "id": ("rate", "retract"),
 }
+BOARD = "board"  # the field in which retire_board names it
 
+RETIRES_NO_BOARD = Problem("missing_field", "retire_board names no board")
 FUTURE = Problem("bad_time", "the time lies over a day in the future; check input.fields.ts and the clocks")
 ERASES_NO_USER = Problem("missing_field", "erase_user names no user; set input.fields.user")
 ERASES_NOBODY = Problem(
@@ -50,13 +53,13 @@ class Mapper:
         self.source = source
         self.scores = Scores(scale, source.unrated)
         self.weights = Weights(source.weight)
-        self.templates = Templates(source)
-        self.conditions = {name: _condition(wanted) for name, wanted in source.filter.items()}
+        self.templates = Templates(source.templates, source)
+        self.filter = Filter(source.filter)
         self.layouts = Layouts(
-            source.fields.mapped, [*self.conditions, *self.templates.fields, *self.weights.fields, *BOUNDS, *more]
+            source.fields.mapped, [*source.filter, *self.templates.fields, *self.weights.fields, *BOUNDS, BOARD, *more]
         )
         self._optional_time = optional_time
-        self._actions: dict[str | None, str] = {action: action for action in get_args(Action)}
+        self._actions: dict[str | None, str] = {action: action for action in get_args(EventAction)}
         self._actions |= {to_word(word): action for word, action in source.actions.items()}
 
     def changes(self, events: RawEvents, stamps: NDArray[np.int64] | int, now: int) -> pl.DataFrame:
@@ -73,7 +76,7 @@ class Mapper:
 
         # 1. The action, and the filter. An event with an unknown action may still be filtered out.
         actions = judged(events.column("action"), self._action)
-        fails = ~self.passes_filter(events)
+        fails = ~self.filter.passes(events)
         filtered = fails & ~actions.among(*OUTCOME_OF.keys() - {"rate"})
         verdicts.decide(actions.among("ignore"), "ignored")
         verdicts.decide(fails & actions.among("announce"), "filtered")
@@ -101,7 +104,10 @@ class Mapper:
         verdicts.reject(problem_at(erases & ~has["user"], ERASES_NOBODY))
         period, problems = periods(events, excludes, has["item"], has["user"], self.source.date_order)
         verdicts.reject(problems)
-        needs_item = ~erases & ~excludes & ~(retracts & has["review_id"])
+        retires = actions.among("retire_board")
+        retired, problems = ids(part(events.other(BOARD), retires), BOARD)
+        verdicts.reject(problem_at(retires & ~present(retired), RETIRES_NO_BOARD) | problems)
+        needs_item = ~erases & ~excludes & ~retires & ~(retracts & has["review_id"])
         verdicts.reject(events.layouts.judged(self._no_item).problems(verdicts.open & needs_item & ~has["item"]))
         verdicts.reject(problem_at(retracts & ~names_rating, RETRACTS_NOTHING))
 
@@ -125,6 +131,7 @@ class Mapper:
         if events.default_ids is not None:
             unnamed = rates & ~has["id"] & ~has["review_id"]
             table["id"] = table["id"].fill_null(ids(part(events.default_ids, unnamed), "id")[0])
+        table["retired"] = only(retired, verdicts.acts("retire_board"))
         table["ts"] = only(own_ts, ~verdicts.are("rejected", "ignored"))
         table["level"] = only(levels, rates)
         table["shares"] = only(shares, rates)
@@ -133,14 +140,6 @@ class Mapper:
         table |= {name: only(column, verdicts.acts("rate", "announce")) for name, column in boards.items()}
         filled = {name: column for name, column in table.items() if column.null_count() < len(column)}
         return pl.DataFrame(verdicts.columns() | filled)
-
-    def passes_filter(self, events: RawEvents) -> Mask:
-        """A column that Debezium left out fails no condition, as that would retract the rating."""
-        passes = np.ones(len(events), bool)
-        for name, holds in self.conditions.items():
-            values = judged(events.other(name), lambda value: value)
-            passes &= values.where(holds) | values.where(is_unavailable)
-        return passes
 
     def _ambiguity(self, layout: Layout) -> Problem | None:
         problems = (each for name, each in layout.ambiguous.items() if not (name == "ts" and self._optional_time))
@@ -178,11 +177,3 @@ class Mapper:
             return Problem("missing_field", "the item is empty; check input.fields.item")
         fix = "" if layout.wrapper in (None, self.source.format) else f' or input.format = "{layout.wrapper}"'
         return Problem("missing_field", f"there is no item; set input.fields.item{fix}")
-
-
-def _condition(wanted: Word | tuple[Word, ...] | Nullness) -> Callable[[object], bool]:
-    if isinstance(wanted, Nullness):
-        return lambda value: (comparable(value) is None) == wanted.is_null
-    spelled = wanted if isinstance(wanted, tuple) else (wanted,)
-    allowed = set(map(comparable, spelled))
-    return lambda value: value in spelled or comparable(value) in allowed

@@ -21,6 +21,7 @@ class RawEvents:
     layouts: Distinct  # each event's `Layout`
     fields: dict[str, Column]  # those that any event has
     others: dict[str, Column]  # by the name that a filter or a template gives
+    objects: Sequence[Event] = field(default=(), kw_only=True)  # each event whole, unless they come from a table
     # What a format may add:
     problems: Problems = field(default_factory=dict)
     ignored: Mask | None = None
@@ -62,4 +63,4 @@ def from_objects(events: Sequence[Event], layouts: Layouts, problems: Problems) 
 
     fields = columns([layout.fields for layout in found])
     others = columns([layout.others for layout in found])
-    return RawEvents(Distinct(found, places), fields, others, paths.problems | problems)
+    return RawEvents(Distinct(found, places), fields, others, paths.problems | problems, objects=events)

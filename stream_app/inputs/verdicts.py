@@ -21,6 +21,9 @@ OUTCOME_OF: dict[Action, Outcome] = {
     "erase_user": "erased",
     "exclude": "excluded",
     "include": "included",
+    "retire_board": "retired",
+    "list": "listed",
+    "delist": "delisted",
 }
 _ACTION_OF = {outcome: action for action, outcome in OUTCOME_OF.items()}
 _OUTCOMES: list[Outcome] = list(get_args(Outcome))

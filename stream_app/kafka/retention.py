@@ -29,7 +29,9 @@ def expiry_warnings(settings: Settings) -> dict[str, str]:
     warnings = {}
     for topic, config in configs.items():
         if expiry := _configured_expiry(config) if config else _evident_expiry(settings, topic):
-            at_risk = "ratings" if topic == settings.kafka.ratings_topic else "commands"
+            at_risk = {settings.kafka.ratings_topic: "ratings", settings.catalog.topic: "products"}.get(
+                topic, "commands"
+            )
             warnings[topic] = (
                 f"The topic {topic} {expiry}. If Redis is lost, or in a rebuild, only an export holds the older "
                 f"{at_risk}, and without one hidden items and erased users can come back. "
@@ -41,7 +43,7 @@ def expiry_warnings(settings: Settings) -> dict[str, str]:
 async def _configs(settings: Settings) -> dict[str, dict[str, str]]:
     client = LogClient(settings.kafka)
     try:
-        return {topic: await client.topic_config(topic) for topic in settings.kafka.input_topics}
+        return {topic: await client.topic_config(topic) for topic in settings.input_topics}
     finally:
         await client.close()
 

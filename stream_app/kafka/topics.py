@@ -43,11 +43,9 @@ def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> None:
 
 
 def _config(kafka: Kafka, topic: str) -> dict[str, str]:
-    if topic in kafka.input_topics:
-        return INPUT_CONFIG
     if topic in (kafka.changes_topic, kafka.requests_topic, kafka.alerts_topic):
         return OUTPUT_CONFIG
-    return {}  # dead letters keep the broker's retention
+    return {} if topic in kafka.output_topics else INPUT_CONFIG  # dead letters keep the broker's retention
 
 
 def _create(kafka: Kafka, topics: Sequence[str]) -> None:

@@ -1,9 +1,9 @@
 """A board by item id, and its snapshot. The ranker and `pundit rank` both compute theirs here."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import count, repeat
+from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -14,44 +14,45 @@ from core.arrays import ratings_in
 from core.means import mean_uncertainty
 from core.required import default_c
 from stream_app.events import Row, Snapshot
+from stream_app.ranking.items import Items, Numbers, Slots, SomeItems
 from stream_app.settings import Settings
 
 CLOSEST = 3
-
-Slots = NDArray[np.int64]
 
 
 class ItemBoard:
     """Each item keeps one slot of the arrays, also after it leaves the board."""
 
-    def __init__(self, name: str, settings: Settings) -> None:
-        self.name, self.values = name, settings.scale.values
-        self.ranking = ranking = settings.ranking_of(name)
+    def __init__(self, name: str, settings: Settings, items: Items | None = None, *, by_catalog: bool = False) -> None:
+        self.name = name
+        self.values = settings.scale.values
+        self.ranking = ranking = settings.ranking_of(name, by_catalog=by_catalog)
+        self.asks = ranking.requests
         self.c = ranking.c or default_c(len(self.values))
         self.required = required_ratings(ranking.epsilon, self.c)
         self.min_ratings = ranking.min_ratings or (self.required if ranking.model == "pundit" else 1)
         self.engine = Board(self.values, k=ranking.k, min_ratings=self.min_ratings, model=ranking.model)
+        self.items = Items() if items is None else items
+        self.index = SomeItems()
         self.ids: list[str] = []
         self.present = np.zeros(0, bool)
         self.hidden = np.zeros(0, bool)
-        self._slots: dict[str, int] = {}
+        self._has_catalog = bool(settings.catalog.topic)
         self._by_id: Slots = np.zeros(0, np.int64)  # as of the last whole ranking
         self._withheld: dict[int, NDArray[np.float64]] = {}  # hidden items' counts, which the engine sees as zeros
-
-    def __contains__(self, item: str) -> bool:
-        return item in self._slots
 
     @property
     def shown(self) -> NDArray[np.bool_]:
         return self.present & ~self.hidden
 
     def slots_of(self, items: Sequence[str]) -> Slots:
-        """The slots of distinct items, new ones included."""
-        slots = np.fromiter(map(self._slots.get, items, repeat(-1)), np.int64, len(items))
-        if len(new := np.flatnonzero(slots < 0)):
-            added = [items[i] for i in new.tolist()]
-            self._slots.update(zip(added, count(len(self.ids))))
-            slots[new] = self._append(added)
+        return self.slots_by_number(self.items.numbers_of(items))
+
+    def slots_by_number(self, numbers: Numbers) -> Slots:
+        """New items get slots too."""
+        slots = self.index.slots_of(numbers)
+        if len(self.index.numbers) > len(self.ids):
+            self._append(self.items.ids_of(self.index.numbers_at(np.arange(len(self.ids), len(self.index.numbers)))))
         return slots
 
     def fill(self, items: Sequence[str], counts: ArrayLike) -> None:
@@ -69,8 +70,7 @@ class ItemBoard:
         self.put(slots, np.zeros((len(slots), len(self.values))))
         self.present[slots] = False
 
-    def set_hidden(self, item: str, hidden: bool) -> None:
-        slot = self._slots[item]
+    def set_hidden(self, slot: int, hidden: bool) -> None:
         if hidden and not self.hidden[slot]:
             self._withheld[slot] = self.engine.counts[slot].copy()
             self.engine.update(np.array([slot]), np.zeros((1, len(self.values))))
@@ -107,6 +107,10 @@ class ItemBoard:
             ratings=engine.ratings,
             top=self._rows(depth),
             closest=[] if engine.ranked else self._closest(),
+            window=ranking.window or None,
+            half_life=ranking.half_life or None,
+            catalog=self._has_catalog,
+            requests=self.asks,
         )
 
     def _append(self, items: Sequence[str]) -> Slots:
@@ -123,9 +127,10 @@ class ItemBoard:
         counts = self.engine.counts[top.slots]
         means = mean_uncertainty(counts, self.values)
         whole = counts.astype(np.int64)
+        ids = [self.ids[slot] for slot in top.slots.tolist()]
         columns = (
             range(1, depth + 1),
-            [self.ids[slot] for slot in top.slots.tolist()],
+            ids,
             repeat(None) if top.probability is None else top.probability.round(12).tolist(),
             top.mean.round(12).tolist(),
             top.ratings.tolist(),
@@ -133,6 +138,7 @@ class ItemBoard:
             zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True),
             [*means.next_higher.round(6).tolist(), None],
             self.engine.scores(top.slots).tolist(),
+            map(self.items.titles.get, ids),
         )
         return list(map(Row, *columns))
 
@@ -159,8 +165,11 @@ def next_version(last: int = 0) -> int:
     return max(last + 1, time.time_ns() // 1_000_000)
 
 
-def snapshot_of(name: str, items: Sequence[str], counts: ArrayLike, settings: Settings) -> Snapshot:
+def snapshot_of(
+    name: str, items: Sequence[str], counts: ArrayLike, settings: Settings, titles: Mapping[str, str] | None = None
+) -> Snapshot:
     """The first n rows of a board with these histograms."""
     board = ItemBoard(name, settings)
+    board.items.titles.update(titles or {})
     board.fill(items, counts)
     return board.snapshot(board.ranking.n, next_version())

@@ -1,7 +1,7 @@
 """One board in the ranker: the changes it has heard of, and what it last published."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Sequence
 
 import msgspec
 import numpy as np
@@ -9,70 +9,74 @@ import numpy as np
 from stream_app.events import Move, RankingChanged, Snapshot
 from stream_app.ranking.board import ItemBoard, timestamp
 from stream_app.ranking.debounce import Debounce
+from stream_app.ranking.items import ABSENT, Items, Numbers
 from stream_app.ranking.packer import Packer
 from stream_app.ranking.requests import Requests
+from stream_app.ranking.views.view import Rows, View
 from stream_app.settings import Settings
-from stream_app.store.feed import BoardUpdate
 from stream_app.store.keys import ControlKeys
 from stream_app.store.publisher import Draft
 from stream_app.store.status import WholeHeader
 from stream_app.store.whole_format import Packed
 
-ABSORB_AT = 10_000  # changed items; past it, parsing them now keeps the refresh itself short
-WITHOUT_BRACKETS = str.maketrans("", "", "[]")
-
 
 class LiveBoard:
-    def __init__(self, name: str, settings: Settings, hidden: Set[str]) -> None:
-        self.board = ItemBoard(name, settings)
+    def __init__(self, name: str, settings: Settings, items: Items | None = None, *, by_catalog: bool = False) -> None:
+        self.board = ItemBoard(name, settings, items, by_catalog=by_catalog)
         self.requests = Requests(self.board, settings.namespace)
         self.debounce = Debounce(self.board.ranking.debounce, self.board.ranking.max_wait)
         self.packer = Packer(self.board, ControlKeys(settings.namespace).ranking + name)
         self.published: Snapshot | None = None
         self.whole_header: WholeHeader | None = None
         self.announced: list[str] | None = []  # None when consumers may believe anything
-        self._namespace, self._hidden = settings.namespace, hidden
-        self._heard: dict[str, str] = {}  # item to its counts as JSON, or to "" if it left
+        self._namespace = settings.namespace
+        self._view: View | None = None
         self._plan: dict[str, float] | None = None
         self._withdrawn: dict[str, int] = {}  # hidden items that the whole ranking has, with `_freezes` at the time
         self._published_withdrawn: list[str] = []
         self._freezes = 0
         self._replaced_key: str | None = None  # of the last whole ranking but one, which is about to expire
 
-    def hear(self, update: BoardUpdate, now: float) -> None:
-        self._heard.update(zip(update.counts[::2], update.counts[1::2], strict=True))
-        self._heard.update(dict.fromkeys(update.removed, ""))
-        self.debounce.touch(now)
-        if len(self._heard) >= ABSORB_AT:
-            self.absorb()
-
-    def set_hidden(self, item: str, hidden: bool, now: float) -> None:
-        self.board.set_hidden(item, hidden)
-        if hidden:
-            self._withdrawn[item] = self._freezes
-        else:
-            self._withdrawn.pop(item, None)
-        self.debounce.touch(now)
+    def set_hidden(self, numbers: Numbers) -> bool:
+        """Follow a change in whether these items are hidden. Returns whether the board has any of them."""
+        board = self.board
+        slots = board.index.find(numbers)
+        for slot, hidden in zip(slots.tolist(), board.items.hidden[numbers].tolist(), strict=True):
+            if slot != ABSENT:
+                board.set_hidden(slot, hidden)
+                if hidden:
+                    self._withdrawn[board.ids[slot]] = self._freezes
+                else:
+                    self._withdrawn.pop(board.ids[slot], None)
+        return bool((slots != ABSENT).any())
 
     def freeze(self) -> Callable[[], Packed]:
         """The work of packing the next whole ranking."""
         self._freezes += 1
         return self.packer.freeze()
 
-    def absorb(self) -> None:
-        heard, self._heard = self._heard, {}
-        self.load(heard)
+    def follow(self, view: View | None) -> None:
+        """Take what has changed in the board's view, which may be another than before, or none if the board is gone."""
+        if view is not self._view:
+            slots = np.flatnonzero(self.board.present)
+            if view:
+                view.note(self.board.index.numbers_at(slots))
+            else:
+                self.board.remove(slots)
+            self._view = view
+        if view:
+            self.take(view.changed_rows())
 
-    def load(self, counts: Mapping[str, str]) -> None:
-        """Take items' counts as Redis holds them."""
-        slots = self.board.slots_of(list(counts))
-        for item in counts.keys() & self._hidden if self._hidden else ():
-            self.board.set_hidden(item, True)
-        kept = np.fromiter(map(bool, counts.values()), bool, len(counts))
-        numbers = ",".join(filter(None, counts.values())).translate(WITHOUT_BRACKETS)
-        self.board.put(slots[kept], np.array(msgspec.json.decode(f"[{numbers}]"), np.float64))
-        if not kept.all():
-            self.board.remove(slots[~kept])
+    def take(self, rows: Rows) -> None:
+        board = self.board
+        numbers = rows.numbers[rows.present]
+        slots = board.slots_by_number(numbers)
+        for slot in slots[board.items.hidden[numbers]].tolist():
+            board.set_hidden(slot, True)
+        board.put(slots, rows.counts[rows.present])
+        if len(numbers) < len(rows.numbers):
+            absent = board.index.find(rows.numbers[~rows.present])
+            board.remove(absent[absent != ABSENT])
 
     def refresh(self, draft: Draft, version: int) -> None:
         """Draft whatever differs from what was published."""

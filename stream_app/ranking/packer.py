@@ -9,7 +9,8 @@ import polars as pl
 
 from core import Board
 from core.arrays import Flags
-from stream_app.ranking.board import ItemBoard, Slots, in_id_order
+from stream_app.ranking.board import ItemBoard, in_id_order
+from stream_app.ranking.items import Slots
 from stream_app.store.whole_format import Checksums, Items, Packed, checksums_of, pack
 
 IDS_A_STEP = 20_000  # no other thread runs during a step

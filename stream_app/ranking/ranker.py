@@ -8,12 +8,11 @@ from contextlib import closing
 
 from stream_app.errors import Outage
 from stream_app.kafka.reading import offset_ranges, open_consumer
+from stream_app.ranking.following import Follower
 from stream_app.ranking.lease import Lease
 from stream_app.ranking.relay import Relay
 from stream_app.ranking.term import Term
 from stream_app.settings import Settings
-from stream_app.store.counts import place_all_counts
-from stream_app.store.feed import Feed
 from stream_app.store.layout import demand_restatement, ensure_layout
 from stream_app.store.publisher import Fenced, Publisher
 from stream_app.store.reader import Reader
@@ -73,17 +72,17 @@ class Ranker:
                 self._state, self._term = "catching up", None
 
     def _serve(self, token: str, done: threading.Event) -> None:
-        if not self._catch_up(token, done):
+        follower = Follower(self.reader)
+        if not self._catch_up(token, follower, done):
             return
         self._state = "loading"
         ensure_layout(self.reader.redis)
-        place_all_counts(self.reader.redis)
         publisher = Publisher(self.reader.redis, token)
         if publisher.version < self._version:  # Redis lost writes of ours, though perhaps no ratings
             demand_restatement(self.reader.redis)
             publisher = Publisher(self.reader.redis, token)
             publisher.version = self._version
-        self._term = term = Term(self.reader, publisher, self.relay.wake.set)
+        self._term = term = Term(self.reader, follower, publisher, self.relay.wake.set)
         self._state = "live"
         log.info("This worker is the ranker.")
         while not done.wait(0 if term.step() else POLL_SECONDS):
@@ -92,23 +91,29 @@ class Ranker:
         while term.step(hurry=True) and time.monotonic() < deadline:
             pass
 
-    def _catch_up(self, token: str, done: threading.Event) -> bool:
+    def _catch_up(self, token: str, follower: Follower, done: threading.Event) -> bool:
         """Wait until Redis holds all that Kafka holds now, so that history is not published as news."""
         with closing(open_consumer(self.settings.kafka, self.settings.group_id)) as consumer:
             ends = {
                 f"{topic}:{partition}": end
-                for topic in self.settings.kafka.input_topics
+                for topic in self.settings.input_topics
                 for partition, (_, end) in offset_ranges(consumer, topic).items()
             }
         while self.lease.token == token:
             offsets = self.reader.offsets()
             if all(offsets.get(partition, -1) >= end for partition, end in ends.items()):
                 return True
-            Feed(self.reader.redis)  # opening it drops what nobody will read
-            if done.wait(0.05):
+            follower.wait()
+            if done.wait(0 if follower.behind else 0.05):
                 break
         return False
 
     def _status(self) -> RankerStatus:
-        work = (term.refreshes, term.refresh_seconds, term.settled_at) if (term := self._term) else (0, 0.0, 0.0)
-        return RankerStatus(self._worker, time.time(), self._state, *work)
+        status = RankerStatus(self._worker, time.time(), self._state, refreshes=0, refresh_seconds=0)
+        if term := self._term:
+            status.refreshes = term.refreshes
+            status.refresh_seconds = term.refresh_seconds
+            status.settled_at = term.settled_at
+            status.unlisted = term.unlisted
+            status.boards_refused = len(term.views.refused)
+        return status

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.events import ClosingReason, ItemNeedsMoreRatings, RatingRequestClosed
-from stream_app.ranking.board import ItemBoard, Slots, timestamp
+from stream_app.ranking.board import ItemBoard, timestamp
+from stream_app.ranking.items import Slots
 from stream_app.store.publisher import Asked, Draft
 
 PRIOR_RATINGS = 5  # imagined mid-scale ratings, so that one five-star rating is not the best prospect
@@ -32,7 +33,7 @@ class Requests:
         self.board, self.namespace = board, namespace
         self.queue: Slots = np.zeros(0, np.int64)
         self.urgent = 0  # how many at its head open or close a request
-        self.review_at = 0.0  # when the next pass is due, in Unix seconds
+        self.review_at = math.inf  # when the next pass is due, in Unix seconds. A refresh calls for the first.
         self.priorities: NDArray[np.float64] | None = None
         self._state = np.zeros(0, STATE)
         self._displaced = np.zeros(0, bool)
@@ -44,11 +45,21 @@ class Requests:
         self._grown()[slots] = [(now, a.missing, a.at, a.required != required) for now, a in page.values()]
 
     def restate(self) -> None:
-        self._grown()["stale"] = self.board.ranking.requests
+        if self.board.ranking.requests:
+            self._grown()["stale"] = True
+
+    @property
+    def settled(self) -> bool:
+        """Whether consumers have been told all."""
+        return self.review_at > 0 and not len(self.queue)
 
     def review(self, now: float) -> None:
-        board, state = self.board, self._grown()
-        short = board.shown & (board.engine.totals < board.required) & board.ranking.requests
+        board = self.board
+        if not board.asks and not len(self._state):  # it never has, so it need keep nothing for each item
+            self.review_at = math.inf
+            return
+        state = self._grown()
+        short = board.shown & (board.engine.totals < board.required) & board.asks
         self._displaced = self._past_cap(short)
         missing = (board.required - board.engine.totals) * (short & ~self._displaced)
         moved = np.flatnonzero((missing > 0) & (missing != state["asked_missing"]))
@@ -69,9 +80,7 @@ class Requests:
         self.urgent = max(self.urgent - most, 0)
         board, was = self.board, self._state[slots]
         short = np.maximum(board.required - board.engine.totals[slots], 0)
-        missing = short * (
-            board.present[slots] & ~board.hidden[slots] & ~self._displaced[slots] & board.ranking.requests
-        )
+        missing = short * (board.present[slots] & ~board.hidden[slots] & ~self._displaced[slots] & board.asks)
         reminded = (missing != was["asked_missing"]) & (now >= was["asked_at"] + float(board.ranking.remind_after))
         ask = (missing > 0) & (was["stale"] | (was["missing"] == 0) | reminded)
         close = (missing == 0) & (was["stale"] | (was["missing"] > 0))
@@ -125,7 +134,7 @@ class Requests:
 
     def _reason(self, slot: int) -> ClosingReason:
         board = self.board
-        if not board.present[slot] or not board.ranking.requests:
+        if not board.present[slot] or not board.asks:
             return "removed"
         if board.hidden[slot]:
             return "hidden"

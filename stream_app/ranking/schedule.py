@@ -24,6 +24,12 @@ class Schedule(Generic[T]):
     def idle(self) -> bool:
         return not self._deadlines and not self._batch
 
+    def __contains__(self, board: T) -> bool:
+        return board in self._deadlines or board in self._batch
+
+    def forget(self, board: T) -> None:
+        self._seconds.pop(board, None)
+
     def add(self, board: T, deadline: float) -> None:
         """A board that is waiting keeps its deadline."""
         self._deadlines.setdefault(board, deadline)

@@ -1,118 +1,156 @@
-"""One unbroken run of the ranker: load every board, then follow the feed and publish what is news."""
+"""One unbroken run of the ranker: load every board, then follow ingest and the clock, and publish what is news."""
 
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from core.board import refresh_all
+from stream_app.ranking.asking import Asking
 from stream_app.ranking.board import next_version
+from stream_app.ranking.calendar import Calendar
+from stream_app.ranking.following import Follower
 from stream_app.ranking.live import LiveBoard
+from stream_app.ranking.titles import compare_titles, write_titles
 from stream_app.ranking.whole import WholeRankings
-from stream_app.store.counts import gone_items, named_boards
-from stream_app.store.feed import Feed
-from stream_app.store.keys import TOTALS
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
 from stream_app.store.reader import Reader
 
-REQUESTS_A_STEP = 1000
 # Outbox depths, in events. Past the first, requests wait, so that a ranking change never queues behind a million
 # of them. Past the second Kafka is taking nothing, and changes wait too rather than fill Redis.
 OUTBOX_BUSY, OUTBOX_FULL = 5_000, 50_000
-UPDATE_SHARE = 0.1  # of the time, for rescoring open requests while ratings arrive: it competes with them for Redis
-QUIET_SECONDS = 0.1
 FENCE_SECONDS = 0.5
 DELIVERY_SECONDS = 0.25  # of max_wait, left for ingest before a refresh and the relay after it
+TAKE_AT = 10_000  # changed items of a board; past it, taking them now keeps the refresh itself short
+AGED_A_STEP = 25  # boards
+UNLISTED_SECONDS = 1.0  # between two counts of the items that the catalogue lacks
 
 
 class Term:
-    def __init__(self, reader: Reader, publisher: Publisher, on_events: Callable[[], None]) -> None:
-        self.reader, self.publisher, self._on_events = reader, publisher, on_events
-        self.settings = reader.redis.settings
-        self.refreshes, self.refresh_seconds, self.settled_at = 0, 0.0, 0.0
-        self._feed = Feed(reader.redis)
-        self._hidden = reader.hidden()
+    def __init__(self, reader: Reader, follower: Follower, publisher: Publisher, on_events: Callable[[], None]) -> None:
+        self.reader = reader
+        self.publisher = publisher
+        self.views = follower.views
+        self.refreshes = 0
+        self.refresh_seconds = 0.0
+        self.settled_at = 0.0
+        self.unlisted: int | None = None
+        self._settings = reader.redis.settings
+        self._follower = follower
+        self._on_events = on_events
         self._boards: dict[str, LiveBoard] = {}
         self._changed: set[LiveBoard] = set()
-        self._asking: dict[LiveBoard, None] = {}  # boards with a pass of requests under way, in turn
+        self._aged: dict[LiveBoard, None] = {}  # changed by time alone; many do at once, so they take turns
+        self._gone: set[LiveBoard] = set()
+        self._inherited = {board: list[str]() for board in reader.boards()} | publisher.announced()
+        self._unopened: set[str] = set()  # boards that wait for the timeline
+        self._calendar = Calendar(self._settings.input)
+        self._asking = Asking()
         self._wholes = WholeRankings()
-        self._review_at = 0.0
-        self._checked_at = self._heard_at = self._next_update_at = 0.0
+        self._checked_at = 0.0
+        self._count_unlisted_at = 0.0
         self._load()
 
     def step(self, *, hurry: bool = False) -> bool:
         """Do what is due, or with `hurry` whatever has changed. Returns whether more is waiting."""
         began = time.time()
-        self._follow_feed()
-        now = time.monotonic()
-        due = [
-            live for live in self._changed if hurry or live.debounce.due(now, self.refresh_seconds + DELIVERY_SECONDS)
-        ]
-        if due and self.publisher.outbox < OUTBOX_FULL:
-            self._refresh(due)
-        self._review_requests()
-        urgent = any(live.requests.urgent for live in self._asking)
-        may_ask = bool(self._asking) and (urgent or now >= min(self._next_update_at, self._heard_at + QUIET_SECONDS))
-        if may_ask and self.publisher.outbox < OUTBOX_BUSY:
-            self._write_requests()
-        elif may_ask or now > self._checked_at + FENCE_SECONDS:
-            self._publish(Draft(self.reader.redis), self.publisher.version)
-        if self.publisher.restatement and not urgent:
-            self._finish_restatement(self.publisher.restatement)
+        self._follow()
+        if self.publisher.outbox < OUTBOX_FULL:
+            self._refresh(self._due(time.monotonic(), hurry))
+        has_requests = self._keep_requests()
         self._keep_whole_rankings(hurry)
-        if self._wholes.settled and not (self._feed.behind or self._changed or self._asking):
+        self._keep_catalog()
+        self._drop_gone_boards()
+        if time.monotonic() > self._checked_at + FENCE_SECONDS:
+            self._write(_nothing)
+        is_reading = self._follower.behind or bool(self.views.new_titles)
+        is_waiting = self._changed or self._aged or self._gone or self._asking.boards or not self._wholes.settled
+        if not (is_reading or is_waiting or self.views.must_count_unlisted):
             self.settled_at = began
         more_to_rank = not self._wholes.settled if hurry else self._wholes.ready
-        return self._feed.behind or more_to_rank or (may_ask and self.publisher.outbox < OUTBOX_BUSY)
+        return is_reading or more_to_rank or has_requests or bool(self._aged and self.publisher.outbox < OUTBOX_FULL)
 
     def _load(self) -> None:
-        draft = Draft(self.reader.redis)
-        draft.free(self.reader.keys.staging)  # in case the last ranker stopped halfway
-        self._publish(draft, self.publisher.version)
-        announced = self.publisher.announced()
-        for name in {*self.settings.input.fixed_boards, *named_boards(self.reader.redis), *self.reader.boards()}:
-            live = self._board(name)
-            live.published, live.announced = self.reader.snapshot(name), announced.get(name, [])
+        self._write(lambda draft, _: draft.free(self.reader.keys.staging))  # in case the last ranker stopped halfway
+        self.views.keeps_place = set(self._inherited)
+        self._follower.load()
+        compare_titles(self.reader.redis, self.views)
+        self._calendar.turn(time.time())
+        former = self._follower.former_boards() if self.publisher.restatement else ()
+        self._touch({*self.views, *self._inherited, *former}, time.monotonic())
+        self._follow()
+        self._refresh(list(self._changed))
+
+    def _follow(self) -> None:
+        now = time.monotonic()
+        touched, toggled = self._follower.follow(now)
+        if touched:
+            self._asking.hear_of_ratings(now)
+        if len(toggled):
+            touched |= {name for name, live in self._boards.items() if live.set_hidden(toggled)}
+        if self._calendar.turn(time.time()):
+            touched |= {name for name, live in self._boards.items() if live.board.asks != self._asks(name)}
+        if self._unopened and self._follower.timeline.loaded:
+            touched |= self._unopened
+            self._unopened = set()
+        self._touch(touched, now)
+        self._aged |= dict.fromkeys(self._boards[name] for name in self._follower.age() if name in self._boards)
+
+    def _touch(self, names: Iterable[str], now: float) -> None:
+        for name in names:
+            view = self.views.get(name)
+            if not (live := self._boards.get(name) or self._open(name)):
+                if view and view.waiting > 2 * len(self.views.items):
+                    view.note(view.changed_rows().numbers)  # each only once
+                continue
+            live.debounce.touch(now)
+            self._changed.add(live)
+            if view and view.waiting >= TAKE_AT:
+                live.follow(view)
+
+    def _open(self, name: str) -> LiveBoard | None:
+        """With what an earlier ranker published of it. A board that ages keeps that until all its ratings are read."""
+        view = self.views.get(name)
+        if view and not self._follower.timeline.loaded and self._settings.ranking_of(name).ageing:
+            self._unopened.add(name)
+            return None
+        by_catalog = view is not None and view.kind == "catalog"
+        live = self._boards[name] = LiveBoard(name, self._settings, self.views.items, by_catalog=by_catalog)
+        if name in self._inherited:
+            live.announced = self._inherited.pop(name)
+            live.published = self.reader.snapshot(name)
             live.whole_header = self.reader.whole_header(name)
-            for page in self.reader.histogram_pages(name):
-                live.load(dict(zip(page, map(bytes.decode, page.values()), strict=True)))
             for requests in self.publisher.open_requests(name):
                 live.requests.restore(requests)
-            if self.publisher.restatement:
-                live.board.slots_of(
-                    gone_items(self.reader.redis, TOTALS if name in self.settings.input.fixed_boards else name)
-                )
-                live.requests.restate()
-                live.announced = None
-        self._follow_feed()
-        self._refresh(list(self._boards.values()))
+        if self.publisher.restatement:
+            live.follow(view)
+            if live.board.ranking.requests:
+                live.board.slots_by_number(self._follower.former_items(name))
+            live.requests.restate()
+            live.announced = None
+        return live
 
-    def _board(self, name: str) -> LiveBoard:
-        if name not in self._boards:
-            self._boards[name] = LiveBoard(name, self.settings, self._hidden)
-        return self._boards[name]
+    def _asks(self, name: str) -> bool:
+        view = self.views.get(name)
+        is_over = view is not None and view.kind == "named" and self._calendar.is_over(name)
+        return self._boards[name].board.ranking.requests and not is_over
 
-    def _follow_feed(self) -> None:
-        now = time.monotonic()
-        for update in self._feed.updates(now):
-            self._heard_at = now
-            for item, hidden in update.hidden:
-                (self._hidden.add if hidden else self._hidden.discard)(item)
-                for live in self._boards.values():
-                    if item in live.board:
-                        live.set_hidden(item, hidden, now)
-                        self._changed.add(live)
-            for change in update.boards:
-                for name in self.settings.input.fixed_boards if change.board == TOTALS else [change.board]:
-                    live = self._board(name)
-                    live.hear(change, now)
-                    self._changed.add(live)
+    def _due(self, now: float, hurry: bool) -> list[LiveBoard]:
+        lead = self.refresh_seconds + DELIVERY_SECONDS
+        due = [live for live in self._changed if hurry or live.debounce.due(now, lead)]
+        return due or list(self._aged)[: None if hurry else AGED_A_STEP]
 
     def _refresh(self, boards: list[LiveBoard]) -> None:
+        if not boards:
+            return
         started = time.monotonic()
         for live in boards:
-            live.absorb()
+            view = self.views.get(live.board.name)
+            live.follow(view)
+            live.board.asks = self._asks(live.board.name)
+            self._aged.pop(live, None)
+            (self._gone.discard if view else self._gone.add)(live)
         refresh_all([live.board.engine for live in boards])
-        draft, version = Draft(self.reader.redis), next_version(self.publisher.version)
+        draft = Draft(self.reader.redis)
+        version = next_version(self.publisher.version)
         for live in boards:
             live.refresh(draft, version)
             self._wholes.note_refresh(live, started)
@@ -121,50 +159,64 @@ class Term:
                 draft = Draft(self.reader.redis)
         self._publish(draft, version)
         self._changed.difference_update(boards)
-        self._review_at = 0
-        self.refreshes, self.refresh_seconds = self.refreshes + 1, time.monotonic() - started
+        self._asking.review_soon()
+        self.refreshes += 1
+        self.refresh_seconds = time.monotonic() - started
+
+    def _keep_requests(self) -> bool:
+        """Returns whether more could be written at once."""
+        self._asking.review(self._boards.values(), time.time())
+        now = time.monotonic()
+        may_write = self._asking.is_due(now)
+        if may_write and self.publisher.outbox < OUTBOX_BUSY:
+            self._write(self._asking.write)
+            self._asking.rest_after(now, time.monotonic())
+        elif may_write:
+            self._write(_nothing)
+        is_restated = not (
+            self._asking.urgent or self._unopened or any(live.announced is None for live in self._changed)
+        )
+        if (demand := self.publisher.restatement) and is_restated:
+            self._write(lambda draft, _: draft.restated(demand))
+            self.publisher.restatement = None
+        return may_write and self.publisher.outbox < OUTBOX_BUSY
 
     def _keep_whole_rankings(self, hurry: bool) -> None:
         self._wholes.advance(time.monotonic(), hurry=hurry)
         if self._wholes.ready:
-            draft = Draft(self.reader.redis)
-            version = next_version(self.publisher.version)
-            self._wholes.write(draft, version, time.monotonic())
-            self._publish(draft, version)
+            self._write(lambda draft, version: self._wholes.write(draft, version, time.monotonic()))
 
-    def _review_requests(self) -> None:
-        now = time.time()
-        if now < self._review_at:
-            return
-        for live in self._boards.values():
-            if live.requests.review_at <= now and not live.requests.urgent:
-                live.requests.review(now)
-                if len(live.requests.queue):
-                    self._asking[live] = None
-        self._review_at = min((live.requests.review_at for live in self._boards.values()), default=math.inf)
+    def _keep_catalog(self) -> None:
+        if self.views.new_titles:
+            self._write(lambda draft, _: write_titles(draft, self.views))
+        if self.views.must_count_unlisted and time.monotonic() >= self._count_unlisted_at:
+            self.unlisted = self.views.count_unlisted()
+            self._count_unlisted_at = time.monotonic() + UNLISTED_SECONDS
 
-    def _write_requests(self) -> None:
-        draft, version, room = Draft(self.reader.redis), next_version(self.publisher.version), REQUESTS_A_STEP
-        started = time.monotonic()
-        for live in sorted(self._asking, key=lambda live: not live.requests.urgent):
-            taken = min(room, len(live.requests.queue))
-            live.requests.write(draft, taken, version, time.time())
-            del self._asking[live]
-            if len(live.requests.queue):
-                self._asking[live] = None
-            if (room := room - taken - 10) <= 0:  # a board's own commands cost about ten rows
-                break
-        self._publish(draft, version)
-        self._next_update_at = started + (time.monotonic() - started) / UPDATE_SHARE
-
-    def _finish_restatement(self, demand: str) -> None:
+    def _drop_gone_boards(self) -> None:
+        """Once each has been announced as empty, and its requests are closed."""
         draft = Draft(self.reader.redis)
-        draft.restated(demand)
-        self._publish(draft, self.publisher.version)
-        self.publisher.restatement = None
+        for live in self._gone - self._changed:
+            if draft.rows < DRAFT_ROWS and live.requests.settled and self._wholes.release(live):
+                draft.drop_board(live.board.name)
+                self._gone.remove(live)
+                del self._boards[live.board.name]
+        if draft.commands:
+            self._publish(draft, self.publisher.version)
+
+    def _write(self, compose: Callable[[Draft, int], None]) -> None:
+        """Publish what it drafts under the next version."""
+        draft = Draft(self.reader.redis)
+        version = next_version(self.publisher.version)
+        compose(draft, version)
+        self._publish(draft, version)
 
     def _publish(self, draft: Draft, version: int) -> None:
         self.publisher.publish(draft, version)
         self._checked_at = time.monotonic()
         if self.publisher.outbox:
             self._on_events()
+
+
+def _nothing(draft: Draft, version: int) -> None:
+    """Publishing an empty draft checks the fence, and tells the outbox's depth."""

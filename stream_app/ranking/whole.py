@@ -43,6 +43,13 @@ class WholeRankings:
         """Whether `write` has something to draft."""
         return bool(self._unwritten)
 
+    def release(self, live: LiveBoard) -> bool:
+        """Forget a board that is gone, unless its last ranking is still to be written. Returns whether it did."""
+        if live in self._schedule:
+            return False
+        self._schedule.forget(live)
+        return True
+
     def note_refresh(self, live: LiveBoard, now: float) -> None:
         self._schedule.add(live, deadline=now + LAG * live.board.ranking.max_wait)
 

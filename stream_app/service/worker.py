@@ -54,6 +54,8 @@ def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
         raise BadInput(
             f"A worker announces at most {limits.ANNOUNCED_ROWS:,} rows. Lower n, and raise depth for readers."
         )
+    if settings.input.catalog_templates and not settings.catalog.topic:
+        raise BadInput(f"The board {settings.input.catalog_templates[0]} needs a catalogue. Set catalog.topic.")
     redis = Connection(settings)
     check_server(redis)
     if stored := stored_layout(redis):  # refuse wrong settings before any topic is made; store none that Kafka refuses
@@ -62,7 +64,7 @@ def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
         if is_unused(redis):
             take_for_ratings_topic(redis)
         ensure_ratings_topic(redis)
-    ensure_topics(settings.kafka, [*settings.kafka.input_topics, *settings.kafka.output_topics])
+    ensure_topics(settings.kafka, [*settings.input_topics, *settings.kafka.output_topics])
     ensure_layout(redis)
     forget_dead_workers(redis)
     sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call

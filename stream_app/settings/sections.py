@@ -17,6 +17,7 @@ from stream_app.settings.source import Input, Scale
 
 Rows = Annotated[int, Meta(ge=1, le=limits.DEPTH)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+AGEING = {"window", "half_life"}
 
 
 class Http(Section, frozen=True):
@@ -112,7 +113,10 @@ class Settings(Section, frozen=True):
         own: dict[str, Any] = {}
         for pattern in sorted(self.boards, key=lambda pattern: (pattern == board, len(pattern))):
             if pattern == board or fnmatchcase(board, pattern):
-                own |= self.boards[pattern]
+                table = self.boards[pattern]
+                if table.keys() & AGEING:  # the two go together, so that the ranker knows each pair beforehand
+                    own = {name: value for name, value in own.items() if name not in AGEING}
+                own |= table
         merged = msgspec.structs.asdict(self.ranking) | own
         if by_catalog or merged["window"] or merged["half_life"]:  # their items are asked for on another board
             merged["requests"] = own.get("requests", False)

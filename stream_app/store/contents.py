@@ -1,12 +1,13 @@
 """Walks what ingest has stored, in short steps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from stream_app.outcomes import CATALOG_RECORDS
 from stream_app.store.connection import Connection
 from stream_app.store.keys import ShardKeys
 
 PAGES_A_STEP = 500
+TITLES_A_STEP = 2000
 SPLIT = b"*"  # in place of a page whose entries lie in up to four pages below it
 
 
@@ -42,6 +43,14 @@ def whole_set(redis: Connection, key: str) -> set[bytes]:
 
 def board_names(redis: Connection, shard: ShardKeys) -> list[str]:
     return sorted(name.decode() for name in whole_set(redis, shard.boards))
+
+
+def titles_of(redis: Connection, items: Sequence[str]) -> list[str | None]:
+    titles: list[bytes | None] = []
+    with redis() as client:
+        for first in range(0, len(items), TITLES_A_STEP):
+            titles += client.hmget(redis.control.titles, items[first : first + TITLES_A_STEP])
+    return [title.decode() if title else None for title in titles]
 
 
 def holds_records(redis: Connection) -> bool:

@@ -98,6 +98,19 @@ class Draft:
             self.commands.append(["HINCRBY", self.keys.ledger, "outbox", len(events)])
             self.rows += len(events) // 4
 
+    def titles(self, titles: Mapping[str, str | None]) -> None:
+        self._in_runs("HSET", self.keys.titles, [part for pair in titles.items() if pair[1] for part in pair])
+        self._in_runs("HDEL", self.keys.titles, [item for item, title in titles.items() if not title])
+
+    def drop_board(self, board: str) -> None:
+        """Free the keys of one that has been published as empty."""
+        keys = self.keys
+        prefixes = keys.top, keys.rank, keys.withdrawn, keys.needs, keys.asked, keys.plan, keys.whole
+        self.commands.append(["UNLINK", *(prefix + board for prefix in prefixes)])
+        self.commands.append(["SREM", keys.boards, board])
+        self.commands += [["HDEL", key, board] for key in (keys.versions, keys.announced)]
+        self.rows += 10
+
     def restated(self, demand: str) -> None:
         self.commands.append(["HSET", self.keys.ledger, "restated", demand])
 

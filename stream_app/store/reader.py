@@ -1,7 +1,7 @@
 """Reads for commands, dashboards and the API. Nothing here writes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 import msgspec
@@ -10,7 +10,7 @@ from stream_app.events import Snapshot
 from stream_app.outcomes import BEFORE_MIGRATION, Outcome, advice
 from stream_app.settings import Settings
 from stream_app.store.connection import Connection
-from stream_app.store.contents import numbers
+from stream_app.store.contents import numbers, titles_of, whole_set
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys, shard_of
 from stream_app.store.layout import Layout, stored_layout
@@ -85,6 +85,12 @@ class Reader:
         for shard in self._shards():
             for page in self.redis.scan_hash(shard.counts + board):
                 yield dict(zip(map(bytes.decode, page), page.values(), strict=True))
+
+    def retired_boards(self) -> set[str]:
+        return {board.decode() for board in whole_set(self.redis, self.keys.retired)}
+
+    def titles(self, items: Sequence[str]) -> list[str | None]:
+        return titles_of(self.redis, items)
 
     def hidden(self) -> set[str]:
         pages = (page for shard in self._shards() for page in self.redis.scan_hash(shard.visibility))

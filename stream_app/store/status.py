@@ -37,6 +37,8 @@ class RankerStatus(Struct):
     refreshes: int  # since it took the lease
     refresh_seconds: float  # the latest one's
     settled_at: float = 0  # when it last found nothing left to publish
+    unlisted: int | None = None  # rated items that the catalogue lacks; None with no catalogue
+    boards_refused: int = 0  # of the catalogue, past the limit
 
 
 class Status(Struct):
@@ -61,6 +63,7 @@ class Need(Struct):
     item: str
     missing: int
     priority: float | UnsetType = UNSET  # only in a list that is sorted by it
+    title: str | None = None
 
 
 class ItemStatus(Struct):
@@ -74,6 +77,7 @@ class ItemStatus(Struct):
     row: Row | None  # None below `depth`
     rank: int | None = None  # at any depth
     score: float | None = None
+    title: str | None = None
 
 
 class ItemScore(Struct, gc=False):
@@ -85,6 +89,7 @@ class ItemScore(Struct, gc=False):
     mean: float | None
     ratings: int
     counts: list[float]
+    title: str | None = None
 
 
 class BoardStanding(Struct):

@@ -61,7 +61,7 @@ class Service:
         )
         self.producer = Producer(self.client | {"enable.idempotence": True, "linger.ms": 2})
         self._consumer = Consumer(self.client | {"group.id": "tests"})
-        ensure_topics(plain, self.settings.kafka.input_topics)
+        ensure_topics(plain, self.settings.input_topics)
 
     def __enter__(self):
         return self
@@ -119,7 +119,7 @@ class Service:
         return self
 
     def ends(self, *topics):
-        topics = topics or self.settings.kafka.input_topics
+        topics = topics or self.settings.input_topics
         return {f"{t}:{p}": end for t in topics for p, (_, end) in offset_ranges(self._consumer, t).items()}
 
     def settle(self, seconds=60):

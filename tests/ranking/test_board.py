@@ -30,9 +30,9 @@ def test_a_score_board_ranks_from_one_rating_and_has_no_probability():
 
 def test_a_hidden_items_ratings_are_no_part_of_the_boards_mean():
     board = board_of({"A": ONE_FIVE, "B": [1, 0, 0, 0, 0]}, model="score")
-    board.set_hidden("B", True)
+    board.set_hidden(board.ids.index("B"), True)
     assert [row.score for row in board.snapshot(10, version=1).top] == [5]
-    board.set_hidden("B", False)
+    board.set_hidden(board.ids.index("B"), False)
     assert [row.score for row in board.snapshot(10, version=2).top] == pytest.approx([35 / 11, 31 / 11])
 
 

@@ -7,6 +7,7 @@ import msgspec
 from stream_app.ranking.live import LiveBoard, moves
 from stream_app.settings import Settings
 from stream_app.store.publisher import Asked
+from tests.harness.boards import put, set_hidden
 
 NOW = 1_800_000_000
 
@@ -28,11 +29,11 @@ class Told:
 class Scene:
     def __init__(self, **ranking):
         settings = msgspec.convert({"ranking": {"c": 1, "epsilon": 0.1, "remind_after": 60} | ranking}, Settings)
-        self.live, self.told = LiveBoard("all", settings, set()), Told()
+        self.live, self.told = LiveBoard("all", settings), Told()
 
     def at(self, second, **counts):
         """Set some items' counts (None takes one off the board), and return the events that follow."""
-        self.live.load({item: json.dumps(c).replace(" ", "") if c else "" for item, c in counts.items()})
+        put(self.live, counts)
         self.live.requests.review(NOW + second)
         while len(self.live.requests.queue):
             self.live.requests.write(self.told, 1, second, NOW + second)
@@ -66,9 +67,9 @@ def test_only_an_item_whose_count_changed_is_asked_for_again_and_not_too_soon():
 def test_hiding_closes_and_showing_reopens_with_the_counts_kept():
     scene = Scene()
     scene.at(0, A=fives(1))
-    scene.live.set_hidden("A", True, 0)
+    set_hidden(scene.live, "A", True)
     assert scene.at(1, A=fives(3)) == [("A", "hidden")]
-    scene.live.set_hidden("A", False, 0)
+    set_hidden(scene.live, "A", False)
     assert scene.at(2) == [("A", 7)]
 
 

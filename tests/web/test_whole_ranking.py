@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from stream_app.ranking.board import snapshot_of
+from stream_app.ranking.following import Follower
 from stream_app.ranking.live import LiveBoard
 from stream_app.ranking.term import Term
 from stream_app.ranking.whole import WholeRankings
@@ -18,6 +19,7 @@ from stream_app.store.listing import read_listing
 from stream_app.store.publisher import Draft, Fenced
 from stream_app.store.reader import Reader
 from stream_app.store.whole_ranking import CopiedRanking, UnpackedRanking
+from tests.harness.boards import put, set_hidden
 
 TWINS = ["plumless", "buckeroo"]  # they have one CRC-32
 ODD_NAMES = ['a"\\', "é\n日本", "nul\0", "nul", "x" * 512]
@@ -29,14 +31,14 @@ class SteppedBoard:
         self.settings = msgspec.structs.replace(
             site.settings, ranking=Ranking(**{"model": "score", "depth": 20} | ranking)
         )
-        self.live = LiveBoard(name, self.settings, set())
+        self.live = LiveBoard(name, self.settings)
         self.wholes = WholeRankings()
         self.counts = {}
 
     def refresh(self, counts):
         """An item with the counts None leaves the board."""
         self.counts = {item: row for item, row in (self.counts | counts).items() if row}
-        self.live.load({item: json.dumps(row) if row else "" for item, row in counts.items()})
+        put(self.live, counts)
         self._publish(self.live.refresh)
         self.wholes.note_refresh(self.live, 0)
         return self
@@ -135,14 +137,14 @@ def test_a_hidden_item_leaves_pages_and_lookups_at_once_though_the_whole_ranking
         assert looked_up == {row.item for row in listing.rows(0, 1000)}
         return set(order) - looked_up
 
-    board.live.set_hidden(order[0], True, 0)
+    set_hidden(board.live, order[0], True)
     board.refresh({}).wholes.advance(0, hurry=True)  # a ranking is being packed that still has the next one
-    board.live.set_hidden(order[50], True, 0)
+    set_hidden(board.live, order[50], True)
     board.refresh({})
     assert shown() == {order[0], order[50]}
     board.write_a_piece()
     assert shown() == {order[0], order[50]}
-    board.live.set_hidden(order[50], False, 0)
+    set_hidden(board.live, order[50], False)
     board.refresh({}).settle()
     assert shown() == {order[0]}
     with site.redis() as client:
@@ -224,7 +226,7 @@ def test_a_deposed_ranker_cannot_finish_and_the_next_frees_what_it_began(site, m
     board.refresh(histograms(numbered(600), random.Random(6))).write_a_piece()
     assert b"{pundit}:staging" in ranking_keys(site)
 
-    Term(Reader(site.settings), publisher.Publisher(site.redis, "token"), lambda: None)
+    Term(Reader(site.settings), Follower(Reader(site.settings)), publisher.Publisher(site.redis, "token"), lambda: None)
     with pytest.raises(Fenced):
         board.settle()
     assert ranking_keys(site) == [published.key.encode()]

@@ -69,9 +69,11 @@ def given_columns(events: RawEvents, mapper: Mapper, actions: pl.Series) -> list
 
 
 def _members(slots: Sequence[Slot], values: Sequence[object]) -> str | None:
-    fields = {
-        slot.field: as_datetime(value).isoformat() if isinstance(value, int) else value
-        for slot, value in zip(slots, values, strict=True)
-        if value is not None
-    }
+    fields = {slot.field: _as_given(value) for slot, value in zip(slots, values, strict=True) if value is not None}
     return msgspec.json.encode(fields)[1:-1].decode() or None
+
+
+def _as_given(value: object) -> object:
+    if isinstance(value, int):
+        return as_datetime(value).isoformat()
+    return value.split("\0") if isinstance(value, str) and "\0" in value else value

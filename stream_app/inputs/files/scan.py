@@ -141,7 +141,7 @@ class Scanner:
         if not self._tolerant:
             if self._reading.needs_weight and (weight := self._source.weight.field) not in given:
                 raise BadInput(f"No rating in {file} has {weight}. Check --weight.")
-            for name, holds in mapper.conditions.items():
+            for name, holds in mapper.filter.conditions.items():
                 if name not in given and not holds(None):
                     raise BadInput(f"No event in {file} has {name} to filter by. Check --where and input.filter.")
         lacking = [name for name in mapper.templates.fields if name not in given]
@@ -168,7 +168,7 @@ class Scanner:
         events = batch.events
         extras = []
         if self._reading.counts:  # a histogram is an announcement with counts
-            counts, problems = counts_in(events, self._reading.counts, mapper.passes_filter(events))
+            counts, problems = counts_in(events, self._reading.counts, mapper.filter.passes(events))
             events.fields["action"] = pl.repeat("announce", len(events), eager=True)
             events.problems = problems | events.problems
             extras.append(counts)

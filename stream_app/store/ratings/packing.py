@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stream_app.changes import SCHEMA, WHOLE, column
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
-from stream_app.store.products import Product
+from stream_app.store.products import Product, history_entry
 from stream_app.store.ratings import encoding
 from stream_app.store.ratings.encoding import RETRACTION, Kind
 from stream_app.store.ratings.exclusions import Exclusion, Period
@@ -64,10 +64,13 @@ def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
     visibilities = zip(_column(toggled, "item"), _stamps(toggled).tolist(), toggled["action"], strict=True)
     return Writes(
         _versions(having("rate", "retract"), settings),
-        [(item, _boards(boards)) for item, boards in announced.rows()],
+        [(item, _split(boards)) for item, boards in announced.rows()],
         [(item, stamp + bytes([action == "hide"])) for item, stamp, action in visibilities],
         _exclusions(having("exclude", "include")),
         [encoding.digest(user, encoding.USER) for user in _column(having("erase_user"), "user").unique()],
+        retirements=_column(having("retire_board"), "retired").unique().to_list(),
+        products=_products(having("list", "delist")),
+        catalog_history=_catalog_history(having("list"), settings),
     )
 
 
@@ -79,6 +82,27 @@ def _exclusions(events: pl.DataFrame) -> list[Exclusion]:
         Exclusion.of(user or Period(*period), stamp, excluded=action == "exclude")
         for (action, user, *period), stamp in zip(named.rows(), _stamps(events).tolist(), strict=True)
     ]
+
+
+def _products(records: pl.DataFrame) -> list[Product]:
+    columns = (
+        _column(records, "item").fill_null(""),
+        _column(records, "key").fill_null(b""),
+        _stamps(records).tolist(),
+        _column(records, "document").fill_null(""),
+        map(_split, _column(records, "unchanged")),
+    )
+    return list(map(Product, *columns))
+
+
+def _catalog_history(records: pl.DataFrame, settings: Settings) -> list[str]:
+    if "catalog_boards" not in records:
+        return []
+    placed = records.select("item", board=pl.col("catalog_boards").str.split("\0")).explode("board").drop_nulls()
+    boards = placed["board"].unique().to_list()
+    asking = [board for board in boards if settings.ranking_of(board, by_catalog=True).requests]
+    asked = placed.filter(pl.col("board").is_in(asking)).unique()
+    return [*map(history_entry, boards), *map(history_entry, asked["board"], asked["item"])]
 
 
 def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
@@ -136,11 +160,11 @@ def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     votes = [RETRACTION]
     for _, level, shares, boards, weight in distinct.rows():
         score = msgspec.json.decode(shares) if shares else level or 0
-        votes.append(encoding.vote(score, _boards(boards), WHOLE if weight is None else weight))
+        votes.append(encoding.vote(score, _split(boards), WHOLE if weight is None else weight))
     return np.where(ratings["action"] == "rate", places.to_numpy(), 0), votes
 
 
-def _boards(joined: str | None) -> list[str]:
+def _split(joined: str | None) -> list[str]:
     return joined.split("\0") if joined else []
 
 

@@ -1,0 +1,105 @@
+"""Keeps the views in step with Redis: loads what is stored, then follows the feed and the timeline."""
+
+import time
+from itertools import chain
+
+import numpy as np
+
+from stream_app.ranking.items import Numbers
+from stream_app.ranking.views.views import Views
+from stream_app.store.counts import gone_items, keep_private, named_boards, place_all_counts, stored_counts
+from stream_app.store.feed import BoardUpdate, Feed, Update
+from stream_app.store.keys import TOTALS
+from stream_app.store.products import catalog_history, stored_products
+from stream_app.store.reader import Reader
+from stream_app.store.timeline import Timeline
+
+PRODUCTS_A_STEP = 20_000
+
+
+class Follower:
+    """The timeline is followed from the start, while ingest catches up, as that saves reading its ratings back."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._redis = reader.redis
+        self.views = Views(reader.redis.settings, _now())
+        since = self.views.timed.since
+        self.timeline = Timeline(self._redis, since, stored=since is not None)
+        self._feed = Feed(self._redis)
+        self._history: dict[str, list[str]] = {}
+
+    @property
+    def behind(self) -> bool:
+        return self._feed.behind or self.timeline.behind
+
+    def wait(self) -> None:
+        """A step while nothing may be published yet."""
+        self._feed = Feed(self._redis)  # opening it drops what nobody will read
+        self._follow_timeline(time.monotonic())
+        self.views.age(_now())
+        self.views.forget_notes()
+
+    def load(self) -> None:
+        views = self.views
+        place_all_counts(self._redis)
+        self._feed = Feed(self._redis)
+        self._hide([(item, True) for item in self._reader.hidden()])
+        products: list[tuple[str, str]] = []
+        for page in stored_products(self._redis) if self._redis.settings.catalog.topic else ():
+            products += page
+            if len(products) >= PRODUCTS_A_STEP:
+                views.hear_products(products)
+                products = []
+        views.hear_products(products)
+        for board in (TOTALS, *named_boards(self._redis)):
+            for counts in stored_counts(self._redis, board):
+                views.hear_counts(BoardUpdate(board, list(map(bytes.decode, chain.from_iterable(counts.items()))), []))
+        for board in views:
+            if view := views.get(board):
+                view.note(views.ever_on(board))
+
+    def follow(self, now: float) -> tuple[set[str], Numbers]:
+        """Returns the boards that ingest has changed, and the items that were hidden or shown."""
+        touched = self._follow_timeline(now)
+        hidden: list[tuple[str, bool]] = []
+        for update in self._feed.updates(now):
+            touched |= self._hear(update)
+            hidden += update.hidden
+        return touched, self._hide(hidden)
+
+    def age(self) -> set[str]:
+        """Returns the boards that the passing of time has changed."""
+        return self.views.age(_now())
+
+    def former_boards(self) -> set[str]:
+        """Those that consumers may believe in after a loss of Redis, though they may be gone."""
+        self._history = catalog_history(self._redis)
+        return {*self._history, *self._reader.retired_boards()}
+
+    def former_items(self, board: str) -> Numbers:
+        """The same for the items of a board."""
+        is_fixed = board in self._redis.settings.input.fixed_boards
+        gone = gone_items(self._redis, TOTALS if is_fixed else board) + self._history.pop(board, [])
+        return np.append(self.views.items.numbers_of(gone), self.views.ever_on(board))
+
+    def _follow_timeline(self, now: float) -> set[str]:
+        return set().union(*(self.views.hear_ratings(news.additions) for news in self.timeline.read(now)))
+
+    def _hear(self, update: Update) -> set[str]:
+        touched = self.views.hear_products(update.products) | self.views.retire(update.retired)
+        for change in update.boards:
+            if not self.views.is_named(change.board):
+                keep_private(self._redis, change.board)
+            touched |= self.views.hear_counts(change)
+        return touched
+
+    def _hide(self, changes: list[tuple[str, bool]]) -> Numbers:
+        latest = dict(changes)
+        numbers = self.views.items.numbers_of(list(latest))
+        self.views.items.hidden[numbers] = list(latest.values())
+        return numbers
+
+
+def _now() -> int:
+    return time.time_ns() // 1000

@@ -1,0 +1,176 @@
+"""All boards that there are, and which of their rows each piece of news bears on."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from stream_app import limits
+from stream_app.inputs.catalog import CatalogMapper
+from stream_app.ranking.items import EveryItem, Items, Numbers, SomeItems
+from stream_app.ranking.views.catalog import LiveCatalog
+from stream_app.ranking.views.sources import Source, StoredCounts
+from stream_app.ranking.views.timed import Changed, TimedSources
+from stream_app.ranking.views.view import Kind, View
+from stream_app.settings import Settings
+from stream_app.store.feed import BoardUpdate
+from stream_app.store.keys import TOTALS
+from stream_app.store.ratings.timed import TimedRatings
+
+
+class Views:
+    """Each method that takes news returns the names of the boards that it touched. It reads no clock and no store.
+
+    Of two boards with one name, a fixed one comes first, and then one of the catalogue.
+    """
+
+    def __init__(self, settings: Settings, now: int) -> None:
+        self.items = Items()
+        self.timed = TimedSources(settings, self.items, now)
+        self.refused: set[str] = set()  # catalogue boards past the limit
+        self.keeps_place: Collection[str] = ()  # boards that the limit does not turn away
+        self.new_titles: dict[str, str | None] = {}  # for titles.py to take
+        self.must_count_unlisted = bool(settings.catalog.topic)
+        self._settings = settings
+        self._mapper = CatalogMapper(settings)
+        self._catalog = LiveCatalog(self.items) if settings.catalog.topic else None
+        self._stored = {TOTALS: StoredCounts(settings.scale.levels, EveryItem())}
+        self._named_items: dict[str, SomeItems] = {}  # of each board that ratings name
+        self._views: dict[str, View] = {}
+        self._drawing_on: dict[Source, dict[str, View]] = defaultdict(dict)  # apart from catalogue boards
+        self._catalog_sources: set[Source] = set()
+        self._catalog_boards = 0
+        for name in settings.input.fixed_boards:
+            self._open(name, "fixed")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._views)
+
+    def get(self, board: str) -> View | None:
+        return self._views.get(board)
+
+    def is_named(self, board: str) -> bool:
+        """Whether ratings have named it."""
+        return board in self._stored
+
+    def count_unlisted(self) -> int | None:
+        """How many rated items the catalogue lacks."""
+        self.must_count_unlisted = False
+        return int(self._catalog.lacks(self._stored[TOTALS].rated()).sum()) if self._catalog else None
+
+    def hear_counts(self, update: BoardUpdate) -> set[str]:
+        board = update.board
+        self.must_count_unlisted = self._catalog is not None
+        touched = set()
+        if board not in self._stored:
+            self._named_items[board] = SomeItems()
+            self._stored[board] = StoredCounts(self._settings.scale.levels, self._named_items[board])
+            touched = self._settle(board)
+        numbers = self.items.numbers_of(update.counts[::2] + update.removed)
+        self._stored[board].hear(numbers, update.counts[1::2] + [""] * len(update.removed))
+        return touched | self._note(self._stored[board], numbers)
+
+    def hear_ratings(self, ratings: TimedRatings) -> set[str]:
+        return self._note_all(self.timed.add(ratings))
+
+    def age(self, now: int) -> set[str]:
+        return self._note_all(self.timed.advance(now))
+
+    def hear_products(self, documents: Sequence[tuple[str, str]]) -> set[str]:
+        if not (self._catalog and documents):
+            return set()
+        moved = self._catalog.update(self._mapper.of_documents(dict(documents)))
+        self.must_count_unlisted = True
+        self.new_titles |= moved.titles
+        touched = set()
+        for board, numbers in [*moved.left.items(), *self._catalog.by_board(moved.rows)]:
+            touched |= self._settle(board)
+            if (view := self._views.get(board)) and view.kind == "catalog":
+                view.note(numbers)
+                touched.add(board)
+        with_variants = np.append(moved.rows, moved.variants)
+        for views in self._drawing_on.values() if len(moved.rows) else ():
+            for view in views.values():
+                if view.kind == "fixed" or self._stored[view.name].of(with_variants).present.any():
+                    view.note(moved.rows)
+                    touched.add(view.name)
+        return touched
+
+    def retire(self, boards: Collection[str]) -> set[str]:
+        retired = self._named_items.keys() & boards
+        for board in retired:
+            del self._stored[board], self._named_items[board]
+        self.timed.drop(retired)
+        return set().union(*map(self._settle, retired))
+
+    def forget_notes(self) -> None:
+        """For a caller that will note every row before it asks for any."""
+        for view in self._views.values():
+            view.forget_notes()
+
+    def ever_on(self, board: str) -> Numbers:
+        """At least the items that are on the board or could have been, unless the catalogue makes it."""
+        view = self._views.get(board)
+        if view is None or view.kind == "catalog":
+            return np.zeros(0, np.int64)
+        if view.kind == "fixed":
+            return np.arange(len(self.items))
+        self._stored[board].parse()
+        numbers = self._named_items[board].numbers.astype(np.int64)
+        return np.union1d(numbers, self._catalog.rows_of(numbers)) if self._catalog else numbers
+
+    def _settle(self, board: str) -> set[str]:
+        """Open, replace or close the board, by what gives it its name now."""
+        view = self._views.get(board)
+        kind = self._kind_of(board, view)
+        if kind == (view and view.kind):
+            return set()
+        if view:
+            del self._views[board]
+            self._drawing_on[view.source].pop(board, None)
+            if not self._drawing_on[view.source]:
+                del self._drawing_on[view.source]
+            self._catalog_boards -= view.kind == "catalog"
+        if kind:
+            self._open(board, kind).note(self.ever_on(board))
+        return {board}
+
+    def _kind_of(self, board: str, view: View | None) -> Kind | None:
+        if view and view.kind == "fixed":
+            return "fixed"
+        if self._catalog and self._catalog.has_board(board) and board not in self.refused:
+            is_open = view is not None and view.kind == "catalog"
+            if is_open or self._catalog_boards < limits.BOARDS or board in self.keeps_place:
+                return "catalog"
+            self.refused.add(board)
+        return "named" if board in self._stored else None
+
+    def _open(self, board: str, kind: Kind) -> View:
+        stored = board if kind == "named" else TOTALS
+        ageing = self._settings.ranking_of(board).ageing
+        source = self.timed.source(stored, ageing) if ageing else self._stored[stored]
+        view = self._views[board] = View(board, kind, source, self._catalog)
+        if kind == "catalog":
+            self._catalog_boards += 1
+            self._catalog_sources.add(source)
+        else:
+            self._drawing_on[source][board] = view
+        return view
+
+    def _note_all(self, changes: Iterable[Changed]) -> set[str]:
+        return set().union(*(self._note(source, numbers) for source, numbers in changes))
+
+    def _note(self, source: Source, numbers: Numbers) -> set[str]:
+        """These items' own ratings have changed in the source."""
+        if not len(numbers):
+            return set()
+        rows = self._catalog.rows_of(numbers) if self._catalog else numbers
+        noted = [(view, rows) for view in self._drawing_on.get(source, {}).values()]
+        if self._catalog and source in self._catalog_sources:
+            on_boards = ((self._views.get(board), own) for board, own in self._catalog.by_board(rows))
+            noted += [
+                (view, own) for view, own in on_boards if view and view.kind == "catalog" and view.source is source
+            ]
+        for view, own in noted:
+            view.note(own)
+        return {view.name for view, _ in noted}
