@@ -41,7 +41,7 @@ def top(
     first = offset if around is None else listing.offset_around(around, limit)
     if first is None:
         raise BadInput(f"The item {around} is not ranked on {snapshot.board}. pundit item says why.")
-    print_snapshot(replace(listing.snapshot, top=listing.rows(first, limit)), json)
+    print_snapshot(replace(listing.snapshot, top=reader.with_titles(listing.rows(first, limit))), json)
 
 
 def item(
@@ -56,7 +56,7 @@ def item(
     if len(ids) == 1:
         _show_item(reader, ids[0], board, json)
     else:
-        _show_items(_listing(reader, published(reader, board).board), ids, json)
+        _show_items(reader, _listing(reader, published(reader, board).board), ids, json)
 
 
 def needs(
@@ -80,6 +80,8 @@ def needs(
         total, page = reader.needs(snapshot.board, 0, limit)
     if json:
         return print_json({"board": snapshot.board, "required": snapshot.required, "total": total, "needs": page})
+    if not (total or snapshot.requests):
+        return say(f"{snapshot.board} asks for no ratings. Its period is over, or requests is not true for it.")
     say(f"{snapshot.board}: {total:,} of {snapshot.items:,} items ask for ratings, to reach {snapshot.required:,}.")
     if page:
         say()
@@ -100,6 +102,8 @@ def status(board: Board = None, config: Config = None, json: Json = False) -> No
     if json:
         return print_json({**asdict(state), "board": summary})
     lines = _status_lines(state, reader.redis.settings.redis.address)
+    if state.unlisted is not None:
+        lines["Catalogue"] = f"lacks {state.unlisted:,} rated items" + ", which are on no board" * bool(state.unlisted)
     if snapshot:
         lines["Board"] = f"{name}: {totals(snapshot)}, as of {snapshot.at}"
     for label, text in lines.items():
@@ -160,7 +164,8 @@ def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) ->
     listing = _listing(reader, published(reader, board).board)
     snapshot = listing.snapshot
     if not (found := reader.item(snapshot.board, item)):
-        raise BadInput(f"The board {snapshot.board} has no item {item}. Ids are text: 007 is not 7.")
+        why = " It may be hidden, unlisted, a variant or not rated lately." if snapshot.is_view else ""
+        raise BadInput(f"The board {snapshot.board} has no item {item}.{why} Ids are text: 007 is not 7.")
     found = with_standing(found, listing)
     if as_json:
         print_json(asdict(found) | asdict(everywhere))
@@ -168,8 +173,8 @@ def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) ->
         print_item(found, snapshot, everywhere.boards)
 
 
-def _show_items(listing: "Listing", items: list[str], as_json: bool) -> None:
-    found = listing.lookup(items)
+def _show_items(reader: "Reader", listing: "Listing", items: list[str], as_json: bool) -> None:
+    found = reader.with_titles(listing.lookup(items))
     if as_json:
         print_json({"board": listing.snapshot.board, "version": listing.snapshot.version, "items": found})
     else:
@@ -182,7 +187,7 @@ def _needs_by_priority(reader: "Reader", snapshot: Snapshot, limit: int) -> tupl
     board = snapshot.board
     ranking = as_published(reader.redis.settings.ranking_of(board), snapshot)
     ordered = needs_by_priority(Candidates.of(board, ranking, reader.histograms(board)), reader.missing(board))
-    return len(ordered), ordered[:limit]
+    return len(ordered), reader.with_titles(ordered[:limit])
 
 
 def _status_lines(state: Status, address: str) -> dict[str, str]:
@@ -205,6 +210,6 @@ def _warnings(state: Status) -> list[str]:
     if state.boards_refused:
         warnings.append(
             f"The limit of {limits.BOARDS:,} boards is reached, and at least {state.boards_refused:,} more were left "
-            "out. Their ratings count on their other boards. Use a coarser template in input.boards."
+            "out. Their ratings count on their other boards. Use a coarser template, or pundit retire."
         )
     return warnings

@@ -124,7 +124,7 @@ def _report(found: Scan, total: int, settings: Settings) -> Report:
     placed = changes.filter(pl.col("action").is_in(["rate", "announce"]))
     boards: Counter[str] = Counter(dict.fromkeys(settings.input.fixed_boards, placed.height))
     for filled, count in placed["boards"].value_counts().rows():
-        boards.update(dict.fromkeys(_split(filled), count))
+        boards.update(dict.fromkeys(set(_split(filled)) - set(settings.input.fixed_boards), count))
     tallies = found.tallies
     levels = ratings["level"].value_counts().sort("level").rows()
     weights = ratings["weight"].drop_nulls().value_counts().sort("count", "weight", descending=True).head(SHOWN).rows()

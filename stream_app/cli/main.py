@@ -33,6 +33,7 @@ COMMANDS = {
     "exclude": "exclusions",
     "include": "exclusions",
     "exclusions": "exclusions",
+    "retire": "retiring",
     "dead-letters": "dead_letters",
     "audit": "backup",
     "export": "backup",

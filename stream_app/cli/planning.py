@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Json, RankingOptions, grouped
-from stream_app.cli.tables import print_columns
+from stream_app.cli.tables import item_columns, print_columns
 from stream_app.errors import BadInput
 from stream_app.output import print_json, say
 from stream_app.ranking.patterns import matching_boards
@@ -42,6 +42,10 @@ def plan(
         raise BadInput("Options that say how to read a file need a FILE. Name one, or leave them out.")
     boards = _of_files(files, reading, ranking, board) if files else _of_live_boards(ranking, board)
     made = plan_of(boards, budget)
+    if not files:
+        from stream_app.store.reader import Reader
+
+        Reader(ranking.settings()).with_titles(made.requests)
     name = board or made.boards[0]
     if json:
         print_json({"board": name, **msgspec.structs.asdict(made)})
@@ -90,14 +94,14 @@ def _print_plan(board: str, made: "Plan", rows: int) -> None:
     say()
     shown = made.requests[:rows]
     columns = {
-        "Item": [request.item for request in shown],
+        **item_columns(shown),
         "Ask for": [f"{request.ask:,}" for request in shown],
         "Has": [f"{request.ratings:,}" for request in shown],
         f"Chance of {top}": [f"{request.probability:.3f}" for request in shown],
     }
     if several:
         columns["Mainly for"] = [request.board for request in shown]
-    print_columns(columns, left=["Item", "Mainly for"])
+    print_columns(columns, left=["Mainly for"])
     say()
     if rest := made.requests[rows:]:
         say(f"And {sum(r.ask for r in rest):,} over {len(rest):,} more items: -n shows more rows, --json all.")

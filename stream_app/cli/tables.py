@@ -1,6 +1,7 @@
 """Boards and items as commands print them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec import UNSET
 
@@ -23,10 +24,14 @@ def print_snapshot(snapshot: Snapshot, as_json: bool) -> None:
     if not (rows := snapshot.top):
         return say(why_empty(snapshot))
     say(ORDERS[snapshot.model].format(k=snapshot.k))
+    if snapshot.window:
+        say(f"Only the ratings of the last {snapshot.window} count.")
+    if snapshot.half_life:
+        say(f"A rating counts half as much for every {snapshot.half_life} of its age.")
     say()
     columns = {
         "Rank": [str(row.rank) for row in rows],
-        "Item": [row.item for row in rows],
+        **item_columns(rows),
         "Probability": [_figure(row.probability, ".4f") for row in rows],
         "Score": [_figure(row.score, ".3f") for row in rows],
         "Mean": [f"{row.mean:.2f}" for row in rows],
@@ -41,6 +46,10 @@ def print_snapshot(snapshot: Snapshot, as_json: bool) -> None:
 def why_empty(snapshot: Snapshot) -> str:
     if snapshot.ranked:
         return "The board has no rows that far down. Lower --offset."
+    if not snapshot.items and snapshot.catalog:
+        return "The board is empty: the catalogue lists no item for it. pundit status shows what it lacks."
+    if not snapshot.ratings and (snapshot.window or snapshot.half_life):
+        return "The board is empty: no rating is recent enough."
     if not snapshot.closest:
         return "The board is empty: no item has a rating yet."
     closest = ", ".join(f"{item} ({ratings:,})" for item, ratings in snapshot.closest)
@@ -53,7 +62,8 @@ def why_empty(snapshot: Snapshot) -> str:
 def print_item(found: ItemStatus, snapshot: Snapshot, boards: Sequence[BoardStanding]) -> None:
     mean = "" if found.mean is None else f", mean {found.mean:.2f}"
     score = "" if found.score is None else f", score {found.score:.3f}"
-    say(f"{found.item} on {snapshot.board}: {found.ratings:,} ratings{mean}{score}")
+    title = f" ({found.title})" if found.title else ""
+    say(f"{found.item}{title} on {snapshot.board}: {found.ratings:,} ratings{mean}{score}")
     say(_place(found, snapshot))
     if found.missing:
         say(f"Asking for {found.missing:,} more, to reach {snapshot.required:,}.")
@@ -71,11 +81,16 @@ def print_item(found: ItemStatus, snapshot: Snapshot, boards: Sequence[BoardStan
 def print_lookup(items: Sequence[str], found: Sequence[ItemScore | None], snapshot: Snapshot) -> None:
     say(f"{snapshot.board}: {totals(snapshot)}")
     say()
-    rows = [
-        (on.item, _figure(on.rank, ","), _figure(on.score, ".3f"), _figure(on.mean, ".2f"), f"{on.ratings:,}")
-        for on in filter(None, found)
-    ]
-    print_table(["Item", "Rank", "Score", "Mean", "Ratings"], rows)
+    rows = list(filter(None, found))
+    print_columns(
+        {
+            **item_columns(rows),
+            "Rank": [_figure(row.rank, ",") for row in rows],
+            "Score": [_figure(row.score, ".3f") for row in rows],
+            "Mean": [_figure(row.mean, ".2f") for row in rows],
+            "Ratings": [f"{row.ratings:,}" for row in rows],
+        }
+    )
     if absent := [item for item, on in zip(items, found, strict=True) if on is None]:
         say()
         say(f"Not on the board: {', '.join(absent)}")
@@ -83,7 +98,7 @@ def print_lookup(items: Sequence[str], found: Sequence[ItemScore | None], snapsh
 
 def print_needs(needs: Sequence[Need], required: int) -> None:
     columns = {
-        "Item": [need.item for need in needs],
+        **item_columns(needs),
         "Ratings": [str(required - need.missing) for need in needs],
         "Missing": [str(need.missing) for need in needs],
     }
@@ -92,8 +107,14 @@ def print_needs(needs: Sequence[Need], required: int) -> None:
     print_columns(columns)
 
 
-def print_columns(columns: Mapping[str, Sequence[str]], left: Sequence[str] = ("Item",)) -> None:
-    print_table(list(columns), zip(*columns.values(), strict=True), left=left)
+def item_columns(things: Sequence[Any]) -> dict[str, list[str]]:
+    """The ids of things that have an `item` and a `title`, and the titles if there are any."""
+    titles = [thing.title or "" for thing in things]
+    return {"Item": [thing.item for thing in things]} | ({"Title": titles} if any(titles) else {})
+
+
+def print_columns(columns: Mapping[str, Sequence[str]], left: Sequence[str] = ()) -> None:
+    print_table(list(columns), zip(*columns.values(), strict=True), left=["Item", "Title", *left])
 
 
 def totals(snapshot: Snapshot) -> str:

@@ -21,12 +21,13 @@ MAX_BUDGET = 10**9
 UNCONTESTED = 1e-9
 
 
-class Request(Struct, gc=False):
+class Request(Struct, gc=False, omit_defaults=True):
     item: str
     ask: int
     ratings: int  # that it has now
     probability: float  # that its true mean is in the top k
     board: str  # where its ratings are worth most, and of which the last two speak
+    title: str | None = None
 
 
 class Plan(Struct):

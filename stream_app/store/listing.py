@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from stream_app.events import Row, Snapshot
 from stream_app.store.connection import Connection
 from stream_app.store.status import ItemScore, WholeHeader
 from stream_app.store.whole_format import Floats, Places
-from stream_app.store.whole_ranking import WholeRanking
+from stream_app.store.whole_ranking import CopiedRanking, WholeRanking
 
 UNRANKED = 0
 
@@ -86,8 +86,15 @@ class Listing:
         found = self._older_scores(list(set(items) - self._fresh.keys() - self._withdrawn))
         for item in self._fresh.keys() & items:
             row = self._fresh[item]
-            found[item] = ItemScore(item, row.rank, row.score, row.mean, row.ratings, row.counts)
+            found[item] = ItemScore(item, row.rank, row.score, row.mean, row.ratings, row.counts, row.title)
         return list(map(found.get, items))
+
+    def histograms(self) -> Iterator[tuple[str, list[float]]]:
+        """Of every item. One that comes twice has its fresher counts last."""
+        if self.whole:
+            found = CopiedRanking(self.whole).columns(np.arange(self.whole.header.items))
+            yield from zip(found.items, _plain(found.counts), strict=True)
+        yield from ((row.item, row.counts) for row in self.snapshot.top)
 
     def _older_scores(self, items: list[str]) -> dict[str, ItemScore]:
         if not items or self.snapshot.items == len(self.snapshot.top):

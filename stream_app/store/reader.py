@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import msgspec
 
@@ -15,6 +15,11 @@ from stream_app.store.heartbeats import heartbeats
 from stream_app.store.keys import ShardKeys, shard_of
 from stream_app.store.layout import Layout, stored_layout
 from stream_app.store.status import ItemStatus, Need, RankerStatus, Status, WholeHeader
+
+if TYPE_CHECKING:
+    from stream_app.store.listing import Listing
+
+Titled = TypeVar("Titled", bound=Any)
 
 HIDDEN = b"\x01"  # the last byte of a visibility
 
@@ -48,26 +53,25 @@ class Reader:
             return None
         shard = ShardKeys(self.redis.settings.namespace, shard_of(item.encode(), layout.shards))
         with self.redis() as client:
-            stored = client.hget(shard.counts + board, item)
             visibility = client.hget(shard.visibility, item) or b""
             missing = client.zscore(self.keys.needs + board, item)
-        if not stored:
+        snapshot = self.snapshot(board)
+        if not (counts := self._counts(shard, snapshot, board, item)):
             return None
-        counts, snapshot = msgspec.json.decode(stored), self.snapshot(board)
         total = round(sum(counts), 3)
         ratings = round(total)
         mean = round(sum(map(float.__mul__, map(float, layout.scale), counts)) / total, 12) if total else None
         row = next((row for row in snapshot.top if row.item == item), None) if snapshot else None
-        return ItemStatus(
-            board, item, counts, ratings, mean, visibility.endswith(HIDDEN), missing and int(missing), row
-        )
+        hidden = visibility.endswith(HIDDEN)
+        (title,) = self.titles([item])
+        return ItemStatus(board, item, counts, ratings, mean, hidden, missing and int(missing), row, title=title)
 
     def needs(self, board: str, offset: int = 0, limit: int = 50) -> tuple[int, list[Need]]:
         """How many requests are open, and a page of them, fewest missing first."""
         with self.redis() as client:
             total = client.zcard(self.keys.needs + board)
             page = client.zrange(self.keys.needs + board, offset, offset + limit - 1, withscores=True) if limit else []
-        return total, [Need(item.decode(), int(missing)) for item, missing in page]
+        return total, self.with_titles([Need(item.decode(), int(missing)) for item, missing in page])
 
     def missing(self, board: str) -> dict[str, int]:
         """For every item with an open request, the ratings that it lacks."""
@@ -77,6 +81,9 @@ class Reader:
     def histograms(self, board: str) -> dict[str, list[float]]:
         """The counts of every item that is not hidden."""
         hidden = self.hidden()
+        if self._is_view(self.snapshot(board)):
+            listing = self._listing(board)
+            return {item: counts for item, counts in (listing.histograms() if listing else ()) if item not in hidden}
         pages = self.histogram_pages(board)
         return {item: msgspec.json.decode(text) for page in pages for item, text in page.items() if item not in hidden}
 
@@ -91,6 +98,13 @@ class Reader:
 
     def titles(self, items: Sequence[str]) -> list[str | None]:
         return titles_of(self.redis, items)
+
+    def with_titles(self, things: list[Titled]) -> list[Titled]:
+        """Fills in the `title` of each that has an `item`."""
+        present = [thing for thing in things if thing is not None]
+        for thing, title in zip(present, self.titles([thing.item for thing in present]), strict=True):
+            thing.title = title
+        return things
 
     def hidden(self) -> set[str]:
         pages = (page for shard in self._shards() for page in self.redis.scan_hash(shard.visibility))
@@ -127,13 +141,14 @@ class Reader:
 
     def status(self) -> Status:
         with self.redis() as client:
-            ranker = client.hget(self.keys.lease, "status")
+            heartbeat = client.hget(self.keys.lease, "status")
             outbox = int(client.hget(self.keys.ledger, "outbox") or 0)
             boards = client.scard(self.keys.boards)
             expiring = client.get(self.keys.expiring)
             refused = client.scard(self.keys.refused)
         workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
+        ranker = msgspec.json.decode(heartbeat, type=RankerStatus) if heartbeat else None
         return Status(
             namespace=self.redis.settings.namespace,
             records=tallies.get("records", 0),
@@ -141,7 +156,7 @@ class Reader:
             advice=advice(tallies),
             rejected={name[9:]: count for name, count in tallies.items() if name.startswith("rejected:")},
             boards_skipped=tallies.get("boards_skipped", 0),
-            boards_refused=refused,
+            boards_refused=refused + (ranker.boards_refused if ranker else 0),
             boards=boards,
             outbox=outbox,
             lag=sum(worker.lag for worker in workers),
@@ -149,8 +164,28 @@ class Reader:
             offsets=self.offsets(),
             expiring=msgspec.json.decode(expiring or b"{}"),
             workers=workers,
-            ranker=msgspec.json.decode(ranker, type=RankerStatus) if ranker else None,
+            ranker=ranker,
+            unlisted=ranker.unlisted if ranker else None,
         )
+
+    def _counts(self, shard: ShardKeys, snapshot: Snapshot | None, board: str, item: str) -> list[float] | None:
+        if self._is_view(snapshot):
+            listing = self._listing(board)
+            found = listing.lookup([item])[0] if listing else None
+            return found.counts if found else None
+        with self.redis() as client:
+            stored = client.hget(shard.counts + board, item)
+        return msgspec.json.decode(stored) if stored else None
+
+    def _is_view(self, snapshot: Snapshot | None) -> bool:
+        """Whether only the ranker has the board's counts. counts:all is the totals, whatever makes the board."""
+        fixed = self.redis.settings.input.fixed_boards
+        return snapshot is not None and (snapshot.is_view or (snapshot.board == "all" and "all" not in fixed))
+
+    def _listing(self, board: str) -> "Listing | None":
+        from stream_app.store.listing import read_listing  # NumPy, which most reads do without
+
+        return read_listing(self.redis, board)
 
     def _shards(self) -> list[ShardKeys]:
         """As stored, so that a reader needs no more settings than the URL and the namespace."""

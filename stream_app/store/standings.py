@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stream_app.errors import Outage
 from stream_app.store.connection import Connection
+from stream_app.store.contents import titles_of
 from stream_app.store.listing import Listing, read_listing
 from stream_app.store.status import BoardStanding, ItemStandings, ItemStatus, WholeHeader
 from stream_app.store.whole_format import bucket_of, checksums_of
@@ -30,7 +31,7 @@ def standings(redis: Connection, boards: list[str], item: str) -> ItemStandings:
             if (listing := read_listing(redis, board)) and (found := listing.lookup([item])[0]):
                 ranked = listing.total if listing.whole else listing.snapshot.ranked
                 on_boards.append(BoardStanding(board, found.rank, ranked, found.score))
-    return ItemStandings(item, None, on_boards)
+    return ItemStandings(item, titles_of(redis, [item])[0], on_boards)
 
 
 def _likely_boards(redis: Connection, boards: list[str], item: str) -> list[str]:

@@ -57,9 +57,10 @@ class Status(Struct):
     expiring: dict[str, str]  # input topics that expire records, each with what that puts at risk
     workers: list[WorkerStatus]  # those alive
     ranker: RankerStatus | None  # None while nobody holds the lease
+    unlisted: int | None  # rated items that the catalogue lacks; None with no catalogue or no ranker
 
 
-class Need(Struct):
+class Need(Struct, omit_defaults=True):
     item: str
     missing: int
     priority: float | UnsetType = UNSET  # only in a list that is sorted by it
@@ -80,7 +81,7 @@ class ItemStatus(Struct):
     title: str | None = None
 
 
-class ItemScore(Struct, gc=False):
+class ItemScore(Struct, gc=False, omit_defaults=True):
     """An item on a board. Its rank is null while it has too few ratings, and its mean while it has none."""
 
     item: str

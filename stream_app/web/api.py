@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import msgspec
 from aiohttp import web
 
 from stream_app.errors import PunditError
+from stream_app.events import Row
 from stream_app.ranking.patterns import matching_boards
 from stream_app.settings import Settings
 from stream_app.store.listing import Listing, read_listing
@@ -17,7 +19,7 @@ from stream_app.store.standings import standings, with_standing
 from stream_app.store.status import ItemStandings, ItemStatus, Need, Status, WholeHeader, WorkerStatus
 from stream_app.store.whole_ranking import Replaced, WholeRanking
 from stream_app.web import messages
-from stream_app.web.cache import Cache, RenewingCache
+from stream_app.web.cache import Cache, RenewingCache, in_thread
 from stream_app.web.copies import Copies
 from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
@@ -86,9 +88,11 @@ class Api:
         if pages.within_snapshot(query):
             return _json(pages.page(query, pages.listing))
         try:
-            return _json(await self._copies.read_rows(pages.listing, lambda listing: pages.page(query, listing)))
+            page = await self._copies.read_rows(pages.listing, lambda listing: pages.page(query, listing))
         except Replaced:
             raise _version_gone(pages.version, await self._version(query.board)) from None
+        await self._add_titles(pages.listing, [row for row in page["top"] if isinstance(row, Row)])
+        return _json(page)
 
     async def lookup(self, request: web.Request) -> web.Response:
         """The ranks and scores of many items."""
@@ -96,6 +100,7 @@ class Api:
         items = list(map(str, (await messages.parse_body(request, messages.LookupBody)).items))
         listing = await self._latest_listing(query.board)
         found = await self._copies.read_items(listing, lambda listing: listing.lookup(items))
+        await self._add_titles(listing, found)
         return _json(messages.Lookup(query.board, listing.snapshot.version, found))
 
     async def standings(self, request: web.Request) -> web.Response:
@@ -126,6 +131,7 @@ class Api:
             ordered = await self._planner.needs_by_priority(query.board, pages.version)
             total = len(ordered)
             needs = ordered[query.offset : query.offset + query.limit]
+            await self._add_titles(pages.listing, needs)
         else:
             wanted = (query.board, query.offset, query.limit)
             total, needs = await self._needs.get(wanted, lambda: self._reader.needs(*wanted))
@@ -142,6 +148,11 @@ class Api:
     async def events(self, request: web.Request) -> web.StreamResponse:
         """Ranking changes, as server-sent events."""
         return await self._feed.stream(request, messages.parse(request, messages.EventsQuery))
+
+    async def _add_titles(self, listing: Listing, things: list[Any]) -> None:
+        """Only a snapshot's own rows come with theirs."""
+        if listing.snapshot.catalog:
+            await in_thread(partial(self._reader.with_titles, things))
 
     async def _status_or_problem(self) -> tuple[Status | None, str | None]:
         try:

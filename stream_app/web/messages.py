@@ -111,7 +111,7 @@ class Boards(Struct):
     boards: list[str]
 
 
-class Page(Snapshot):
+class Page(Snapshot, kw_only=True):
     """A snapshot whose `top` holds the rows from `offset`, of `total` in this version."""
 
     offset: int
@@ -135,9 +135,10 @@ class Needs(Struct):
     needs: list[Need]
 
 
-class Ask(Struct):
+class Ask(Struct, omit_defaults=True):
     item: str
     ask: int
+    title: str | None = None
 
 
 class Plan(Struct):

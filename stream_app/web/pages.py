@@ -1,5 +1,7 @@
 """One version of a board. Its fresh rows are encoded once, so that a page of them costs a slice and a join."""
 
+from typing import Any
+
 import msgspec
 from aiohttp.web import HTTPNotFound
 
@@ -25,7 +27,7 @@ class Pages:
             return True
         return not query.around and query.offset + query.limit <= len(self._rows)
 
-    def page(self, query: PageQuery, listing: Listing) -> dict[str, object]:
+    def page(self, query: PageQuery, listing: Listing) -> dict[str, Any]:
         """The fields of a `Page`. `listing` is this version's, on any copy of its whole ranking."""
         if query.search:
             text = query.search.casefold()
@@ -37,5 +39,5 @@ class Pages:
         end = offset + query.limit
         return self._document(offset, listing.total, [*self._in_order[offset:end], *listing.older_rows(offset, end)])
 
-    def _document(self, offset: int, total: int, rows: object) -> dict[str, object]:
+    def _document(self, offset: int, total: int, rows: object) -> dict[str, Any]:
         return {**self._head, "offset": offset, "total": total, "top": rows}

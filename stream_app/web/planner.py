@@ -44,7 +44,7 @@ class Planner:
             from stream_app.ranking.plan import plan_of
 
             plan = plan_of(map(self._candidates, boards), query.budget)
-            return [Ask(request.item, request.ask) for request in plan.requests]
+            return self._reader.with_titles([Ask(request.item, request.ask) for request in plan.requests])
 
         answer = await self._answer(("plan", query.board, query.budget), version, asks)
         return Plan(query.board, answer.version, query.budget, answer.rows)

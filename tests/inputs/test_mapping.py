@@ -280,7 +280,7 @@ def test_filter():
 def test_templates():
     boards = ["all", "{{x}}", "genre:{meta.genre}", "month:{ts:%Y-%m}", "{shop}", "year:{made:%Y}"]
     decoded = decode(A5 | {"meta": {"genre": 7.0}, "shop": "all", "made": "1999-05-01"}, A5, boards=boards)
-    assert [change["boards"] for change in decoded] == ["genre:7\0month:2023-11\0year:1999", "month:2023-11"]
+    assert [change["boards"] for change in decoded] == ["genre:7\0month:2023-11\0all\0year:1999", "month:2023-11"]
     assert [change.get("boards_skipped") for change in decoded] == [None, 3]
     assert settings(boards=boards).input.fixed_boards == ("all", "{x}")
     assert change_of({"action": "announce", "item": "A", "shop": "s"}, boards=["{shop}"])["boards"] == "s"

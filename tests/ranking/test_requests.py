@@ -116,7 +116,7 @@ def test_new_requests_overtake_updates_and_every_update_gets_its_turn():
     scene = Scene()
     scene.at(0, A=fives(1), B=fives(1), C=fives(1))
     for count in (2, 3, 4):  # each pass is cut short after one item
-        scene.live.load(dict.fromkeys("ABC", f"[0,0,0,0,{count}]"))
+        put(scene.live, dict.fromkeys("ABC", fives(count)))
         scene.live.requests.review(NOW)
         scene.live.requests.write(scene.told, 1, count, NOW)
     assert scene.told.needs == {"A": 8, "B": 7, "C": 6}
