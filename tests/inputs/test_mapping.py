@@ -284,7 +284,7 @@ def test_templates():
     assert [change.get("boards_skipped") for change in decoded] == [None, 3]
     assert settings(boards=boards).input.fixed_boards == ("all", "{x}")
     assert change_of({"action": "announce", "item": "A", "shop": "s"}, boards=["{shop}"])["boards"] == "s"
-    for shop in ("a\0b", "x" * 511, ["a"]):
+    for shop in ("a\0b", "x" * 511, ["a", {"b": 1}], [["a"]], list(range(101))):
         assert reject_of(A5 | {"shop": shop}, boards=["s:{shop}"]).reason == "bad_board"
 
 
@@ -313,3 +313,10 @@ def test_the_commands_topic_is_our_own_json():
     configured = msgspec.convert({"input": source, "kafka": {"commands_topic": "commands"}}, Settings)
     (change,) = rows_of(Decoder(configured, "commands"), [record(A5 | {"genre": "x"})])
     assert change == RATED | {"boards": "g:x"}
+
+
+def test_lists_fill_a_board_for_each_value_and_each_pair():
+    event = A5 | {"genres": ["war", 7, "war", None, ""], "shops": ["x", "y"], "tags": []}
+    change = change_of(event, boards=["g:{genres}", "{shops}/{genres}", "t:{tags}"])
+    assert change["boards"].split("\0") == ["g:war", "g:7", "x/war", "x/7", "y/war", "y/7"]
+    assert change["boards_skipped"] == 1

@@ -120,6 +120,6 @@ def test_new_requests_overtake_updates_and_every_update_gets_its_turn():
         scene.live.requests.review(NOW)
         scene.live.requests.write(scene.told, 1, count, NOW)
     assert scene.told.needs == {"A": 8, "B": 7, "C": 6}
-    scene.live.load({"new": "[0,0,0,0,1]"})
+    put(scene.live, {"new": fives(1)})
     scene.live.requests.review(NOW)
     assert (scene.live.requests.urgent, scene.live.board.ids[scene.live.requests.queue[0]]) == (1, "new")
