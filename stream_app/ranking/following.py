@@ -1,6 +1,7 @@
 """Keeps the views in step with Redis: loads what is stored, then follows the feed and the timeline."""
 
 import time
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
@@ -20,10 +21,11 @@ PRODUCTS_A_STEP = 20_000
 class Follower:
     """The timeline is followed from the start, while ingest catches up, as that saves reading its ratings back."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock  # in Unix seconds
         self._reader = reader
         self._redis = reader.redis
-        self.views = Views(reader.redis.settings, _now())
+        self.views = Views(reader.redis.settings, self._now())
         since = self.views.timed.since
         self.timeline = Timeline(self._redis, since, stored=since is not None)
         self._feed = Feed(self._redis)
@@ -37,7 +39,7 @@ class Follower:
         """A step while nothing may be published yet."""
         self._feed = Feed(self._redis)  # opening it drops what nobody will read
         self._follow_timeline(time.monotonic())
-        self.views.age(_now())
+        self.views.age(self._now())
         self.views.forget_notes()
 
     def load(self) -> None:
@@ -70,7 +72,7 @@ class Follower:
 
     def age(self) -> set[str]:
         """Returns the boards that the passing of time has changed."""
-        return self.views.age(_now())
+        return self.views.age(self._now())
 
     def former_boards(self) -> set[str]:
         """Those that consumers may believe in after a loss of Redis, though they may be gone."""
@@ -100,6 +102,5 @@ class Follower:
         self.views.items.hidden[numbers] = list(latest.values())
         return numbers
 
-
-def _now() -> int:
-    return time.time_ns() // 1000
+    def _now(self) -> int:
+        return int(self.clock() * 1_000_000)

@@ -73,7 +73,7 @@ class Term:
         self.views.keeps_place = set(self._inherited)
         self._follower.load()
         compare_titles(self.reader.redis, self.views)
-        self._calendar.turn(time.time())
+        self._calendar.turn(self._follower.clock())
         former = self._follower.former_boards() if self.publisher.restatement else ()
         self._touch({*self.views, *self._inherited, *former}, time.monotonic())
         self._follow()
@@ -86,7 +86,7 @@ class Term:
             self._asking.hear_of_ratings(now)
         if len(toggled):
             touched |= {name for name, live in self._boards.items() if live.set_hidden(toggled)}
-        if self._calendar.turn(time.time()):
+        if self._calendar.turn(self._follower.clock()):
             touched |= {name for name, live in self._boards.items() if live.board.asks != self._asks(name)}
         if self._unopened and self._follower.timeline.loaded:
             touched |= self._unopened
