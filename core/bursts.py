@@ -33,6 +33,7 @@ class Timeline(NamedTuple):
     items: Ints
     seconds: Ints
     sums: Floats  # 3 × entries
+    step: int = 1  # an entry's ratings lie within so many seconds from its time on
 
 
 class Burst(NamedTuple):
@@ -82,6 +83,13 @@ class RunningSums:
 
     def first_from(self, item: int, second: int) -> int:
         return int(np.searchsorted(self.keys, item * ITEM_SECONDS + second))
+
+    def widened(self, burst: Burst, start: int, end: int) -> Burst:
+        """The burst with another period joined to its own."""
+        start = min(start, burst.start)
+        end = max(end, burst.end)
+        sums = self.between(self.first_from(burst.item, start), self.first_from(burst.item, end))
+        return burst._replace(start=start, end=end, ratings=round(sums[0]), mean=float(mean(sums)))
 
     def first_within(self, seconds: int, entry: Ints) -> Ints:
         """The item's first entry that is less than so many seconds older than this one."""
@@ -137,7 +145,7 @@ def _bursts_of(item: int, stretches: Iterable[Stretch], running: RunningSums, si
         last = _last_unlike(usual, item, stretch, running)
         part = _leaning_part(timeline.sums[:, first : last + 1], mean(usual), mean(stretch.peak))
         start = int(timeline.seconds[first + part.start])
-        end = int(timeline.seconds[first + part.stop - 1]) + 1
+        end = int(timeline.seconds[first + part.stop - 1]) + timeline.step
         first = running.first_from(item, start)
         free = running.first_from(item, end)
         sums = running.between(first, free)

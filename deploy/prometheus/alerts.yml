@@ -96,3 +96,14 @@ groups:
         annotations:
           summary: Refreshes take more than 5 seconds
           description: Boards trail the ratings by that much. Give the workers more CPU, or lower k or depth.
+
+      - alert: PunditUnusualRatings
+        # The second half is for an alert that a new service raised before its first scrape.
+        expr: >-
+          max by (pundit_namespace) (increase(pundit_alerts_total[1h])) > 0
+          or (max by (pundit_namespace) (pundit_alerts_recent) > 0
+          unless max by (pundit_namespace) (max_over_time(pundit_alerts_recent[1d] offset 1h)) > 0)
+        labels: { severity: warning }
+        annotations:
+          summary: An item has had a burst of ratings that are unlike its past
+          description: "They still count. `pundit alerts` lists the bursts, with the command that excludes one."

@@ -56,7 +56,7 @@ def _of_files(files: list[Path], settings: Settings, reading: FileOptions) -> "l
 def _of_service(settings: Settings, reading: FileOptions) -> "list[Alert]":
     from stream_app.store.alerts import read_alerts
     from stream_app.store.reader import Reader
-    from stream_app.trust.alerts import shown
+    from stream_app.trust.alerts import titled
 
     if reading != FileOptions():
         raise BadInput("Options such as --item say how to read a FILE. For one item's alerts, use --for ITEM.")
@@ -68,7 +68,7 @@ def _of_service(settings: Settings, reading: FileOptions) -> "list[Alert]":
         )
     if not settings.alerts.enabled:
         note("Note: alerts.enabled is false, so no new alert is raised.")
-    return list(map(shown, read_alerts(reader.redis)))
+    return titled(reader, read_alerts(reader.redis))
 
 
 def _print_alerts(alerts: "list[Alert]", total: int) -> None:

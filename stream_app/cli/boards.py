@@ -37,7 +37,7 @@ def top(
     limit = n or (len(snapshot.top) if json else snapshot.n)
     if around is None and offset + limit <= len(snapshot.top):
         return print_snapshot(replace(snapshot, top=snapshot.top[offset : offset + limit]), json)
-    listing = _listing(reader, snapshot.board)
+    listing = listing_of(reader, snapshot.board)
     first = offset if around is None else listing.offset_around(around, limit)
     if first is None:
         raise BadInput(f"The item {around} is not ranked on {snapshot.board}. pundit item says why.")
@@ -56,7 +56,7 @@ def item(
     if len(ids) == 1:
         _show_item(reader, ids[0], board, json)
     else:
-        _show_items(reader, _listing(reader, published(reader, board).board), ids, json)
+        _show_items(reader, listing_of(reader, published(reader, board).board), ids, json)
 
 
 def needs(
@@ -146,7 +146,7 @@ def _default_board(reader: "Reader") -> str:
     return next(iter(reader.redis.settings.input.fixed_boards), "all")
 
 
-def _listing(reader: "Reader", board: str) -> "Listing":
+def listing_of(reader: "Reader", board: str) -> "Listing":
     from stream_app.store.listing import read_listing  # NumPy, which the first rows do without
 
     if listing := read_listing(reader.redis, board):
@@ -161,7 +161,7 @@ def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) ->
     names = [standing.board for standing in everywhere.boards]
     if board is None and names and _default_board(reader) not in names:
         board = names[0]
-    listing = _listing(reader, published(reader, board).board)
+    listing = listing_of(reader, published(reader, board).board)
     snapshot = listing.snapshot
     if not (found := reader.item(snapshot.board, item)):
         why = " It may be hidden, unlisted, a variant or not rated lately." if snapshot.is_view else ""
@@ -201,6 +201,7 @@ def _status_lines(state: Status, address: str) -> dict[str, str]:
         "Records": f"{state.records:,} read" + (outcomes and f": {outcomes}"),
         "Rejected": f"{sum(state.rejected.values()):,}" + (reasons and f": {reasons}"),
         "Boards": f"{state.boards:,}; skipped {state.boards_skipped:,} times for a missing field",
+        "Alerts": f"{state.alerts:,} in the last day" + (": see pundit alerts" if state.alerts else ""),
         "Outbox": f"{state.outbox:,} events",
     }
 

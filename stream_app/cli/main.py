@@ -21,6 +21,7 @@ COMMANDS = {
     "needs": "boards",
     "status": "boards",
     "alerts": "alerts",
+    "explain": "explaining",
     "tail": "watch",
     "plan": "planning",
     "compare": "paper",

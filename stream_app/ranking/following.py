@@ -14,6 +14,7 @@ from stream_app.store.keys import TOTALS
 from stream_app.store.products import catalog_history, stored_products
 from stream_app.store.reader import Reader
 from stream_app.store.timeline import Timeline
+from stream_app.trust.watcher import Watcher, watched_since
 
 PRODUCTS_A_STEP = 20_000
 
@@ -27,7 +28,10 @@ class Follower:
         self._redis = reader.redis
         self.views = Views(reader.redis.settings, self._now())
         since = self.views.timed.since
+        if since is not None and self._redis.settings.alerts.enabled:
+            since = min(since, watched_since(time.time()))
         self.timeline = Timeline(self._redis, since, stored=since is not None)
+        self.watcher: Watcher | None = None
         self._feed = Feed(self._redis)
         self._history: dict[str, list[str]] = {}
 
@@ -45,6 +49,8 @@ class Follower:
     def load(self) -> None:
         views = self.views
         place_all_counts(self._redis)
+        if self._redis.settings.alerts.enabled:
+            self._start_watching(time.time())
         self._feed = Feed(self._redis)
         self._hide([(item, True) for item in self._reader.hidden()])
         products: list[tuple[str, str]] = []
@@ -85,8 +91,19 @@ class Follower:
         gone = gone_items(self._redis, TOTALS if is_fixed else board) + self._history.pop(board, [])
         return np.append(self.views.items.numbers_of(gone), self.views.ever_on(board))
 
+    def _start_watching(self, now: float) -> None:
+        """Only once ingest has caught up, so that a backlog pays nothing for alerts."""
+        if self.views.timed.since is None:
+            self.timeline = Timeline(self._redis, watched_since(now), stored=False)
+        self.watcher = Watcher(self._redis, now)
+
     def _follow_timeline(self, now: float) -> set[str]:
-        return set().union(*(self.views.hear_ratings(news.additions) for news in self.timeline.read(now)))
+        touched = set()
+        for news in self.timeline.read(now):
+            touched |= self.views.hear_ratings(news.additions)
+            if self.watcher:
+                self.watcher.hear(news.changes)
+        return touched
 
     def _hear(self, update: Update) -> set[str]:
         touched = self.views.hear_products(update.products) | self.views.retire(update.retired)

@@ -21,7 +21,7 @@ class Relay:
         self.problem: str | None = None
         self._sender = Sender(kafka)
         self._sent_under: str | None = None  # the lease's token, until it is known to have outlasted the sending
-        self._topics = {"changes": kafka.changes_topic, "requests": kafka.requests_topic}
+        self._topics = {"changes": kafka.changes_topic, "requests": kafka.requests_topic, "alerts": kafka.alerts_topic}
 
     def run(self, done: threading.Event) -> None:
         while True:
@@ -50,8 +50,9 @@ class Relay:
         headers = source_headers(redis.settings, ratings_topic_id(redis))
         self._sent_under = token
         for entry in entries:
-            for key, event in entry.events:
-                self._sender.send(self._topics[entry.destination], key, event, headers=headers)
+            if topic := self._topics[entry.destination]:  # the alerts topic may have been unset since
+                for key, event in entry.events:
+                    self._sender.send(topic, key, event, headers=headers)
         self._sender.flush()
         self._make_amends()
         outbox.drop_entries(redis, entries)

@@ -12,6 +12,7 @@ from stream_app.ranking.live import LiveBoard
 from stream_app.ranking.titles import compare_titles, write_titles
 from stream_app.ranking.whole import WholeRankings
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
+from stream_app.store.rank_history import RankHistory
 from stream_app.store.reader import Reader
 
 # Outbox depths, in events. Past the first, requests wait, so that a ranking change never queues behind a million
@@ -37,6 +38,7 @@ class Term:
         self._follower = follower
         self._on_events = on_events
         self._boards: dict[str, LiveBoard] = {}
+        self._histories: dict[str, RankHistory] = {}
         self._changed: set[LiveBoard] = set()
         self._aged: dict[LiveBoard, None] = {}  # changed by time alone; many do at once, so they take turns
         self._gone: set[LiveBoard] = set()
@@ -58,12 +60,13 @@ class Term:
         has_requests = self._keep_requests()
         self._keep_whole_rankings(hurry)
         self._keep_catalog()
+        is_watching = self._keep_alerts()
         self._drop_gone_boards()
         if time.monotonic() > self._checked_at + FENCE_SECONDS:
             self._write(_nothing)
         is_reading = self._follower.behind or bool(self.views.new_titles)
         is_waiting = self._changed or self._aged or self._gone or self._asking.boards or not self._wholes.settled
-        if not (is_reading or is_waiting or self.views.must_count_unlisted):
+        if not (is_reading or is_waiting or is_watching or self.views.must_count_unlisted):
             self.settled_at = began
         more_to_rank = not self._wholes.settled if hurry else self._wholes.ready
         return is_reading or more_to_rank or has_requests or bool(self._aged and self.publisher.outbox < OUTBOX_FULL)
@@ -114,6 +117,7 @@ class Term:
             return None
         by_catalog = view is not None and view.kind == "catalog"
         live = self._boards[name] = LiveBoard(name, self._settings, self.views.items, by_catalog=by_catalog)
+        self._histories[name] = RankHistory(self.reader.redis, name)
         if name in self._inherited:
             live.announced = self._inherited.pop(name)
             live.published = self.reader.snapshot(name)
@@ -153,6 +157,8 @@ class Term:
         version = next_version(self.publisher.version)
         for live in boards:
             live.refresh(draft, version)
+            if live.published:
+                self._histories[live.board.name].record(draft, live.published, time.time())
             self._wholes.note_refresh(live, started)
             if draft.rows >= DRAFT_ROWS:
                 self._publish(draft, version)
@@ -193,6 +199,18 @@ class Term:
             self.unlisted = self.views.count_unlisted()
             self._count_unlisted_at = time.monotonic() + UNLISTED_SECONDS
 
+    def _keep_alerts(self) -> bool:
+        """Returns whether there are changes that have yet to be looked at."""
+        if not (watcher := self._follower.watcher):
+            return False
+        now = time.time()
+        draft = Draft(self.reader.redis)
+        version = next_version(self.publisher.version)
+        watcher.step(draft, version, now)
+        if draft.commands:
+            self._publish(draft, version)
+        return not watcher.is_settled(now)
+
     def _drop_gone_boards(self) -> None:
         """Once each has been announced as empty, and its requests are closed."""
         draft = Draft(self.reader.redis)
@@ -200,7 +218,7 @@ class Term:
             if draft.rows < DRAFT_ROWS and live.requests.settled and self._wholes.release(live):
                 draft.drop_board(live.board.name)
                 self._gone.remove(live)
-                del self._boards[live.board.name]
+                del self._boards[live.board.name], self._histories[live.board.name]
         if draft.commands:
             self._publish(draft, self.publisher.version)
 

@@ -19,7 +19,7 @@ DRAFT_ROWS = 2000  # keeps a write to a few milliseconds of Redis
 BYTES_A_ROW = 512  # of a large value, take Redis about as long as a row does
 GRACE_MS = 3000  # for which readers can finish with a whole ranking that has been replaced
 
-Destination = Literal["changes", "requests"]
+Destination = Literal["changes", "requests", "alerts"]
 KeyedEvents = Sequence[tuple[bytes, bytes]]
 
 
@@ -105,7 +105,7 @@ class Draft:
     def drop_board(self, board: str) -> None:
         """Free the keys of one that has been published as empty."""
         keys = self.keys
-        prefixes = keys.top, keys.rank, keys.withdrawn, keys.needs, keys.asked, keys.plan, keys.whole
+        prefixes = keys.top, keys.rank, keys.withdrawn, keys.needs, keys.asked, keys.plan, keys.whole, keys.history
         self.commands.append(["UNLINK", *(prefix + board for prefix in prefixes)])
         self.commands.append(["SREM", keys.boards, board])
         self.commands += [["HDEL", key, board] for key in (keys.versions, keys.announced)]

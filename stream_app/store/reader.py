@@ -9,6 +9,7 @@ import msgspec
 from stream_app.events import Snapshot
 from stream_app.outcomes import BEFORE_MIGRATION, Outcome, advice
 from stream_app.settings import Settings
+from stream_app.store.alerts import count_alerts
 from stream_app.store.connection import Connection
 from stream_app.store.contents import numbers, titles_of, whole_set
 from stream_app.store.heartbeats import heartbeats
@@ -149,6 +150,7 @@ class Reader:
         workers = sorted((worker for worker in heartbeats(self.redis) if worker.alive), key=lambda worker: worker.name)
         tallies = self.tallies()
         ranker = msgspec.json.decode(heartbeat, type=RankerStatus) if heartbeat else None
+        alerts, alerts_raised = count_alerts(self.redis)
         return Status(
             namespace=self.redis.settings.namespace,
             records=tallies.get("records", 0),
@@ -158,6 +160,8 @@ class Reader:
             boards_skipped=tallies.get("boards_skipped", 0),
             boards_refused=refused + (ranker.boards_refused if ranker else 0),
             boards=boards,
+            alerts=alerts,
+            alerts_raised=alerts_raised,
             outbox=outbox,
             lag=sum(worker.lag for worker in workers),
             rate=sum(worker.rate for worker in workers),

@@ -50,6 +50,8 @@ class Status(Struct):
     boards_skipped: int
     boards_refused: int  # different boards past the limit, counted up to as many again
     boards: int
+    alerts: int  # whose periods reach into the last day
+    alerts_raised: int  # ever
     outbox: int  # events that the broker has not acknowledged yet
     lag: int
     rate: float

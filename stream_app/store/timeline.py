@@ -4,7 +4,7 @@ Redis keeps no counts by period, which would cost ingest a command for nearly ev
 its ratings to a stream instead, in one command, and the ranker sums them by period in memory.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,16 +37,22 @@ class News(NamedTuple):
     additions: TimedRatings  # with `stored`, these sum to all ratings that count, once the timeline is `loaded`
 
 
-def ratings_of_item(redis: Connection, layout: Layout, item: str, since: int = NO_TIME) -> TimedRatings:
+def ratings_of_items(redis: Connection, layout: Layout, items: Sequence[str], since: int = NO_TIME) -> TimedRatings:
     """Those that count, read in short calls. One with no time is among them only if `since` is left out."""
-    shard = ShardKeys(redis.settings.namespace, shard_of(item.encode(), layout.shards))
+    by_shard: dict[int, list[tuple[str, Paths]]] = {}
+    for item in items:
+        by_shard.setdefault(shard_of(item.encode(), layout.shards), []).append((item, [b""]))
     contents = []
-    paths = [b""]
-    while paths:
-        scanned = _scan(redis, layout, shard, since, [(item, paths)])
-        contents.append(scanned.content)
-        paths = scanned.left[item]
+    for number, tasks in by_shard.items():
+        while tasks:
+            scanned = _scan(redis, layout, ShardKeys(redis.settings.namespace, number), since, tasks[:ITEMS_A_CALL])
+            contents.append(scanned.content)
+            tasks[: len(scanned.left)] = [(item, paths) for item, paths in scanned.left.items() if paths]
     return timed_ratings(contents, len(layout.scale))
+
+
+def ratings_of_item(redis: Connection, layout: Layout, item: str, since: int = NO_TIME) -> TimedRatings:
+    return ratings_of_items(redis, layout, [item], since)
 
 
 class Timeline:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from stream_app.settings import Scale
 from stream_app.store.alerts import StoredAlert
+from stream_app.store.reader import Reader
 
 if TYPE_CHECKING:
     from core.bursts import Burst
@@ -47,9 +48,14 @@ def shown(alert: StoredAlert, title: str | None = None) -> Alert:
     return Alert(alert.id, alert.item, title, start, end, alert.ratings, alert.mean, alert.usual_mean, command)
 
 
-def iso(seconds: float) -> str:
+def titled(reader: Reader, alerts: list[StoredAlert]) -> list[Alert]:
+    titles = reader.titles([alert.item for alert in alerts])
+    return list(map(shown, alerts, titles))
+
+
+def iso(seconds: float, timespec: str = "seconds") -> str:
     """
     >>> iso(86_400)
     '1970-01-02T00:00:00Z'
     """
-    return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec=timespec).replace("+00:00", "Z")

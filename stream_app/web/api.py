@@ -18,6 +18,7 @@ from stream_app.store.reader import Reader
 from stream_app.store.standings import standings, with_standing
 from stream_app.store.status import ItemStandings, ItemStatus, Need, Status, WholeHeader, WorkerStatus
 from stream_app.store.whole_ranking import Replaced, WholeRanking
+from stream_app.trust.explaining import board_to_explain
 from stream_app.web import messages
 from stream_app.web.cache import Cache, RenewingCache, in_thread
 from stream_app.web.copies import Copies
@@ -25,6 +26,7 @@ from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
 from stream_app.web.pages import Pages
 from stream_app.web.planner import Planner
+from stream_app.web.trust import Trust
 
 FRESH_SECONDS = 0.25  # how far an answer may lie behind Redis
 STATUS_SECONDS = 0.5
@@ -46,6 +48,7 @@ class Api:
         self._standings: Cache[ItemStandings] = Cache(FRESH_SECONDS, 1000)
         self._items: Cache[ItemStatus | None] = RenewingCache(FRESH_SECONDS, 1000)
         self._needs: Cache[tuple[int, list[Need]]] = RenewingCache(FRESH_SECONDS, 20_000, lambda page: 1 + len(page[1]))
+        self._trust = Trust(self._reader, FRESH_SECONDS)
         self._feed = Feed(self._reader, on_news=self._versions.held.clear)  # its readers will ask for the new page
 
     async def healthz(self, _: web.Request) -> web.Response:
@@ -122,6 +125,20 @@ class Api:
             listing = await self._latest_listing(query.board)
             found = await self._copies.read_rows(listing, partial(with_standing, found))
         return _json(found)
+
+    async def history(self, request: web.Request) -> web.Response:
+        """One item's ratings by day."""
+        return _json(await self._trust.history(messages.parse(request, messages.StandingsQuery).item))
+
+    async def explain(self, request: web.Request) -> web.Response:
+        """Why an item's rank moved."""
+        query = messages.parse(request, messages.ExplainQuery)
+        board = query.board or await in_thread(partial(board_to_explain, self._reader, query.item))
+        return _json(await self._trust.explanation(query, await self._latest_listing(board)))
+
+    async def alerts(self, request: web.Request) -> web.Response:
+        """Bursts of unusual ratings, latest first."""
+        return _json(await self._trust.alerts(messages.parse(request, messages.AlertsQuery)))
 
     async def needs(self, request: web.Request) -> web.Response:
         """The items that need more ratings."""

@@ -1,13 +1,13 @@
 """Blocking reads, shared among requests, so that the load on Redis does not grow with the readers."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Generic, TypeVar
 
 from cachetools import TTLCache
+
+from stream_app.threads import in_daemon_thread
 
 T = TypeVar("T")
 READS_AT_ONCE = 4  # for each cache
@@ -15,17 +15,7 @@ READS_AT_ONCE = 4  # for each cache
 
 async def in_thread(call: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but on a daemon thread: a slow read must not hold up the process's exit."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="web-read", daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return await asyncio.wrap_future(in_daemon_thread(call, "web-read"))
 
 
 class Cache(Generic[T]):

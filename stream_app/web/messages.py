@@ -10,6 +10,7 @@ from stream_app import limits
 from stream_app.errors import BadInput
 from stream_app.events import Snapshot
 from stream_app.store.status import ItemScore, Need, Status
+from stream_app.trust.alerts import Alert
 
 PAGE_ROWS = 1000
 LOOKUP_ITEMS = 1000
@@ -75,6 +76,18 @@ class StandingsQuery(Query):
     item: Id
 
 
+class ExplainQuery(Query):
+    item: Id
+    board: Annotated[Id | None, Meta(description="By default `all`, or else the first board that has the item.")] = None
+    since: Annotated[str, Meta(max_length=100, description="How long ago, such as `12h`, or an ISO 8601 time.")] = "7d"
+
+
+class AlertsQuery(Query):
+    item: Annotated[Id | None, Meta(description="Only this item's alerts.")] = None
+    offset: Offset = 0
+    limit: Limit = 50
+
+
 class LookupQuery(Query):
     board: Id
 
@@ -133,6 +146,13 @@ class Needs(Struct):
     required: int
     total: int
     needs: list[Need]
+
+
+class Alerts(Struct):
+    """Bursts of unusual ratings. The one that ends last comes first."""
+
+    total: int
+    alerts: list[Alert]
 
 
 class Ask(Struct, omit_defaults=True):

@@ -77,6 +77,8 @@ SERVICE: list[Metric[Status]] = [
     Metric("pundit_workers", "Workers with a recent heartbeat", lambda s: len(s.workers)),
     Metric("pundit_boards", "Boards", lambda s: s.boards),
     Metric("pundit_boards_refused", "Boards left out because the limit was reached", lambda s: s.boards_refused),
+    Metric("pundit_alerts_total", "Alerts raised about unusual ratings", lambda s: s.alerts_raised),
+    Metric("pundit_alerts_recent", "Alerts whose periods reach into the last day", lambda s: s.alerts),
     Metric("pundit_outbox_events", "Events that Kafka has not acknowledged yet", lambda s: s.outbox),
     Metric("pundit_ranker_up", "1 while a worker holds the ranker's lease", lambda s: s.ranker is not None),
 ]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from stream_app.store.status import ItemStandings, ItemStatus
+from stream_app.trust.explanation import Explanation
+from stream_app.trust.history import ItemHistory
 from stream_app.web import messages
 
 NO_BOARD = {404: "No such board"}
@@ -48,5 +50,8 @@ ROUTES = [
     Route("/api/boards/{board}/needs", "needs", messages.Needs, messages.NeedsQuery, NO_BOARD | TOO_MANY_PLANS),
     Route("/api/boards/{board}/plan", "plan", messages.Plan, messages.PlanQuery, NO_BOARD | TOO_MANY_PLANS),
     Route("/api/items/{item}", "standings", ItemStandings, messages.StandingsQuery, {404: "No board has the item"}),
+    Route("/api/items/{item}/history", "history", ItemHistory, messages.StandingsQuery, {404: "No such item"}),
+    Route("/api/items/{item}/explain", "explain", Explanation, messages.ExplainQuery, {404: "No such board or item"}),
+    Route("/api/alerts", "alerts", messages.Alerts, messages.AlertsQuery),
     Route("/api/events", "events", "text/event-stream", messages.EventsQuery, {429: "Too many streams"}),
 ]

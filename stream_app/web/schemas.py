@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from stream_app.events import Event, ItemNeedsMoreRatings, RankingChanged, RatingRequestClosed, Snapshot
+from stream_app.events import ItemNeedsMoreRatings, RankingChanged, RatingRequestClosed, Snapshot, UnusualRatings
 from stream_app.settings import Kafka
 from stream_app.web.api import Api
 from stream_app.web.guard import PROBES
@@ -21,9 +21,10 @@ Document = dict[str, Any]
 COMPONENT = "#/components/schemas/{name}"
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # channel: its default topic, what its records' keys hold, and its events
-CHANNELS: dict[str, tuple[str, str, list[type[Event]]]] = {
+CHANNELS: dict[str, tuple[str | None, str, list[type[msgspec.Struct]]]] = {
     "changes": (Kafka().changes_topic, "the board's name", [RankingChanged]),
     "requests": (Kafka().requests_topic, "the JSON array `[board, item]`", [ItemNeedsMoreRatings, RatingRequestClosed]),
+    "alerts": (Kafka().alerts_topic, "the item", [UnusualRatings]),
 }
 EVENTS = {str(event.__struct_config__.tag): event for _, _, events in CHANNELS.values() for event in events}
 
@@ -92,7 +93,7 @@ def asyncapi() -> Document:
         "channels": {
             name: {
                 "address": topic,
-                "description": f"Keyed by {key}. The setting `kafka.{name}_topic` renames it.",
+                "description": f"Keyed by {key}. The setting `kafka.{name}_topic` names it.",
                 "messages": {tags[event]: {"$ref": f"#/components/messages/{tags[event]}"} for event in events},
             }
             for name, (topic, key, events) in CHANNELS.items()

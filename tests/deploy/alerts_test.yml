@@ -16,6 +16,8 @@ tests:
       - { series: 'pundit_outbox_events{pundit_namespace="p"}', values: 0x40 }
       - { series: 'pundit_ranker_refreshes_total{pundit_namespace="p"}', values: 1x40 }
       - { series: 'pundit_ranker_refresh_seconds{pundit_namespace="p"}', values: 20x40 } # the first load
+      - { series: 'pundit_alerts_total{pundit_namespace="p"}', values: 3x40 }
+      - { series: 'pundit_alerts_recent{pundit_namespace="p"}', values: 0x40 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 30m, exp_samples: [] }
 
@@ -63,6 +65,22 @@ tests:
           - { labels: '{alertname="PunditRejecting"}', value: 1 }
           - { labels: '{alertname="PunditBoardLimit"}', value: 1 }
           - { labels: '{alertname="PunditSlowRefresh"}', value: 1 }
+
+  - name: each burst of unusual ratings fires for an hour, also one from before the first scrape
+    interval: 1m
+    input_series:
+      - { series: 'pundit_redis_up{pundit_namespace="p"}', values: 1x200 }
+      - { series: 'pundit_alerts_total{pundit_namespace="p"}', values: 1x99 2x100 }
+      - { series: 'pundit_alerts_recent{pundit_namespace="p"}', values: 1x99 2x100 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="PunditUnusualRatings"}', value: 1 }]
+      - { expr: ALERTS, eval_time: 90m, exp_samples: [] }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 101m
+        exp_samples: [{ labels: '{alertname="PunditUnusualRatings"}', value: 1 }]
+      - { expr: ALERTS, eval_time: 170m, exp_samples: [] }
 
   - name: silence is an alert too
     interval: 1m
