@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 import polars as pl
@@ -112,7 +113,7 @@ def rating_number(rating: object) -> float | None:
 
 
 def _in_words(rating: object, group: str) -> float | None:
-    found = IN_WORDS.fullmatch(to_word(rating) or "")
+    found = IN_WORDS.fullmatch(normalize("NFKC", to_word(rating) or ""))  # also for full-width digits
     return to_number(found[group]) if found else None
 
 

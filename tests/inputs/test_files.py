@@ -125,6 +125,7 @@ FORMS = {
     **{form: dated(form) for form in ("%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y", "%b %d, %Y", "%FT%T%z", "%FT%TZ")},
     "only spaces": CLEAN.replace(",", " "),
     "aligned with spaces": "  " + CLEAN.replace(",", "    ").replace("\n", " \n  "),
+    "full-width digits": CLEAN.replace("4.5", "４．５"),
     "inch marks": CLEAN.replace("\n", ',a 12" shelf\n'),
     "stars in words": CLEAN.replace("4.5", "4.5 out of 5 stars").replace(",3,", ",3/5,").replace("0.5", "0.5 Stars"),
     "everyday names": CLEAN.replace("user,item,rating,ts", "Reviewer Email,item,rating,createdAt"),
@@ -201,6 +202,7 @@ def test_a_row_that_says_item_is_no_header(write):
 
 def test_a_file_with_no_header(write):
     assert held(write("```csv\nA,1\n```\n"), columns="item,rating") == {"A": {1: 1}}
+    assert held(write("A,1,\nA,1,\n"), columns="item,rating") == {"A": {1: 2}}
     path = write(CLEAN.partition("\n")[2].replace(",", "::"))
     assert held(path, columns="user,item,rating,ts") == RIGHT
     with pytest.raises(BadInput, match=r"no header(?s:.*)column 1: u1, u2 \(2 distinct\)"):

@@ -44,7 +44,7 @@ class BadRows:
             fault = f"{file}, {batch.place(row)}: {for_files(message)}."
             if numbers[row] is not None and "is off the scale" in message:
                 self._fault = fault.rpartition("; check ")[0] + "."
-            elif reason == "ambiguous":
+            elif reason == "ambiguous" or changes.height == 1:
                 raise BadInput(fault)
             elif are_few(bad.height, changes.height):
                 raise BadInput(f"{fault} {SKIP}")

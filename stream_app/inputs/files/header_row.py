@@ -55,13 +55,18 @@ def find_header(lines: Sequence[str], names: Names, file: str) -> tuple[str, Row
 
 def separator_for(lines: Sequence[str], width: int, file: str) -> str:
     """Of a table with no header: the one that gives the most rows of that width."""
-    widths = {separator: [len(row.cells) for row in _rows(lines, separator)] for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda separator: widths[separator].count(width))
-    if width not in widths[separator]:
-        found = max(max(widths[separator]) for separator in SEPARATORS if separator != " ")
-        found = found if found > 1 else max(widths[" "])
+    readings = {separator: _rows(lines, separator) for separator in SEPARATORS}
+    fitting = [
+        separator
+        for separator, rows in readings.items()
+        for row in rows
+        if len(row.cells) >= width and not any(row.cells[width:])
+    ]
+    if not fitting:
+        widths = [max(len(row.cells) for row in rows) for rows in readings.values()]
+        found = next((found for found in widths if found > 1), 1)
         raise NoTable(f"{file} has {found} columns, but --columns names {width}. Name them all.")
-    return separator
+    return max(SEPARATORS, key=fitting.count)
 
 
 def has_number(cells: Sequence[str], names: Names) -> bool:
