@@ -13,10 +13,10 @@ demo: .venv/.run redis ## Run the whole service on embedded servers; ARGS="FILE 
 test: .venv/.dev redis ## Run the tests, on real Redis and the embedded broker
 	$(PYTEST) -n 4
 
-test-kafka: .venv/.dev redis ## Run the end-to-end tests on Apache Kafka (needs Java 17 and Maven)
+test-kafka: .venv/.dev redis ## Run the end-to-end tests on Apache Kafka (needs Java 25 and Maven)
 	$(PYTEST) -n 2 --kafka tests/service tests/kafka
 
-test-debezium: .venv/.dev redis ## Follow PostgreSQL through a real Debezium connector (needs PostgreSQL, Java 17 and Maven)
+test-debezium: .venv/.dev redis ## Follow PostgreSQL through a real Debezium connector (needs PostgreSQL, Java 25 and Maven)
 	$(PYTEST) --kafka tests/debezium
 
 test-real-data: .venv/.dev redis ## Check results on the public data sets in $SHARED (default ../shared)
@@ -28,7 +28,7 @@ test-browser: .venv/.dev redis ## Watch the dashboard in headless Chromium
 test-deploy: .venv/.dev redis ## Validate the files in deploy/
 	$(PYTEST) tests/deploy
 
-test-install: .venv/.dev redis ## Install the last commit from a wheel, from git and on the newest Python (needs python3.15, Java 17 and Maven)
+test-install: .venv/.dev redis ## Install the last commit from a wheel, from git and on the newest Python (needs python3.15, Java 25 and Maven)
 	$(PYTEST) -n 2 tests/install
 
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
@@ -52,7 +52,7 @@ redis: .venv/.run
 	  else brew install redis; fi; }
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 16) else "Python 3.11 to 3.15 is needed: make PYTHON=python3.14")'
+	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 14) <= sys.version_info < (3, 16) else "Python 3.14 to 3.15 is needed: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | $(BIN)/python

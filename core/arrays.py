@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 PLACES = 9  # that sums of counts are rounded to, so that 0.7 + 0.2 + 0.1 is 1 in any order
 PARTS = 10.0**PLACES  # of a rating
@@ -20,7 +18,7 @@ def as_histograms(counts: ArrayLike) -> Floats:
     """`counts` as a table of floats, one row an item and one column a level."""
     try:
         table = np.asarray(counts, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError("counts must be rows of numbers, all of one length") from None
     if table.shape == (0,):
         return np.zeros((0, 1))
@@ -51,7 +49,7 @@ def ratings_in(counts: ArrayLike) -> Ints:
     return rounded(exact_sums(np.asarray(counts, np.float64)))
 
 
-def widened(array: NDArray[_Scalar], size: int) -> NDArray[_Scalar]:
+def widened[Scalar: np.generic](array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """With at least this size on its last axis, and room to grow. What is new is zero."""
     if size <= array.shape[-1]:
         return array

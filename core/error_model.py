@@ -55,7 +55,7 @@ class ErrorCurve:
     weights: Floats
 
     @classmethod
-    def of(cls, counts: Floats) -> "ErrorCurve":
+    def of(cls, counts: Floats) -> ErrorCurve:
         """A level's term depends on its share alone, so many shares are spread onto a table: good to five digits."""
         shares = (counts / counts.sum(axis=1, keepdims=True))[counts > 0]
         if len(shares) <= _TABLE_POINTS:

@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     position: Floats  # the mean, from 0 at the lowest level to 1 at the highest
     ratings: Ints
 
-    def at(self, index: Ints | Flags | slice | tuple[int, slice]) -> "Rows":
+    def at(self, index: Ints | Flags | slice | tuple[int, slice]) -> Rows:
         return Rows(self.slots[index], self.merit[index], self.position[index], self.ratings[index])
 
     def criteria(self) -> tuple[Floats, Floats, Ints]:

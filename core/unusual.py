@@ -76,4 +76,4 @@ def unusualness(recent: Floats, past: Floats, usual_day: ArrayLike) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         surge = recent[0] / np.add(usual_day, 1)
         needed = np.interp(np.log(surge), np.log(SURGES), SHIFTS)
-        return np.where(enough, shift(recent, past) / needed, 0)
+        return np.asarray(np.where(enough, shift(recent, past) / needed, 0))

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t pundit-stream:0.1.0 .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY core core
@@ -8,7 +8,7 @@ COPY stream_app stream_app
 ARG EXTRAS
 RUN python -m venv /opt/pundit && /opt/pundit/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY --from=build /opt/pundit /opt/pundit
 # Inside a container, loopback would be out of reach of probes and published ports.
 ENV PUNDIT_HTTP__HOST=0.0.0.0

@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def in_daemon_thread(call: Callable[[], T], name: str) -> Future[T]:
+def in_daemon_thread[T](call: Callable[[], T], name: str) -> Future[T]:
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

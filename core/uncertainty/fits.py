@@ -32,10 +32,10 @@ class Gaussians:
     def __len__(self) -> int:
         return len(self.mu)
 
-    def __getitem__(self, pairs: NDArray[np.intp] | Flags) -> "Gaussians":
+    def __getitem__(self, pairs: NDArray[np.intp] | Flags) -> Gaussians:
         return Gaussians(*(getattr(self, field.name)[pairs] for field in fields(self)))
 
-    def where(self, keep: Flags, others: "Gaussians") -> "Gaussians":
+    def where(self, keep: Flags, others: Gaussians) -> Gaussians:
         return Gaussians(*(np.where(keep, getattr(self, f.name), getattr(others, f.name)) for f in fields(self)))
 
     @property

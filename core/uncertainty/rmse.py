@@ -121,7 +121,7 @@ class Distortion:
     quadratic: float
 
     @classmethod
-    def of(cls, fits: Gaussians, *, paired: bool) -> "Distortion":
+    def of(cls, fits: Gaussians, *, paired: bool) -> Distortion:
         mu2, sigma2 = fits.mu**2, fits.sigma**2
         floor = 0 if paired else 4 * (sigma2 * sigma2).sum()
         return cls(*map(float, (mu2.sum() / 3, floor, 4 / 3 * (sigma2 * mu2).sum(), 4 / 45 * (mu2 * mu2).sum())))

@@ -1,4 +1,4 @@
-"""Apache Kafka as one KRaft node on loopback, for tests and benchmarks. It needs Java 17 and Maven.
+"""Apache Kafka as one KRaft node on loopback, for tests and benchmarks. It needs Java 25 and Maven.
 
 Run as a module, it serves on a free port until Ctrl-C.
 """

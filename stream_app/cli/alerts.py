@@ -39,7 +39,7 @@ def alerts(
         _print_alerts(found[: limit or SHOWN], len(found))
 
 
-def _of_files(files: list[Path], settings: Settings, reading: FileOptions) -> "list[Alert]":
+def _of_files(files: list[Path], settings: Settings, reading: FileOptions) -> list[Alert]:
     from stream_app.cli.reading import _scan
     from stream_app.trust.alerts import shown
     from stream_app.trust.files import alerts_in
@@ -53,7 +53,7 @@ def _of_files(files: list[Path], settings: Settings, reading: FileOptions) -> "l
     return list(map(shown, alerts))
 
 
-def _of_service(settings: Settings, reading: FileOptions) -> "list[Alert]":
+def _of_service(settings: Settings, reading: FileOptions) -> list[Alert]:
     from stream_app.store.alerts import read_alerts
     from stream_app.store.reader import Reader
     from stream_app.trust.alerts import titled
@@ -71,7 +71,7 @@ def _of_service(settings: Settings, reading: FileOptions) -> "list[Alert]":
     return titled(reader, read_alerts(reader.redis))
 
 
-def _print_alerts(alerts: "list[Alert]", total: int) -> None:
+def _print_alerts(alerts: list[Alert], total: int) -> None:
     if not alerts:
         return say("No unusual ratings.")
     columns = {

@@ -85,7 +85,7 @@ def migrate(config: Config = None, json: Json = False) -> None:
         say(f"Moved {entries:,} entries. The namespace {redis.settings.namespace} is in format {FORMAT}.")
 
 
-def _with_layout(config: Config) -> tuple["Connection", "Layout"]:
+def _with_layout(config: Config) -> tuple[Connection, Layout]:
     from stream_app.store.connection import Connection
     from stream_app.store.layout import stored_layout
 
@@ -95,7 +95,7 @@ def _with_layout(config: Config) -> tuple["Connection", "Layout"]:
     return redis, layout
 
 
-def _existing(config: Config) -> "Connection":
+def _existing(config: Config) -> Connection:
     from stream_app.store.layout import require_usable
 
     redis, layout = _with_layout(config)

@@ -118,7 +118,7 @@ def status(board: Board = None, config: Config = None, json: Json = False) -> No
         print_table(["Worker", "Partitions", "Lag", "Records/s", "State"], rows, left=["Worker", "State"])
 
 
-def published(reader: "Reader", board: str | None) -> Snapshot:
+def published(reader: Reader, board: str | None) -> Snapshot:
     """A board's snapshot, or the reason that there is none."""
     name = board or _default_board(reader)
     if snapshot := reader.snapshot(name):
@@ -136,17 +136,17 @@ def published(reader: "Reader", board: str | None) -> Snapshot:
     )
 
 
-def _reader(config: Config) -> "Reader":
+def _reader(config: Config) -> Reader:
     from stream_app.store.reader import Reader
 
     return Reader(load_settings(config))
 
 
-def _default_board(reader: "Reader") -> str:
+def _default_board(reader: Reader) -> str:
     return next(iter(reader.redis.settings.input.fixed_boards), "all")
 
 
-def listing_of(reader: "Reader", board: str) -> "Listing":
+def listing_of(reader: Reader, board: str) -> Listing:
     from stream_app.store.listing import read_listing  # NumPy, which the first rows do without
 
     if listing := read_listing(reader.redis, board):
@@ -154,7 +154,7 @@ def listing_of(reader: "Reader", board: str) -> "Listing":
     raise PunditError(f"The board {board} has just gone. See pundit status.")
 
 
-def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) -> None:
+def _show_item(reader: Reader, item: str, board: str | None, as_json: bool) -> None:
     from stream_app.store.standings import standings, with_standing
 
     everywhere = standings(reader.redis, reader.boards(), item)
@@ -173,7 +173,7 @@ def _show_item(reader: "Reader", item: str, board: str | None, as_json: bool) ->
         print_item(found, snapshot, everywhere.boards)
 
 
-def _show_items(reader: "Reader", listing: "Listing", items: list[str], as_json: bool) -> None:
+def _show_items(reader: Reader, listing: Listing, items: list[str], as_json: bool) -> None:
     found = reader.with_titles(listing.lookup(items))
     if as_json:
         print_json({"board": listing.snapshot.board, "version": listing.snapshot.version, "items": found})
@@ -181,7 +181,7 @@ def _show_items(reader: "Reader", listing: "Listing", items: list[str], as_json:
         print_lookup(items, found, listing.snapshot)
 
 
-def _needs_by_priority(reader: "Reader", snapshot: Snapshot, limit: int) -> tuple[int, list[Need]]:
+def _needs_by_priority(reader: Reader, snapshot: Snapshot, limit: int) -> tuple[int, list[Need]]:
     from stream_app.ranking.plan import Candidates, as_published, needs_by_priority
 
     board = snapshot.board

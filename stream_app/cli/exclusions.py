@@ -134,7 +134,7 @@ def _act_on_periods(action: str, items: list[str], start: int, end: int, setting
     if start >= end:
         raise BadInput(f"--from {_iso(start)} is not before --to {_iso(end)}. The period ends just before --to.")
 
-    def look(redis: "Connection", layout: "Layout") -> Findings:
+    def look(redis: Connection, layout: Layout) -> Findings:
         unseen = unseen_items(redis, layout, items)
         periods = [Period(item, start, end) for item in items if item not in unseen]
         remark_on = _ratings_covered if action == "exclude" else _not_excluded
@@ -149,7 +149,7 @@ def _act_on_periods(action: str, items: list[str], start: int, end: int, setting
         note(remark)
 
 
-def _ratings_covered(redis: "Connection", layout: "Layout", periods: list["Period"]) -> list[str]:
+def _ratings_covered(redis: Connection, layout: Layout, periods: list[Period]) -> list[str]:
     """A period in the wrong time zone shows here."""
     from stream_app.store.timeline import ratings_of_item
 
@@ -160,7 +160,7 @@ def _ratings_covered(redis: "Connection", layout: "Layout", periods: list["Perio
     return remarks
 
 
-def _not_excluded(redis: "Connection", layout: "Layout", periods: list["Period"]) -> list[str]:
+def _not_excluded(redis: Connection, layout: Layout, periods: list[Period]) -> list[str]:
     from stream_app.store.excluded import exclusions_in_force
 
     in_force = {each.period for each in exclusions_in_force(redis, layout)}

@@ -69,7 +69,7 @@ def check(
         raise BadInput(f"Every record read from {report.source} would be rejected. Mend the settings or the records.")
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: Report) -> None:
     def counted(counts: dict[str, int]) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
 

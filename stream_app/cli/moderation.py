@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from typer import Argument
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from stream_app.store.connection import Connection
     from stream_app.store.layout import Layout
 
-T = TypeVar("T")
 Items = Annotated[list[str], Argument(metavar="ITEM...", show_default=False)]
 Users = Annotated[list[str], Argument(metavar="USER...", show_default=False)]
 
@@ -86,7 +85,7 @@ def require_users(users: Sequence[str], settings: Settings) -> None:
         raise BadInput(f"The user {guests[0]} is in input.nobody, so no rating is stored under that name.")
 
 
-def looked_up(settings: Settings, read: Callable[["Connection", "Layout"], T]) -> T | None:
+def looked_up[T](settings: Settings, read: Callable[[Connection, Layout], T]) -> T | None:
     """None if Redis cannot tell. That stops no command, since its event waits in Kafka."""
     from stream_app.store.connection import Connection
     from stream_app.store.layout import Layout, stored_layout

@@ -92,14 +92,14 @@ def calibrate(
 
 def _from_file(
     files: list[Path], settings: Settings, reading: FileOptions, board: str | None
-) -> "tuple[str, Floats, Sequence[float]]":
+) -> tuple[str, Floats, Sequence[float]]:
     from stream_app.cli.reading import read_histograms
 
     found = read_histograms(files, settings, reading, board)
     return found.board, found.counts, settings.scale.values
 
 
-def _from_redis(settings: Settings, reading: FileOptions, board: str | None) -> "tuple[str, Floats, Sequence[float]]":
+def _from_redis(settings: Settings, reading: FileOptions, board: str | None) -> tuple[str, Floats, Sequence[float]]:
     import numpy as np
 
     from stream_app.cli.boards import published
@@ -113,7 +113,7 @@ def _from_redis(settings: Settings, reading: FileOptions, board: str | None) -> 
     return snapshot.board, np.array(counts, float).reshape(-1, len(snapshot.scale)), snapshot.scale
 
 
-def _print_comparison(report: "Comparison") -> None:
+def _print_comparison(report: Comparison) -> None:
     say(f"{report.items:,} items with at least {report.min_ratings:,} ratings, k = {report.k}.")
     say("F* is the distance from Pundit's first n: 0 is the same list, 1 has no item in common.")
     say()
@@ -137,7 +137,7 @@ def _print_comparison(report: "Comparison") -> None:
     print_table(["Monte Carlo samples", "ms", f"F* n={report.n}", "Largest error"], rows)
 
 
-def _print_calibration(report: "Calibration") -> None:
+def _print_calibration(report: Calibration) -> None:
     span = f"m = {report.curve[0].ratings:,} to {report.curve[-1].ratings:,}"
     say(f"c = {report.c:g}, fitted over {span} on {report.items:,} items with at least {report.min_ratings:,} ratings.")
     say("F* is how far their list lies from the true one at the required count: 0 is the same, 1 shares no item.")

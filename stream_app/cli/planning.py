@@ -53,9 +53,7 @@ def plan(
         _print_plan(name, made, ranking.n or ROWS)
 
 
-def _of_files(
-    files: list[Path], reading: FileOptions, options: RankingOptions, board: str | None
-) -> list["Candidates"]:
+def _of_files(files: list[Path], reading: FileOptions, options: RankingOptions, board: str | None) -> list[Candidates]:
     from stream_app.cli.reading import read_boards
     from stream_app.inputs.files.histograms import chosen_board
     from stream_app.ranking.plan import Candidates
@@ -66,7 +64,7 @@ def _of_files(
     return [Candidates(each.board, settings.ranking_of(each.board), each.items, each.counts) for each in found]
 
 
-def _of_live_boards(options: RankingOptions, board: str | None) -> Iterator["Candidates"]:
+def _of_live_boards(options: RankingOptions, board: str | None) -> Iterator[Candidates]:
     """By each board as it is published, unless a flag says otherwise."""
     from stream_app.cli.boards import published
     from stream_app.ranking.plan import Candidates, as_published
@@ -85,7 +83,7 @@ def _of_live_boards(options: RankingOptions, board: str | None) -> Iterator["Can
         yield Candidates.of(snapshot.board, ranking, reader.histograms(snapshot.board))
 
 
-def _print_plan(board: str, made: "Plan", rows: int) -> None:
+def _print_plan(board: str, made: Plan, rows: int) -> None:
     items = f"{len(made.requests):,} item{'s' * (len(made.requests) > 1)}"
     top = f"top {made.k}" if made.k else "top"
     several = len(made.boards) > 1

@@ -79,7 +79,7 @@ def demo(
             _stay(service, keep_rating=events is None)
 
 
-def _stay(service: "Demo", keep_rating: bool) -> None:
+def _stay(service: Demo, keep_rating: bool) -> None:
     from stream_app.embedded.synthetic import synthetic_ratings
 
     settings = service.settings

@@ -98,7 +98,7 @@ def _check_size(option: str, value: float | None) -> None:
         raise BadInput(f"{option} must lie between 0.000001 and 1,000,000, in the scale's units.")
 
 
-def _read_pairs(files: list[Path], reading: FileOptions, options: RankingOptions) -> "Pairs":
+def _read_pairs(files: list[Path], reading: FileOptions, options: RankingOptions) -> Pairs:
     from stream_app.cli.reading import read_trials
     from stream_app.studies.pairs import Pairs
 
@@ -107,8 +107,8 @@ def _read_pairs(files: list[Path], reading: FileOptions, options: RankingOptions
 
 
 def _read_systems(
-    pairs: "Pairs", paths: list[Path], min_trials: int | None, reading: FileOptions, options: RankingOptions
-) -> "dict[str, Floats]":
+    pairs: Pairs, paths: list[Path], min_trials: int | None, reading: FileOptions, options: RankingOptions
+) -> dict[str, Floats]:
     from stream_app.cli.reading import read_predictions
     from stream_app.studies.predictions import lined_up, trial_predictors
 
@@ -123,7 +123,7 @@ def _read_systems(
     return systems
 
 
-def _note_what_was_scored(pairs: "Pairs", scored: "Flags", sigma: float | None) -> None:
+def _note_what_was_scored(pairs: Pairs, scored: Flags, sigma: float | None) -> None:
     if not scored.all():
         note(f"Scored {scored.sum():,} of the {len(pairs):,} rated pairs: the others lack predictions.")
     once = (scored & pairs.rated_once).sum()
@@ -134,7 +134,7 @@ def _note_what_was_scored(pairs: "Pairs", scored: "Flags", sigma: float | None) 
         note("--sigma was not used: it is for pairs that are rated once, and there are none.")
 
 
-def _print_noise(report: "Noise") -> None:
+def _print_noise(report: Noise) -> None:
     for kind in report.kinds:
         _print_kind(kind)
     if report.agreement:
@@ -145,7 +145,7 @@ def _print_noise(report: "Noise") -> None:
     _print_verdict(report.verdict)
 
 
-def _print_kind(kind: "KindNoise") -> None:
+def _print_kind(kind: KindNoise) -> None:
     say(f"From {kind.kind}: {kind.pairs:,} pairs of {len(kind.users):,} users and {len(kind.items):,} items")
     say(f"σ = {kind.sigma:.3f}. {kind.unanimous:,} pairs are unanimous.")
     if laws := kind.laws:
@@ -167,8 +167,8 @@ def _print_kind(kind: "KindNoise") -> None:
     say()
 
 
-def _print_agreement(agreement: "Agreement") -> None:
-    def row(name: str, tallies: "Tallies") -> list[str]:
+def _print_agreement(agreement: Agreement) -> None:
+    def row(name: str, tallies: Tallies) -> list[str]:
         return [name, *(f"{tally.rejected:,} of {tally.tested:,}" for tally in tallies.values())]
 
     say(f"Re-ratings against confidence, on the {agreement.pairs:,} pairs that have both")
@@ -187,7 +187,7 @@ def _print_agreement(agreement: "Agreement") -> None:
     say()
 
 
-def _print_evaluation(report: "Evaluation") -> None:
+def _print_evaluation(report: Evaluation) -> None:
     say(f"RMSE over {report.scored:,} user-item pairs, if the same people were asked again")
     say()
     rows = [
@@ -219,7 +219,7 @@ def _print_evaluation(report: "Evaluation") -> None:
     _print_verdict(report.verdict)
 
 
-def _print_kinds_tests(report: "Evaluation") -> None:
+def _print_kinds_tests(report: Evaluation) -> None:
     rows = [
         (
             system.name,

@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from stream_app.errors import Outage
 from stream_app.ingest.backlog import BATCH_RECORDS, Batch
@@ -25,7 +24,6 @@ from stream_app.store.contents import holds_records
 from stream_app.store.layout import ensure_layout
 from stream_app.store.letters import note_held, note_provisional
 
-T = TypeVar("T")
 SPAN_RECORDS = (
     12_000  # decoded at a time: enough to spread the mapper's fixed cost, and to stay in the processor's cache
 )
@@ -148,5 +146,5 @@ class Agent:
         for partition, rejects in by_partition.items():
             await self._persist("rejecting", partial(write, partition, rejects))
 
-    async def _persist(self, activity: str, attempt: Callable[[], T]) -> T:
+    async def _persist[T](self, activity: str, attempt: Callable[[], T]) -> T:
         return await asyncio.to_thread(self.health.persist, activity, attempt)

@@ -7,7 +7,7 @@ Faust's acknowledgements, commits, seeks and table recovery are left out, and a 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import aiokafka.consumer.fetcher
 import faust
@@ -32,7 +32,6 @@ from stream_app.kafka.fetch_response import FetchResponse, committed_batches
 from stream_app.kafka.record_batch import split_batches
 from stream_app.settings import Settings
 
-T = TypeVar("T")
 CALL_SECONDS = 5
 FAUST_LOG = logging.getLogger("faust")  # subclasses would log their chatter under our name
 REFUSALS = (AuthenticationFailedError, GroupAuthorizationFailedError, TopicAuthorizationFailedError)
@@ -85,7 +84,7 @@ class Log:
         found = await self._call(query([TopicPartition(*partition) for partition in partitions]))
         return {Partition(*partition): offset for partition, offset in found.items()}
 
-    async def _call(self, work: Coroutine[Any, Any, T]) -> T:
+    async def _call[T](self, work: Coroutine[Any, Any, T]) -> T:
         bounded = asyncio.wait_for(work, CALL_SECONDS)
         try:
             return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(bounded, self._thread.thread_loop))
@@ -223,7 +222,7 @@ class BatchApp(faust.App):
 
     logger = FAUST_LOG
 
-    def __init__(
+    def __init__[T](
         self,
         settings: Settings,
         batches: Callable[[Log], AsyncIterator[tuple[Partition, T]]],

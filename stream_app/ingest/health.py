@@ -3,11 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from stream_app.errors import Outage
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +34,7 @@ class Health:
         if self._problems.pop(activity, None) and not self._problems:
             log.info("Working again.")
 
-    def persist(self, activity: str, attempt: Callable[[], T]) -> T:
+    def persist[T](self, activity: str, attempt: Callable[[], T]) -> T:
         """Repeat until no outage is in the way. It sleeps, so call it on a thread."""
         pauses = backoff()
         while True:

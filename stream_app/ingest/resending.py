@@ -118,5 +118,5 @@ def _letter(record: Record) -> Letter | None:
         return Letter(
             origin, ours[header.REASON], ours[header.ERROR], None if header.POINTER in ours else _copy(record)
         )
-    except (KeyError, ValueError):  # another program's record
+    except KeyError, ValueError:  # another program's record
         return None

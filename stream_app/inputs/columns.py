@@ -24,7 +24,7 @@ class Distinct:
     values: list[Any]
     places: NDArray[np.integer]
 
-    def judged(self, rule: Callable[[Any], object]) -> "Distinct":
+    def judged(self, rule: Callable[[Any], object]) -> Distinct:
         """The rule's result for each value, or its objection."""
         results = []
         for value in self.values:
@@ -38,7 +38,7 @@ class Distinct:
         passes = [bool(test(value)) for value in self.values]
         if len(set(passes)) == 1:
             return np.full(len(self.places), passes[0])
-        return np.array(passes, bool).take(self.places)
+        return np.asarray(np.take(passes, self.places), bool)
 
     def among(self, *values: object) -> Mask:
         return self.where(values.__contains__)

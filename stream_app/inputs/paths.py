@@ -43,7 +43,7 @@ class Paths:
             return holder.get(step)
         try:
             return holder[int(step)] if type(holder) is list else None
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             return None
 
 

@@ -50,7 +50,7 @@ def times(column: Column, date_order: str | None) -> tuple[pl.Series, Problems]:
 
 def too_late(ts: NDArray[np.int64], stamps: NDArray[np.int64] | int, now: int) -> Mask:
     """Over a day past its record's time (0 if unknown) or the present. Such a time would beat all later edits."""
-    return ts > np.where(stamps > 0, np.minimum(stamps, now), now) + FUTURE
+    return np.asarray(ts > np.where(stamps > 0, np.minimum(stamps, now), now) + FUTURE)
 
 
 def with_days(ts: pl.Series) -> pl.Series:
@@ -108,7 +108,7 @@ def _time(value: object, date_order: str | None) -> int | None:
             ts = _microseconds(from_text(given, date_order))
         else:
             ts = _unix_time(given)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         message = f"the time is {quoted(value)}, not a date or a Unix time; check input.fields.ts"
         raise Invalid("bad_time", message) from None
     if ts in (ZERO_TIME, ZERO_TIME_WRAPPED):

@@ -2,16 +2,16 @@
 
 import gzip
 import zlib
+from compression import zstd
 from io import BytesIO
 from typing import Protocol
 
 import cramjam
 import lz4.frame
-import zstandard
 
 NONE, GZIP, SNAPPY, LZ4, ZSTD = range(5)
 # What the libraries raise for bytes that are not in their format
-FAILURES = (OSError, EOFError, RuntimeError, ValueError, zlib.error, zstandard.ZstdError, cramjam.DecompressionError)
+FAILURES = (OSError, EOFError, RuntimeError, ValueError, zlib.error, zstd.ZstdError, cramjam.DecompressionError)
 
 JAVA_SNAPPY_MAGIC = b"\x82SNAPPY\0"
 JAVA_SNAPPY_HEADER_BYTES = 16
@@ -34,7 +34,7 @@ def decompressing(codec: int, data: bytes) -> Stream:
         stream: Stream = lz4.frame.LZ4FrameFile(BytesIO(data))
         return stream
     if codec == ZSTD:
-        return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+        return zstd.ZstdFile(BytesIO(data))
     raise ValueError(f"there is no codec {codec}")
 
 

@@ -45,7 +45,7 @@ async def _security_problem(kafka: Kafka, host: str, port: int) -> str | None:
         return str(error.args[0])
     except ssl.SSLCertVerificationError as error:
         return f"Cannot trust the certificate of {broker}: {error.verify_message.rstrip('.')}. {_advice(error)}"
-    except (ConnectionRefusedError, TimeoutError):
+    except ConnectionRefusedError, TimeoutError:
         return None
     except (OSError, KafkaConnectionError) as error:
         cause = error.__cause__ or error  # TLS 1.3 refuses a client's certificate only at the first request

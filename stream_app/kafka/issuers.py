@@ -73,7 +73,7 @@ def _reason(response: HTTPError, oauth: OAuth) -> str:
     """The status with the issuer's own words, less the secret if it quotes that."""
     try:
         refusal = msgspec.json.decode(response.read(ANSWER_BYTES), type=Refusal)
-    except (OSError, HTTPException, ValueError):
+    except OSError, HTTPException, ValueError:
         return f"HTTP {response.code}"
     words = ": ".join(filter(None, [refusal.error, refusal.error_description]))
     secret = str(oauth.client_secret)

@@ -112,7 +112,7 @@ class RecordBatch:
         plain = HEADER.pack(*header[:5], header.attributes & ~CODEC, *header[6:-1], count)
         try:
             return list(DefaultRecordBatch(plain + data))
-        except (CorruptRecordException, ValueError, OverflowError, MemoryError):
+        except CorruptRecordException, ValueError, OverflowError, MemoryError:
             return None
 
     def _salvage(self, data: bytes, count: int) -> list[Record]:
@@ -123,7 +123,7 @@ class RecordBatch:
             offset, timestamp = self._place(cursor)
             try:
                 records.append(Salvaged(offset, timestamp, *cursor.contents()))
-            except (IndexError, ValueError):
+            except IndexError, ValueError:
                 records.append(Unreadable(offset, timestamp, "malformed", "its producer wrote a corrupt record"))
         return records
 

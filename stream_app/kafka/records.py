@@ -75,6 +75,6 @@ def whole_records(data: bytes, most_bytes: int) -> tuple[int, int]:
                 break
             count += 1
             end = start + length
-    except (IndexError, ValueError):  # the next length is cut off, or is no number
+    except IndexError, ValueError:  # the next length is cut off, or is no number
         pass
     return count, end

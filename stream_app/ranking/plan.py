@@ -46,7 +46,7 @@ class Candidates(NamedTuple):
     counts: Floats  # one histogram a row
 
     @classmethod
-    def of(cls, board: str, ranking: Ranking, histograms: Mapping[str, Sequence[float]]) -> "Candidates":
+    def of(cls, board: str, ranking: Ranking, histograms: Mapping[str, Sequence[float]]) -> Candidates:
         items = sorted(histograms)
         return cls(board, ranking, items, np.array([histograms[item] for item in items], np.float64))
 

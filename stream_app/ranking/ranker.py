@@ -62,7 +62,7 @@ class Ranker:
             try:
                 if token := self.lease.token:
                     self._serve(token, done)
-            except (Fenced, FeedGap):
+            except Fenced, FeedGap:
                 log.warning("The ranker lost its lease or its place in Redis, and starts over.")
             except Outage as outage:
                 log.debug("The ranker waits: %s", outage)

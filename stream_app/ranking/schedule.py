@@ -2,15 +2,12 @@
 
 import heapq
 import math
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 REST = 30  # times the CPU that a batch took, before work that no deadline calls for
 MARGIN = 1.25  # times as long as it took last time is allowed for work that must meet a deadline
 
 
-class Schedule(Generic[T]):
+class Schedule[T]:
     """One batch at a time: at once while that costs little, and otherwise as late as the deadlines allow."""
 
     def __init__(self) -> None:

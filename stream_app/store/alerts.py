@@ -41,7 +41,7 @@ def count_alerts(redis: Connection) -> tuple[int, int]:
         return recent, int(client.hget(redis.control.ledger, RAISED) or 0)
 
 
-def draft_alert(draft: "Draft", alert: StoredAlert, replaced: StoredAlert | None) -> None:
+def draft_alert(draft: Draft, alert: StoredAlert, replaced: StoredAlert | None) -> None:
     if replaced:
         drop_alert(draft, replaced)
     else:
@@ -50,5 +50,5 @@ def draft_alert(draft: "Draft", alert: StoredAlert, replaced: StoredAlert | None
     draft.rows += 2
 
 
-def drop_alert(draft: "Draft", alert: StoredAlert) -> None:
+def drop_alert(draft: Draft, alert: StoredAlert) -> None:
     draft.commands.append(["ZREM", draft.keys.alerts, msgspec.json.encode(alert)])

@@ -52,7 +52,7 @@ class Discovery:
             if self._settings.cluster:
                 return self._find_cluster(options)
             return self._find_server(options)
-        except (ValueError, TypeError):  # its text may quote the password
+        except ValueError, TypeError:  # its text may quote the password
             raise BadInput(BAD_URL) from None
         except exceptions.ResponseError as error:
             if re.search("DB index|SELECT", str(error)):

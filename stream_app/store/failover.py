@@ -68,7 +68,7 @@ class Failover:
             identity = self._discovery.find().identity
         except DetachedReplica:
             identity = None
-        except (exceptions.RedisError, PunditError):
+        except exceptions.RedisError, PunditError:
             return  # no better server is known, and the open sockets may well work
         if identity is None or identity != session.identity:
             self.discard(session)

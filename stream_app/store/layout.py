@@ -27,7 +27,7 @@ class Layout(msgspec.Struct, frozen=True):
     migrating: bool = False  # whether some ratings are still in format 1
 
     @classmethod
-    def of(cls, settings: Settings) -> "Layout":
+    def of(cls, settings: Settings) -> Layout:
         source = settings.input
         templates = tuple(sorted(source.templates))
         rows = source.format == "debezium"

@@ -40,7 +40,7 @@ class Listing:
         """Whether more items are ranked than the snapshot has rows."""
         return self.snapshot.ranked > len(self.snapshot.top)
 
-    def reading(self, whole: WholeRanking) -> "Listing":
+    def reading(self, whole: WholeRanking) -> Listing:
         """The same listing, from another copy of its whole ranking."""
         twin = copy.copy(self)
         twin.whole = whole

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
@@ -20,7 +20,6 @@ from stream_app.store.status import ItemStatus, Need, RankerStatus, Status, Whol
 if TYPE_CHECKING:
     from stream_app.store.listing import Listing
 
-Titled = TypeVar("Titled", bound=Any)
 
 HIDDEN = b"\x01"  # the last byte of a visibility
 
@@ -100,7 +99,7 @@ class Reader:
     def titles(self, items: Sequence[str]) -> list[str | None]:
         return titles_of(self.redis, items)
 
-    def with_titles(self, things: list[Titled]) -> list[Titled]:
+    def with_titles[Titled: Any](self, things: list[Titled]) -> list[Titled]:
         """Fills in the `title` of each that has an `item`."""
         present = [thing for thing in things if thing is not None]
         for thing, title in zip(present, self.titles([thing.item for thing in present]), strict=True):
@@ -186,7 +185,7 @@ class Reader:
         fixed = self.redis.settings.input.fixed_boards
         return snapshot is not None and (snapshot.is_view or (snapshot.board == "all" and "all" not in fixed))
 
-    def _listing(self, board: str) -> "Listing | None":
+    def _listing(self, board: str) -> Listing | None:
         from stream_app.store.listing import read_listing  # NumPy, which most reads do without
 
         return read_listing(self.redis, board)

@@ -125,5 +125,5 @@ class WholeHeader(Struct, frozen=True):
     count_unit: int  # what a count of one is stored as
 
     @staticmethod
-    def decode(stored: bytes | None) -> "WholeHeader | None":
+    def decode(stored: bytes | None) -> WholeHeader | None:
         return msgspec.json.decode(stored, type=WholeHeader) if stored else None

@@ -54,7 +54,7 @@ class Columns(NamedTuple):
 class Items(NamedTuple):
     """All that a board has had, in any one order."""
 
-    ids: "pl.Series"
+    ids: pl.Series
     checksums: Checksums
     scores: Floats
     probabilities: Floats

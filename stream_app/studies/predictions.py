@@ -47,7 +47,7 @@ def trial_predictors(pairs: Pairs, min_trials: int) -> dict[str, Floats]:
     ratings = pairs.values[pairs.trial_levels[np.argsort(pairs.trial_pairs, kind="stable")]]
     starts = np.where(enough, pairs.trials.cumsum() - pairs.trials, 0)
     predictors = {"mean": pairs.counts @ pairs.values / np.maximum(pairs.trials, 1)}
-    for trial in range(min(PAPER_TRIALS, pairs.trials[enough].min())):
+    for trial in range(min(PAPER_TRIALS, int(pairs.trials[enough].min()))):
         predictors[f"trial-{trial + 1}"] = ratings[starts + trial]
     return {name: np.where(enough, predicted, np.nan) for name, predicted in predictors.items()}
 
@@ -59,7 +59,7 @@ def shared_pairs(pairs: Pairs, predictions: dict[str, Floats], *, allow_gaps: bo
     if not shared.any():
         raise BadInput("The predictions do not cover the same pairs: no rated pair is in all of them.")
     gaps = [
-        f"{name} lacks {len(missing):,} of {some.sum():,}, such as {pairs.describe(missing[0])}."
+        f"{name} lacks {len(missing):,} of {some.sum():,}, such as {pairs.describe(int(missing[0]))}."
         for name, own in covered.items()
         if len(missing := np.flatnonzero(some & ~own))
     ]

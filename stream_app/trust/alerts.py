@@ -30,7 +30,7 @@ class Alert(Struct):
     exclude: str
 
 
-def alert_of(item: str, burst: "Burst", scale: Scale) -> StoredAlert:
+def alert_of(item: str, burst: Burst, scale: Scale) -> StoredAlert:
     """Its id stays the same when the same ratings are read again."""
     from xxhash import xxh3_64_hexdigest
 

@@ -3,22 +3,20 @@
 import asyncio
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
 from stream_app.threads import in_daemon_thread
 
-T = TypeVar("T")
 READS_AT_ONCE = 4  # for each cache
 
 
-async def in_thread(call: Callable[[], T]) -> T:
+async def in_thread[T](call: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but on a daemon thread: a slow read must not hold up the process's exit."""
     return await asyncio.wrap_future(in_daemon_thread(call, "web-read"))
 
 
-class Cache(Generic[T]):
+class Cache[T]:
     """Keeps answers for `seconds`, up to a total `weigh` of `capacity`. Those who ask at once share one read."""
 
     def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
@@ -55,11 +53,11 @@ class Cache(Generic[T]):
 class RenewingCache(Cache[T]):
     """Reads an answer again when it is asked for past half its life, so that steady readers never wait for Redis."""
 
-    def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
+    def __init__[T](self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
         super().__init__(seconds, capacity, weigh)
         self._young: TTLCache[Hashable, None] = TTLCache(capacity, seconds / 2)
 
-    async def get(self, key: Hashable, read: Callable[[], T]) -> T:
+    async def get[T](self, key: Hashable, read: Callable[[], T]) -> T:
         if key not in self._young and len(self._reading) < READS_AT_ONCE:
             self._young[key] = None
             self._start(key, read)

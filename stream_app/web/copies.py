@@ -3,13 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from stream_app.store.listing import Listing
 from stream_app.store.whole_ranking import CopiedRanking, UnpackedRanking, WholeRanking
 from stream_app.web.cache import READS_AT_ONCE, Cache, in_thread
-
-T = TypeVar("T")
 
 COPIED_BYTES = 256 * 2**20
 UNPACKED_ITEMS = 4_000_000  # about 50 bytes each
@@ -30,18 +27,18 @@ class Copies:
         """The copy, if it is there yet."""
         return self._copied.keep(whole.header, partial(CopiedRanking, whole))
 
-    async def read_rows(self, listing: Listing, read: Callable[[Listing], T]) -> T:
+    async def read_rows[T](self, listing: Listing, read: Callable[[Listing], T]) -> T:
         """For neighbouring rows, which lie in a few compressed pages."""
         return await self._read(listing, listing.whole and self.keep(listing.whole), read)
 
-    async def read_items(self, listing: Listing, read: Callable[[Listing], T]) -> T:
+    async def read_items[T](self, listing: Listing, read: Callable[[Listing], T]) -> T:
         """For items from all over the board."""
         if listing.whole is None:
             return read(listing)
         source = self._copied.held.get(listing.whole.header, listing.whole)
         return await self._read(listing, self._unpacked.keep(source.header, partial(UnpackedRanking, source)), read)
 
-    async def _read(self, listing: Listing, in_memory: WholeRanking | None, read: Callable[[Listing], T]) -> T:
+    async def _read[T](self, listing: Listing, in_memory: WholeRanking | None, read: Callable[[Listing], T]) -> T:
         if in_memory:
             return read(listing.reading(in_memory))
         async with self._turns:

@@ -65,7 +65,7 @@ class Feed:
             position = self._start_of(query, request.headers.get("Last-Event-ID"))
             await response.prepare(request)
             await self._follow(response, position, query.board)
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             if request.transport:
                 request.transport.abort()  # closing would wait for the reader to take what is buffered
         finally:

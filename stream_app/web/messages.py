@@ -1,6 +1,6 @@
 """What the API is asked and what it answers. The OpenAPI document is made from these types."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from aiohttp.web import Request
@@ -28,11 +28,7 @@ class Query(Struct, forbid_unknown_fields=True, kw_only=True):
     """A request's path and query parameters together."""
 
 
-Q = TypeVar("Q", bound=Query)
-B = TypeVar("B", bound=Struct)
-
-
-def parse(request: Request, kind: type[Q]) -> Q:
+def parse[Q: Query](request: Request, kind: type[Q]) -> Q:
     """The query string may stand in for the path, since no URL can hold a name such as `..` there."""
     given = {name: value for name, value in request.query.items() if value}
     try:
@@ -41,7 +37,7 @@ def parse(request: Request, kind: type[Q]) -> Q:
         raise BadInput(f"Bad parameter: {str(error).replace('$.', '')}.") from None
 
 
-async def parse_body(request: Request, kind: type[B]) -> B:
+async def parse_body[B: Struct](request: Request, kind: type[B]) -> B:
     try:
         return msgspec.json.decode(await request.read(), type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from msgspec import Struct
 from prometheus_client import PROCESS_COLLECTOR, generate_latest
@@ -12,7 +12,6 @@ from prometheus_client.core import Metric as Family
 from stream_app.outcomes import Outcome, Reason
 from stream_app.store.status import RankerState, RankerStatus, Status, WorkerStatus
 
-T = TypeVar("T")
 NAMESPACE_LABEL = "pundit_namespace"  # Kubernetes service discovery takes plain `namespace`
 
 
@@ -22,7 +21,7 @@ class Process(Struct):
 
 
 @dataclass(frozen=True)
-class Metric(Generic[T]):
+class Metric[T]:
     name: str
     meaning: str
     read: Callable[[T], float | Mapping[str, float]]  # with a label: by the label's value
@@ -115,5 +114,5 @@ class Scrape:
     def text(self) -> bytes:
         return generate_latest(self)
 
-    def _families(self, metrics: list[Metric[T]], source: T | None) -> Iterable[Family]:
+    def _families[T](self, metrics: list[Metric[T]], source: T | None) -> Iterable[Family]:
         return [] if source is None else [metric.family(self.namespace, source) for metric in metrics]

@@ -91,7 +91,7 @@ class Planner:
             self._rested_at = now + REST * (now - started)
             self._making = None
 
-    def _candidates(self, board: str) -> "Candidates":
+    def _candidates(self, board: str) -> Candidates:
         from stream_app.ranking.plan import Candidates, as_published
 
         ranking = self._settings.ranking_of(board)

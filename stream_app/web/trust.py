@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from aiohttp import web
 
@@ -16,12 +15,11 @@ from stream_app.trust.history import ItemHistory
 from stream_app.web import messages
 from stream_app.web.cache import Cache, in_thread
 
-T = TypeVar("T")
 SLOW_READ_SECONDS = 0.25
 SLOW_ANSWER_SECONDS = 30
 
 
-class ScanCache(Generic[T]):
+class ScanCache[T]:
     """For answers that read every rating of an item. One that took long is kept longer, to spare Redis."""
 
     def __init__(self, seconds: float) -> None:

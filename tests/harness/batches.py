@@ -5,9 +5,9 @@ import gzip
 import json
 import struct
 import time
+from compression import zstd
 
 import cramjam
-import zstandard
 from aiokafka.client import AIOKafkaClient
 from aiokafka.codec import snappy_encode
 from aiokafka.protocol.produce import ProduceRequest
@@ -55,7 +55,7 @@ def bomb(before, megabytes, after):
     head = b"\0" + varint(0) + varint(1) + sized(None) + varint(megabytes * 2**20)
     start = record(0, before) + varint(len(head) + megabytes * 2**20 + 1) + head
     pieces = [start, *[bytes(2**20)] * megabytes, varint(0) + record(2, after)]
-    compressor = zstandard.ZstdCompressor(1).compressobj()
+    compressor = zstd.ZstdCompressor(1)
     return batch(b"".join(map(compressor.compress, pieces)) + compressor.flush(), 3, ZSTD)
 
 

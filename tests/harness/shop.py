@@ -1,4 +1,4 @@
-"""Random catalogues, and the boards that they and the clock make of a history, worked out with none of the product's code."""
+"""Random catalogues, and the boards that they and the clock make of a history, with none of the product's code."""
 
 import random
 from collections import defaultdict

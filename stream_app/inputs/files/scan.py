@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import TypeVar
 
 import polars as pl
 from msgspec import structs
@@ -32,8 +31,6 @@ from stream_app.settings.source import folded
 
 VERDICT = ("outcome", "reason", "message", "boards_skipped")  # columns that are only tallied
 USERS_COMPARED = 20_000  # rows whose users are searched for lookalikes
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass
@@ -198,7 +195,7 @@ def _named(files: list[str]) -> str:
     return " and ".join(files) if len(files) <= 2 else f"{files[0]} and {len(files) - 1:,} more"
 
 
-def _ahead(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+def _ahead[T, R](work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """Each task's result, in order, with a few under way on other threads."""
     threads = min(os.cpu_count() or 1, 8)
     with ThreadPoolExecutor(threads) as pool:

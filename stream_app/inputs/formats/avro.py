@@ -45,7 +45,7 @@ def _converted(convert: Callable[..., object], value: object, schema: dict[str, 
     """A logical type's value. One that does not fit, such as an empty UUID, is left for whoever reads it to judge."""
     try:
         return convert(value, schema, reader_schema)
-    except (ValueError, ArithmeticError, LookupError, TypeError):
+    except ValueError, ArithmeticError, LookupError, TypeError:
         # As a bare number, it could pass for a time in another unit.
         return f"{value} as {schema['logicalType'].removeprefix(LENIENT)}" if isinstance(value, int) else value
 

@@ -104,6 +104,6 @@ def _encoded_data(document: Event) -> Event:
         raise Invalid("malformed", "the CloudEvent's data is not an object")
     try:
         encoded = b64decode(document.get("data_base64") or "", validate=True)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Invalid("malformed", "the CloudEvent's data_base64 is not base64") from None
     return json_object(encoded) if encoded else {}

@@ -32,7 +32,7 @@ class Column(msgspec.Struct):
     field: str = ""
     name: str | None = None
     parameters: dict[str, str] | None = None
-    fields: "list[Column] | None" = None
+    fields: list[Column] | None = None
 
 
 _may_be_wrapped = re.compile(rb'\s*\{\s*"(?:schema|payload)"').match

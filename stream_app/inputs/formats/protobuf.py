@@ -99,7 +99,7 @@ class Converters:
             values = as_object(message)
             try:
                 return MEANINGS[name](**values)
-            except (ValueError, OverflowError):  # left for whoever reads it to judge
+            except ValueError, OverflowError:  # left for whoever reads it to judge
                 return values
 
         # It is known before its fields are, since they may lead back to it.

@@ -107,7 +107,7 @@ class Registry:
 
         return Reader("avro", avro.reader(str(schema.schema_str), self._references(schema)))
 
-    def _schema(self, id: int | str, form: str | None = None) -> "Schema":
+    def _schema(self, id: int | str, form: str | None = None) -> Schema:
         missing = "is not in the registry; check input.registry.url"
         if isinstance(id, int) and id > LAST_ID:  # which the registry answers as it would a wrong URL
             raise Invalid("malformed", missing)
@@ -126,12 +126,12 @@ class Registry:
                 self._schema(LAST_ID)
             raise
 
-    def _references(self, schema: "Schema", form: str | None = None) -> dict[str, str]:
+    def _references(self, schema: Schema, form: str | None = None) -> dict[str, str]:
         """The schemas that this one needs, by name, each after those that it needs itself."""
         found: dict[str, str] = {}
         seen = set()
 
-        def visit(referrer: "Schema") -> None:
+        def visit(referrer: Schema) -> None:
             for reference in referrer.references or ():
                 if (place := (str(reference.subject), cast(int, reference.version))) not in seen:
                     seen.add(place)

@@ -38,7 +38,7 @@ class Writes:
     products: Sequence[Product] = ()
     catalog_history: Sequence[str] = ()
 
-    def by_shard(self, shards: int) -> list["Writes"]:
+    def by_shard(self, shards: int) -> list[Writes]:
         announcements: list[list[Announcement]] = [[] for _ in range(shards)]
         visibilities: list[list[Visibility]] = [[] for _ in range(shards)]
         for announcement in self.announcements:

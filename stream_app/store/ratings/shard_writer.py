@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from stream_app import limits
 from stream_app.settings import Settings
@@ -23,7 +23,6 @@ from stream_app.store.ratings.encoding import INDEX_PARTS, pack
 from stream_app.store.ratings.exclusions import Exclusion, spans
 from stream_app.store.ratings.packing import Writes
 
-T = TypeVar("T")
 Purpose = Literal["ingest", "import", "migration", "migration without totals"]
 
 CALL_COST = 5000  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
@@ -163,5 +162,5 @@ class ShardWriter:
         return reply
 
 
-def _parts(whole: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+def _parts[T](whole: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (whole[start : start + size] for start in range(0, len(whole), size))

@@ -53,7 +53,7 @@ class Versions:
     def __len__(self) -> int:
         return len(self.fields)
 
-    def by_shard(self, shards: int) -> list["Versions"]:
+    def by_shard(self, shards: int) -> list[Versions]:
         """A version with no item goes to every shard. A row may have had another item, so the others retract it.
 
         That goes for an insert too, as compaction may have removed the delete before it.

@@ -41,7 +41,7 @@ def check_plot(path: Path | None) -> None:
 
 
 @contextmanager
-def panels(path: Path, rows: int, columns: int) -> Iterator[list["Axes"]]:
+def panels(path: Path, rows: int, columns: int) -> Iterator[list[Axes]]:
     """Axes to draw on, row by row. The figure is saved on leaving."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -56,7 +56,7 @@ def panels(path: Path, rows: int, columns: int) -> Iterator[list["Axes"]]:
             raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def log_scale(axes: "Axes", *, x: bool = False, y: bool = False) -> None:
+def log_scale(axes: Axes, *, x: bool = False, y: bool = False) -> None:
     """With plain labels, as matplotlib's own need the mathematical text that is turned off."""
     from matplotlib.ticker import LogLocator, NullFormatter
 
