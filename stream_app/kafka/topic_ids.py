@@ -4,28 +4,33 @@ from collections.abc import Sequence
 from typing import Any
 
 from aiokafka.protocol.api import Request, RequestStruct, Response
-from aiokafka.protocol.types import Boolean, CompactArray, CompactString, Int16, Int32, Int64, Schema, TaggedFields
+from aiokafka.protocol.types import Boolean, CompactArray, CompactString, Int16, Int32, Int64, Schema
 
 METADATA = 3
 TEXT = CompactString("utf-8")
 NODES = CompactArray(Int32)
-TAGS = ("tags", TaggedFields)
 TOPIC_ID = (("id_high", Int64), ("id_low", Int64))
+
+
+def _flexible(*fields: tuple[str, Any]) -> Any:
+    """From this version on, each structure may end in tagged fields, of which we read none."""
+    return Schema(*fields, tagged_fields=())
 
 
 class TopicIdsResponse(Response):  # type: ignore[misc]
     API_KEY = METADATA
     API_VERSION = 10
-    BROKER = (("node_id", Int32), ("host", TEXT), ("port", Int32), ("rack", TEXT), TAGS)
+    BROKER = _flexible(("node_id", Int32), ("host", TEXT), ("port", Int32), ("rack", TEXT))
     LEADERSHIP = (("error_code", Int16), ("partition", Int32), ("leader", Int32), ("leader_epoch", Int32))
-    PARTITIONS = CompactArray(*LEADERSHIP, ("replicas", NODES), ("in_sync", NODES), ("offline", NODES), TAGS)
+    PARTITIONS = CompactArray(_flexible(*LEADERSHIP, ("replicas", NODES), ("in_sync", NODES), ("offline", NODES)))
     TOPIC = (("error_code", Int16), ("name", TEXT), *TOPIC_ID, ("internal", Boolean), ("partitions", PARTITIONS))
-    SCHEMA = Schema(
+    SCHEMA = _flexible(
         ("throttle_time_ms", Int32),
-        ("brokers", CompactArray(*BROKER)),
+        ("brokers", CompactArray(BROKER)),
         ("cluster_id", TEXT),
         ("controller_id", Int32),
-        ("topics", CompactArray(*TOPIC, ("operations", Int32), TAGS)),
+        ("topics", CompactArray(_flexible(*TOPIC, ("operations", Int32)))),
+        ("cluster_operations", Int32),
     )
 
     def ids(self) -> dict[str, str]:
@@ -40,14 +45,12 @@ class TopicIdsResponse(Response):  # type: ignore[misc]
 class TopicIdsStruct(RequestStruct):  # type: ignore[misc]
     API_KEY = METADATA
     API_VERSION = 10
-    FLEXIBLE_VERSION = True
     RESPONSE_TYPE = TopicIdsResponse
-    SCHEMA = Schema(
-        ("topics", CompactArray(*TOPIC_ID, ("name", TEXT), TAGS)),
+    SCHEMA = _flexible(
+        ("topics", CompactArray(_flexible(*TOPIC_ID, ("name", TEXT)))),
         ("create_topics", Boolean),
         ("with_cluster_operations", Boolean),
         ("with_topic_operations", Boolean),
-        TAGS,
     )
 
 
@@ -58,4 +61,4 @@ class TopicIdsRequest(Request[TopicIdsStruct]):  # type: ignore[misc]
         self._topics = topics
 
     def build(self, struct: Any) -> Any:
-        return struct([(0, 0, topic, {}) for topic in self._topics], False, False, False, {})
+        return struct([(0, 0, topic) for topic in self._topics], False, False, False)

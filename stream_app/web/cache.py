@@ -50,7 +50,7 @@ class Cache[T]:
             self.held[key] = task.result()
 
 
-class RenewingCache(Cache[T]):
+class RenewingCache[T](Cache[T]):
     """Reads an answer again when it is asked for past half its life, so that steady readers never wait for Redis."""
 
     def __init__[T](self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
