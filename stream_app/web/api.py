@@ -15,6 +15,7 @@ from stream_app.ranking.patterns import matching_boards
 from stream_app.settings import Settings
 from stream_app.store.listing import Listing, read_listing
 from stream_app.store.reader import Reader
+from stream_app.store.recent_moves import Change, read_moves
 from stream_app.store.standings import standings, with_standing
 from stream_app.store.status import ItemStandings, ItemStatus, Need, Status, WholeHeader, WorkerStatus
 from stream_app.store.whole_ranking import Replaced, WholeRanking
@@ -26,11 +27,13 @@ from stream_app.web.feed import Feed
 from stream_app.web.metrics import Scrape
 from stream_app.web.pages import Pages
 from stream_app.web.planner import Planner
+from stream_app.web.search import Search
 from stream_app.web.trust import Trust
 
 FRESH_SECONDS = 0.25  # how far an answer may lie behind Redis
 STATUS_SECONDS = 0.5
 VERSION_SECONDS = 30  # how long a version stays readable after it was last read
+HELD_SECONDS = 600  # the same for one that was asked for by its number, as by someone who is paging
 VERSION_BYTES = 64 * 2**20
 
 
@@ -43,7 +46,10 @@ class Api:
         self._status: Cache[Status] = RenewingCache(STATUS_SECONDS)
         self._versions: Cache[dict[str, int]] = RenewingCache(FRESH_SECONDS)
         self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
-        self._copies = Copies(VERSION_SECONDS)
+        self._held_pages: Cache[Pages] = Cache(HELD_SECONDS, VERSION_BYTES, lambda pages: pages.size)
+        self._copies = Copies(VERSION_SECONDS, HELD_SECONDS)
+        self._changes: Cache[list[Change]] = RenewingCache(FRESH_SECONDS, 1000)
+        self._search = Search(self._reader)
         self._headers: Cache[WholeHeader | None] = RenewingCache(FRESH_SECONDS, 1000)
         self._standings: Cache[ItemStandings] = Cache(FRESH_SECONDS, 1000)
         self._items: Cache[ItemStatus | None] = RenewingCache(FRESH_SECONDS, 1000)
@@ -76,18 +82,21 @@ class Api:
         query = messages.parse(request, messages.BoardsQuery)
         text = query.search.casefold()
         names = [name for name in await self._all_versions() if text in name.casefold()]
+        if text:
+            names.sort(key=partial(_distance, query.search))
         return _json(messages.Boards(len(names), names[query.offset : query.offset + query.limit]))
 
     async def board(self, request: web.Request) -> web.Response:
         """A page of a board's ranking."""
         query = messages.parse(request, messages.PageQuery)
-        pages = self._pages.held.get((query.board, query.version)) or await self._latest(query.board)
+        key = (query.board, query.version)
+        pages = self._held_pages.held.get(key) or self._pages.held.get(key) or await self._latest(query.board)
         if query.version and query.version > pages.version:  # heard of elsewhere, ahead of this process's cache
             await asyncio.sleep(FRESH_SECONDS)
             pages = await self._latest(query.board)
         if query.version not in (None, pages.version):
             raise _version_gone(query.version, pages.version)
-        self._keep(pages)
+        self._keep(pages, hold=query.version is not None)
         if pages.within_snapshot(query):
             return _json(pages.page(query, pages.listing))
         try:
@@ -96,6 +105,17 @@ class Api:
             raise _version_gone(pages.version, await self._version(query.board)) from None
         await self._add_titles(pages.listing, [row for row in page["top"] if isinstance(row, Row)])
         return _json(page)
+
+    async def changes(self, request: web.Request) -> web.Response:
+        """A board's latest changes."""
+        board = messages.parse(request, messages.ChangesQuery).board
+        await self._version(board)
+        changes = await self._changes.get(board, lambda: read_moves(self._reader.redis, board))
+        return _json(messages.Changes(board, changes))
+
+    async def search(self, request: web.Request) -> web.Response:
+        """Items by part of their title or id, ranked or not."""
+        return _json(await self._search.find(messages.parse(request, messages.SearchQuery)))
 
     async def lookup(self, request: web.Request) -> web.Response:
         """The ranks and scores of many items."""
@@ -199,17 +219,23 @@ class Api:
         header = await self._headers.get(board, lambda: self._reader.whole_header(board))
         return listing.reading(WholeRanking(self._reader.redis, header)) if header else listing
 
-    def _keep(self, pages: Pages) -> None:
+    def _keep(self, pages: Pages, *, hold: bool) -> None:
         """Whoever has read one page of a version may come back for any other."""
         listing = pages.listing
-        self._pages.held[listing.snapshot.board, pages.version] = pages
+        (self._held_pages if hold else self._pages).held[listing.snapshot.board, pages.version] = pages
         if listing.whole and listing.continues:
-            self._copies.keep(listing.whole)
+            (self._copies.hold if hold else self._copies.keep)(listing.whole)
 
     def _read_pages(self, board: str) -> Pages:
         if (listing := read_listing(self._reader.redis, board)) is None:
             raise _no_board(board)
         return Pages(listing)
+
+
+def _distance(text: str, board: str) -> tuple[bool, ...]:
+    """Sorts the very name first, then that name in another case, and then a name such as `genre:text`."""
+    name = board.casefold()
+    return board != text, name != text.casefold(), name.partition(":")[2] != text.casefold()
 
 
 def _version_gone(asked: int | None, latest: int) -> web.HTTPConflict:

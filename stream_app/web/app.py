@@ -33,7 +33,7 @@ def make_app(settings: Settings, probe: Callable[[], WorkerStatus] | None, conne
     app.router.add_get("/openapi.json", _openapi)
     static = _static_files()
     app.router.add_get("/", static, name="dashboard")
-    app.router.add_get("/static/{name}", static, name="static")
+    app.router.add_get("/static/{name:.+}", static, name="static")
     return app
 
 
@@ -43,7 +43,8 @@ async def _openapi(_: web.Request) -> web.Response:
 
 def _static_files() -> Handler:
     """They are served from memory, so that a slow reader holds no open file beside its socket."""
-    contents = {file.name: file.read_bytes() for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+    files = [file for file in STATIC.rglob("*") if file.suffix in MEDIA_TYPES]
+    contents = {file.relative_to(STATIC).as_posix(): file.read_bytes() for file in files}
 
     async def handler(request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")

@@ -9,6 +9,7 @@ from stream_app.store.whole_ranking import CopiedRanking, UnpackedRanking, Whole
 from stream_app.web.cache import READS_AT_ONCE, Cache, in_thread
 
 COPIED_BYTES = 256 * 2**20
+HELD_BYTES = 128 * 2**20
 UNPACKED_ITEMS = 4_000_000  # about 50 bytes each
 UNPACKED_SECONDS = 10
 
@@ -16,8 +17,9 @@ UNPACKED_SECONDS = 10
 class Copies:
     """A copy is made in the background. Until it is there, each read takes just what it needs from Redis."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, held_seconds: float) -> None:
         self._copied: Cache[CopiedRanking] = Cache(seconds, COPIED_BYTES, lambda whole: whole.size + 1000)
+        self._held: Cache[CopiedRanking] = Cache(held_seconds, HELD_BYTES, lambda whole: whole.size + 1000)
         self._unpacked: Cache[UnpackedRanking] = Cache(
             UNPACKED_SECONDS, UNPACKED_ITEMS, lambda whole: whole.header.items + 100
         )
@@ -25,7 +27,12 @@ class Copies:
 
     def keep(self, whole: WholeRanking) -> CopiedRanking | None:
         """The copy, if it is there yet."""
-        return self._copied.keep(whole.header, partial(CopiedRanking, whole))
+        return self._held.held.get(whole.header) or self._copied.keep(whole.header, partial(CopiedRanking, whole))
+
+    def hold(self, whole: WholeRanking) -> None:
+        """Keep it for longer, and apart from the copies that each new version pushes out."""
+        if copy := self.keep(whole):
+            self._held.held[whole.header] = copy
 
     async def read_rows[T](self, listing: Listing, read: Callable[[Listing], T]) -> T:
         """For neighbouring rows, which lie in a few compressed pages."""

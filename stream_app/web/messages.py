@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from stream_app import limits
 from stream_app.errors import BadInput
 from stream_app.events import Snapshot
+from stream_app.store.recent_moves import Change
 from stream_app.store.status import ItemScore, Need, Status
 from stream_app.trust.alerts import Alert
 
@@ -17,6 +18,7 @@ LOOKUP_ITEMS = 1000
 BODY_BYTES = 4 * 2**20  # holds that many of the longest ids, however they are escaped
 BUDGET = 1_000_000
 RECENT_EVENTS = 200
+SEARCH_DEPTH = 1000
 
 Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_BYTES)]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="Rows to pass over.")]
@@ -61,6 +63,16 @@ class PageQuery(Query):
     def __post_init__(self) -> None:
         if self.around and (self.offset or self.search):
             raise ValueError("`around` chooses the rows by itself, so leave out `offset` and `search`")
+
+
+class ChangesQuery(Query):
+    board: Id
+
+
+class SearchQuery(Query):
+    text: Annotated[Id, Meta(description="An id, or words of a title or id, in any case and with any accents.")]
+    offset: Annotated[int, Meta(ge=0, le=SEARCH_DEPTH, description="Rows to pass over.")] = 0
+    limit: Limit = 50
 
 
 class ItemQuery(Query):
@@ -114,7 +126,7 @@ class EventsQuery(Query):
 
 
 class Boards(Struct):
-    """Board names, in code point order."""
+    """Board names, in code point order. A search puts the board with that very name first."""
 
     total: int
     boards: list[str]
@@ -125,6 +137,30 @@ class Page(Snapshot, kw_only=True):
 
     offset: int
     total: int
+
+
+class Changes(Struct):
+    """A board's latest changes, the latest first."""
+
+    board: str
+    changes: list[Change]
+
+
+class FoundItem(Struct):
+    item: str
+    title: str | None = None
+
+
+class Found(Struct):
+    """The items that match, best first. With `exact`, the first of all has the text as its id.
+
+    `index` is `indexing` while only an exact id can be found yet, and `partial` if there are too many items to hold.
+    """
+
+    total: int
+    exact: bool
+    index: Literal["complete", "indexing", "partial"]
+    items: list[FoundItem]
 
 
 class Lookup(Struct):

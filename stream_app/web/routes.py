@@ -47,11 +47,13 @@ ROUTES = [
         NO_BOARD | {413: "The body is too large"},
         body=messages.LookupBody,
     ),
+    Route("/api/boards/{board}/changes", "changes", messages.Changes, messages.ChangesQuery, NO_BOARD),
     Route("/api/boards/{board}/needs", "needs", messages.Needs, messages.NeedsQuery, NO_BOARD | TOO_MANY_PLANS),
     Route("/api/boards/{board}/plan", "plan", messages.Plan, messages.PlanQuery, NO_BOARD | TOO_MANY_PLANS),
     Route("/api/items/{item}", "standings", ItemStandings, messages.StandingsQuery, {404: "No board has the item"}),
     Route("/api/items/{item}/history", "history", ItemHistory, messages.StandingsQuery, {404: "No such item"}),
     Route("/api/items/{item}/explain", "explain", Explanation, messages.ExplainQuery, {404: "No such board or item"}),
+    Route("/api/search", "search", messages.Found, messages.SearchQuery),
     Route("/api/alerts", "alerts", messages.Alerts, messages.AlertsQuery),
     Route("/api/events", "events", "text/event-stream", messages.EventsQuery, {429: "Too many streams"}),
 ]

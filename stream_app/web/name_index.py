@@ -1,0 +1,107 @@
+"""Items by part of their title or id, whatever the case and accents.
+
+The index lies in parts, and each call of Polars takes one part. In a worker, ingest shares Polars' one thread, and so
+never waits for more than a few milliseconds.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from stream_app.store.names import Names
+
+MOST_BYTES = 256 * 2**20
+ROW_BYTES = 48  # beside its text
+ROWS_A_STEP = 16_000
+ROWS_A_PART = 32_000
+HASHES = 64  # the most parts
+# What lower case and Unicode's decomposition leave apart
+PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ς": "σ", "’": "'"}
+BEFORE_A_WORD = "\n -_/(:"
+
+
+class Matches(NamedTuple):
+    total: int
+    items: list[str]  # the best of them, best first
+
+
+def folded(text: pl.Expr) -> pl.Expr:
+    without_accents = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{Mn}", "")
+    return without_accents.str.replace_many(PLAIN_LETTERS)
+
+
+class NameIndex:
+    def __init__(self, names: Iterable[Names]) -> None:
+        self.complete = True  # unless there are more names than fit
+        pieces: dict[int, list[pl.DataFrame]] = {}  # by hash, which brings an item's id and title together
+        size = 0
+        for frame in _in_steps(names):
+            size += int(frame.estimated_size()) + ROW_BYTES * frame.height
+            if size > MOST_BYTES:
+                self.complete = False
+                break
+            hashed = frame.with_columns(hash=pl.col("item").hash() % HASHES)
+            for (number,), piece in hashed.partition_by("hash", as_dict=True, include_key=False).items():
+                pieces.setdefault(number, []).append(piece)
+        self._parts = list(map(_one_row_an_item, _in_parts(pieces)))
+
+    def find(self, text: str, limit: int) -> Matches:
+        """Those that have every word of the text: the closest first, and among equals the most rated."""
+        words = pl.select(folded(pl.lit(text))).item().split()
+        if not words or not self._parts:
+            return Matches(0, [])
+        has_words = [pl.col("text").str.contains(word, literal=True) for word in set(words)]
+        total = 0
+        best = []
+        for part in self._parts:
+            matching = part.filter(has_words)
+            total += matching.height
+            best.append(_best(matching.with_columns(closeness=_closeness(text, " ".join(words))), limit))
+        return Matches(total, _best(pl.concat(best), limit)["item"].to_list())
+
+
+def _closeness(text: str, phrase: str) -> pl.Expr:
+    is_the_id = pl.col("item").is_in([text, text.strip()])
+    is_a_whole_name = pl.col("text").str.contains(f"\n{phrase}\n", literal=True)
+    starts_a_word = pl.col("text").str.contains_any([before + phrase for before in BEFORE_A_WORD])
+    return pl.sum_horizontal(is_the_id, is_a_whole_name, starts_a_word)
+
+
+def _best(matching: pl.DataFrame, limit: int) -> pl.DataFrame:
+    order = ["closeness", "ratings", "item"]
+    return matching.top_k(limit, by=order, reverse=[False, False, True]).sort(order, descending=[True, True, False])
+
+
+def _in_steps(names: Iterable[Names]) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
+    for some in names:
+        unknown = [None] * len(some.items)
+        columns = {"item": some.items, "title": some.titles or unknown, "counts": some.counts or unknown}
+        waiting.append(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.Binary)))
+        if sum(frame.height for frame in waiting) >= ROWS_A_STEP:
+            yield _decoded(waiting)
+            waiting = []
+    if waiting:
+        yield _decoded(waiting)
+
+
+def _decoded(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    ratings = pl.col("counts").str.json_decode(pl.List(pl.Float64)).list.sum().cast(pl.Float32)
+    return pl.concat(frames).cast(pl.String).select("item", "title", ratings=ratings.fill_null(0))
+
+
+def _in_parts(pieces: dict[int, list[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    """Empties `pieces` as it goes, so that the names are not held twice."""
+    part: list[pl.DataFrame] = []
+    while pieces:
+        part += pieces.popitem()[1]
+        if not pieces or sum(piece.height for piece in part) >= ROWS_A_PART:
+            yield pl.concat(part)
+            part = []
+
+
+def _one_row_an_item(part: pl.DataFrame) -> pl.DataFrame:
+    items = part.group_by("item").agg(pl.col("title", "ratings").max())
+    text = pl.format("\n{}\n{}\n", "item", pl.col("title").fill_null(""))
+    return items.select("item", "ratings", text=folded(text))
