@@ -17,6 +17,8 @@ class RejectLog:
     """Threads may share it."""
 
     def __init__(self) -> None:
+        self.total = 0
+        self.message = ""  # of the latest
         self._lock = threading.Lock()
         self._reasons = Counter[str]()
         self._latest = ""
@@ -25,7 +27,9 @@ class RejectLog:
     def add(self, partition: Partition, rejects: Sequence[Reject]) -> None:
         with self._lock:
             self._reasons.update(reject.reason for reject in rejects)
+            self.total += len(rejects)
             for reject in rejects[-1:]:
+                self.message = reject.message
                 self._latest = f"{partition}:{reject.record.offset}: {reject.message.rstrip('.')}"
 
     def write_if_due(self, now: float) -> None:

@@ -16,6 +16,7 @@ from stream_app.ranking.views.view import Rows, View
 from stream_app.settings import Settings
 from stream_app.store.keys import ControlKeys
 from stream_app.store.publisher import Draft
+from stream_app.store.recent_moves import draft_moves
 from stream_app.store.status import WholeHeader
 from stream_app.store.whole_format import Packed
 
@@ -94,7 +95,9 @@ class LiveBoard:
             draft.snapshot(snapshot, reordered=not last or order != [row.item for row in last.top])
             self.published = snapshot
         if news:
-            draft.announcement(snapshot.board, order[: ranking.n], msgspec.json.encode(self._event(snapshot)))
+            event = self._event(snapshot)
+            draft.announcement(snapshot.board, order[: ranking.n], msgspec.json.encode(event))
+            draft_moves(draft, event)
             self.announced = order[: ranking.n]
         if (plan := self._planned()) != self._plan:
             draft.plan(snapshot.board, plan)

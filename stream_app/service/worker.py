@@ -25,6 +25,7 @@ from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.ranker import Ranker
 from stream_app.service.rate import Rate
+from stream_app.service.rejects import RejectWindow
 from stream_app.service.watchdog import PATIENCE, Watchdog
 from stream_app.settings import Settings
 from stream_app.store.bookmarks import save_expiry_warnings
@@ -189,14 +190,17 @@ class Worker:
     async def _beat(self) -> None:
         agent, positions = self.agent, self.agent.positions
         recent = Rate()
+        window = RejectWindow()
         while True:
             await asyncio.sleep(0.5)
             agent.reject_log.write_if_due(time.monotonic())
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
             rate = recent.measure(time.monotonic(), agent.writer.records)
+            rejected = agent.reject_log
+            rejects = window.measure(time.monotonic(), agent.writer.records, rejected.total, rejected.message)
             problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
             self.status = WorkerStatus(
-                self.name, time.time(), partitions, positions.lag, round(rate, 2), problem, self._started
+                self.name, time.time(), partitions, positions.lag, round(rate, 2), problem, self._started, rejects
             )
 
     def _not_started(self) -> str | None:

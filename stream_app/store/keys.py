@@ -25,6 +25,7 @@ class ControlKeys:
         self.announced = prefix + "announced"  # hash: board to the ids last announced
         self.versions = prefix + "versions"  # hash: board to its snapshot's version
         self.recent = prefix + "recent"  # stream: the latest ranking changes, for dashboards
+        self.moves = prefix + "moves:"  # list: the board's latest changes; see recent_moves.py
         self.history = prefix + "history:"  # hash: the board's first rows over time; see rank_history.py
         self.alerts = prefix + "alerts"  # sorted set: see alerts.py
         self.outbox = prefix + "outbox"  # stream: events that Kafka does not have yet

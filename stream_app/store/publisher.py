@@ -105,8 +105,9 @@ class Draft:
     def drop_board(self, board: str) -> None:
         """Free the keys of one that has been published as empty."""
         keys = self.keys
-        prefixes = keys.top, keys.rank, keys.withdrawn, keys.needs, keys.asked, keys.plan, keys.whole, keys.history
-        self.commands.append(["UNLINK", *(prefix + board for prefix in prefixes)])
+        present = keys.top, keys.rank, keys.withdrawn, keys.needs, keys.asked, keys.plan, keys.whole
+        past = keys.history, keys.moves
+        self.commands.append(["UNLINK", *(prefix + board for prefix in present + past)])
         self.commands.append(["SREM", keys.boards, board])
         self.commands += [["HDEL", key, board] for key in (keys.versions, keys.announced)]
         self.rows += 10

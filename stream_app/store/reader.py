@@ -89,7 +89,7 @@ class Reader:
 
     def histogram_pages(self, board: str) -> Iterator[dict[str, bytes]]:
         """Every item's counts as stored, in short steps."""
-        for shard in self._shards():
+        for shard in self.shards():
             for page in self.redis.scan_hash(shard.counts + board):
                 yield dict(zip(map(bytes.decode, page), page.values(), strict=True))
 
@@ -107,7 +107,7 @@ class Reader:
         return things
 
     def hidden(self) -> set[str]:
-        pages = (page for shard in self._shards() for page in self.redis.scan_hash(shard.visibility))
+        pages = (page for shard in self.shards() for page in self.redis.scan_hash(shard.visibility))
         return {item.decode() for page in pages for item, state in page.items() if state.endswith(HIDDEN)}
 
     def changes(self, after: str | None, limit: int) -> list[tuple[str, bytes]]:
@@ -121,7 +121,7 @@ class Reader:
 
     def offsets(self) -> dict[str, int]:
         """For each "topic:partition", the offset that every shard has reached."""
-        shards = self._shards()
+        shards = self.shards()
         with self.redis() as client:
             first, *others = [numbers(client.hgetall(shard.offsets)) for shard in shards]
         return {
@@ -190,7 +190,7 @@ class Reader:
 
         return read_listing(self.redis, board)
 
-    def _shards(self) -> list[ShardKeys]:
+    def shards(self) -> list[ShardKeys]:
         """As stored, so that a reader needs no more settings than the URL and the namespace."""
         layout = self.layout()
         namespace = self.redis.settings.namespace

@@ -12,6 +12,14 @@ ALIVE_SECONDS = 6  # a worker beats every second
 RankerState = Literal["catching up", "loading", "live"]
 
 
+class RecentRejects(Struct):
+    """Of the `records` that a worker read in the last minute, how many were rejected, and why the latest was."""
+
+    rejected: int
+    records: int
+    message: str
+
+
 class WorkerStatus(Struct):
     """A worker's heartbeat."""
 
@@ -22,6 +30,7 @@ class WorkerStatus(Struct):
     rate: float  # records a second
     problem: str | None  # why it is not ready
     started: float = 0  # Unix seconds. Workers in containers may share a name.
+    rejects: RecentRejects | None = None  # None if the last minute had none
 
     @property
     def alive(self) -> bool:

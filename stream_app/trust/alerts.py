@@ -1,6 +1,5 @@
 """An alert as commands and the API show it."""
 
-import shlex
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ from msgspec import Struct, field
 from stream_app.settings import Scale
 from stream_app.store.alerts import StoredAlert
 from stream_app.store.reader import Reader
+from stream_app.trust.commands import exclude_command
 
 if TYPE_CHECKING:
     from core.bursts import Burst
@@ -42,9 +42,7 @@ def alert_of(item: str, burst: Burst, scale: Scale) -> StoredAlert:
 def shown(alert: StoredAlert, title: str | None = None) -> Alert:
     start = iso(alert.start)
     end = iso(alert.end)
-    period = ["--from", start, "--to", end]
-    arguments = [*period, "--", alert.item] if alert.item.startswith("-") else [alert.item, *period]
-    command = shlex.join(["pundit", "exclude", *arguments])
+    command = exclude_command(alert.item, start, end)
     return Alert(alert.id, alert.item, title, start, end, alert.ratings, alert.mean, alert.usual_mean, command)
 
 
