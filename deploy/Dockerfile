@@ -1,8 +1,9 @@
-# Build from the repository's root: docker build -f deploy/Dockerfile -t pundit-stream:0.1.0 .
+# Build from the repository's root: docker build -f deploy/Dockerfile -t pundit-stream:0.2.0 .
 FROM python:3.14-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY core core
+COPY pundit pundit
 COPY stream_app stream_app
 # --build-arg EXTRAS=msk adds the login to Amazon MSK.
 ARG EXTRAS

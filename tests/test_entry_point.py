@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 PUNDIT = [sys.executable, "-m", "stream_app"]
 
@@ -14,3 +16,8 @@ def test_the_demo_ends_with_no_standard_output(tmp_path):
     (tmp_path / "ratings.csv").write_text("item,rating\nA,5\n")
     demo = subprocess.run([*PUNDIT, "demo", "ratings.csv"], cwd=tmp_path, preexec_fn=lambda: os.close(1))
     assert demo.returncode == 0
+
+
+def test_the_version_is_the_changelogs_newest():
+    newest = re.search(r"^## (.*)", (Path(__file__).parents[1] / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert subprocess.check_output([*PUNDIT, "--version"], text=True) == f"pundit {newest}\n"

@@ -56,3 +56,11 @@ def test_one_module_knows_faust():
 
 def test_only_the_store_knows_redis():
     assert {Path(file).parts[1] for file in imported_by("stream_app")["redis"]} == {"store"}
+
+
+def test_the_python_package_comes_last_and_adds_no_dependency():
+    assert "pundit" not in imported_by("stream_app")
+    assert imported_by("pundit").keys() - sys.stdlib_module_names <= {
+        *("pundit", "stream_app", "msgspec", "numpy", "polars"),
+        "pandas",  # only for a caller who gave a pandas frame
+    }

@@ -4,7 +4,7 @@ resources: [worker.yaml, dashboard.yaml]
 images:
   - name: pundit-stream
     newName: pundit-stream # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator: # its name carries a hash, so a change of settings rolls the pods
   - name: pundit
     files: [pundit.toml]

@@ -3,9 +3,11 @@
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from stream_app import __version__
 from stream_app.errors import PunditError
 
 # command: the module of this package that defines it, as a function of the same name
@@ -46,15 +48,23 @@ COMMANDS = {
 def build(wanted: str | None = None) -> typer.Typer:
     """The application, with the wanted command alone if there is such a one."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Which items are really the best, and which need more ratings before anyone can tell?")(_nothing)
+    app.callback()(_pundit)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = import_module(f"stream_app.cli.{COMMANDS[name]}")
         app.command(name)(getattr(module, "import_" if name == "import" else name.replace("-", "_")))
     return app
 
 
-def _nothing() -> None:
-    """Typer needs a callback to keep a lone command a subcommand."""
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pundit {__version__}")
+        raise typer.Exit
+
+
+def _pundit(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Which items are really the best, and which need more ratings before anyone can tell?"""
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """`pundit worker` as a child process, and waiting for it."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -9,11 +10,16 @@ from stream_app.embedded.processes import Child
 from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
 
+PACKAGES = Path(__file__).parents[2]  # the folder that holds ours
+
 
 def start_worker(settings: Settings, log: Path, *flags: str) -> Child:
     """It runs in the log's folder, where it finds no pundit.toml."""
     command = [sys.executable, "-m", "stream_app", "worker", *flags]
-    return Child(command, log, cwd=log.parent, env=environment_for(settings))
+    environment = environment_for(settings)
+    if search_path := environment.get("PYTHONPATH"):  # which may hold another package called `core`
+        environment["PYTHONPATH"] = os.pathsep.join([str(PACKAGES), search_path])
+    return Child(command, log, cwd=log.parent, env=environment)
 
 
 def published_by_now(reader: Reader) -> Callable[[], bool]:

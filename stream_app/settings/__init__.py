@@ -2,7 +2,7 @@
 
 from stream_app.settings.catalog import Catalog
 from stream_app.settings.kafka import Kafka
-from stream_app.settings.load import environment_for, load_settings
+from stream_app.settings.load import environment_for, load_settings, settings_from
 from stream_app.settings.redis import Redis
 from stream_app.settings.sections import Ageing, Http, Ranking, Settings
 from stream_app.settings.source import Input, Scale
@@ -19,4 +19,5 @@ __all__ = [
     "Settings",
     "environment_for",
     "load_settings",
+    "settings_from",
 ]

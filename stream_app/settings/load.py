@@ -18,9 +18,16 @@ PREFIX = "PUNDIT_"
 
 def load_settings(file: Path | None = None, flags: Mapping[str, object] | None = None) -> Settings:
     """Read the settings. `flags` maps dotted names, such as `ranking.k`, to values; None means not given."""
-    tree = _read(file or DEFAULT_FILE) if file or DEFAULT_FILE.exists() else {}
+    tree = read_tables(file or DEFAULT_FILE) if file or DEFAULT_FILE.exists() else {}
+    for name, value in _environment():
+        _assign(tree, name, value)
+    return settings_from(tree, flags)
+
+
+def settings_from(tree: dict[str, Any], flags: Mapping[str, object] | None = None) -> Settings:
+    """From these tables and flags alone. The flags are written into the tables."""
     given = [(name, value) for name, value in (flags or {}).items() if value is not None]
-    for name, value in [*_environment(), *given]:
+    for name, value in given:
         _assign(tree, name, value)
     try:
         settings = msgspec.convert(tree, Settings, strict=False)
@@ -42,7 +49,7 @@ def environment_for(settings: Settings) -> dict[str, str]:
     }
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_tables(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
-from core.arrays import ratings_in
-from core.means import mean_uncertainty
 from stream_app.errors import Outage
 from stream_app.events import Row, Snapshot
 from stream_app.store.connection import Connection
-from stream_app.store.status import ItemScore, WholeHeader
-from stream_app.store.whole_format import Floats, Places
+from stream_app.store.status import ItemScore, RankedItem, WholeHeader
+from stream_app.store.whole_format import Columns, Floats, Places
 from stream_app.store.whole_ranking import CopiedRanking, WholeRanking
 
 UNRANKED = 0
+
+# The columns that rows and ranked items begin with: rank, item, probability, mean, ratings and counts
+type _Figures = tuple[range, list[str], list[float | None], list[float | None], list[int], list[list[float]]]
 
 
 class Listing:
@@ -52,25 +53,24 @@ class Listing:
 
     def older_rows(self, offset: int, end: int) -> list[Row]:
         """Those rows from `offset` up to `end` that the snapshot lacks."""
-        first = max(offset, len(self.snapshot.top))
-        end = min(end, self.total)
-        if self.whole is None or first >= end:
+        from core.means import mean_uncertainty  # nothing else here may need `core`, for the sake of pundit.Client
+
+        if max(offset, len(self.snapshot.top)) >= end:
             return []
-        with_next = np.arange(first, min(end + 1, self.total))  # the last row, too, tells of the next one
-        found = self.whole.columns(self._places_at(with_next))
+        if not (found := self._older(offset, end + 1)):  # the last row, too, tells of the next one
+            return []
         means = mean_uncertainty(found.counts, self.snapshot.scale)
-        columns = (
-            range(first + 1, end + 1),
-            found.items,
-            _or_none(found.probabilities),
-            self._means(found.counts),
-            _ratings(found.counts),
-            _plain(found.counts),
-            zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True),
-            [*means.next_higher.round(6).tolist(), None],
-            found.scores.tolist(),
-        )
-        return list(map(Row, *columns))
+        intervals = zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True)
+        next_higher = [*means.next_higher.round(6).tolist(), None]
+        return list(map(Row, *self._figures(found, offset, end), intervals, next_higher, found.scores.tolist()))
+
+    def ranked_items(self, offset: int, limit: int) -> list[RankedItem]:
+        """The same as `rows`, without how sure their means are."""
+        end = offset + limit
+        items = msgspec.convert(self.snapshot.top[offset:end], list[RankedItem], from_attributes=True)
+        if found := self._older(offset, end):
+            items += map(RankedItem, *self._figures(found, offset, end), found.scores.tolist())
+        return items
 
     def offset_around(self, item: str, limit: int) -> int | None:
         """Of a full page with the item as near to its middle as can be. None if the item is not ranked."""
@@ -95,6 +95,18 @@ class Listing:
             found = CopiedRanking(self.whole).columns(np.arange(self.whole.header.items))
             yield from zip(found.items, _plain(found.counts), strict=True)
         yield from ((row.item, row.counts) for row in self.snapshot.top)
+
+    def _older(self, offset: int, end: int) -> Columns | None:
+        """What the whole ranking has for those offsets that lie past the snapshot's rows."""
+        offsets = range(max(offset, len(self.snapshot.top)), min(end, self.total))
+        if self.whole is None or not offsets:
+            return None
+        return self.whole.columns(self._places_at(np.arange(offsets.start, offsets.stop)))
+
+    def _figures(self, found: Columns, offset: int, end: int) -> _Figures:
+        ranks = range(max(offset, len(self.snapshot.top)) + 1, end + 1)
+        counts = found.counts
+        return ranks, found.items, _or_none(found.probabilities), self._means(counts), _ratings(counts), _plain(counts)
 
     def _older_scores(self, items: list[str]) -> dict[str, ItemScore]:
         if not items or self.snapshot.items == len(self.snapshot.top):
@@ -139,7 +151,8 @@ def _or_none(numbers: Floats) -> list[float | None]:
 
 
 def _ratings(counts: Floats) -> list[int]:
-    ratings: list[int] = ratings_in(counts).tolist()
+    """Counts are stored in thousandths, so their sum is exact at three places."""
+    ratings: list[int] = np.rint(counts.sum(axis=1).round(3)).astype(np.int64).tolist()
     return ratings
 
 

@@ -104,6 +104,19 @@ class ItemScore(Struct, gc=False, omit_defaults=True):
     title: str | None = None
 
 
+class RankedItem(Struct, gc=False):
+    """An item's place on a board."""
+
+    rank: int
+    item: str
+    probability: float | None  # None under the score model
+    mean: float
+    ratings: int
+    counts: list[int | float]
+    score: float | None  # None only in a row that version 0.1.0 wrote
+    title: str | None = None
+
+
 class BoardStanding(Struct):
     """An item's rank among a board's `ranked` items."""
 

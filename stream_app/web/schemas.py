@@ -3,12 +3,12 @@
 import functools
 import json
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from stream_app import __version__
 from stream_app.events import ItemNeedsMoreRatings, RankingChanged, RatingRequestClosed, Snapshot, UnusualRatings
 from stream_app.settings import Kafka
 from stream_app.web.api import Api
@@ -124,7 +124,7 @@ def _as_draft_7(schema: Any) -> Any:
 
 
 def _info(description: str) -> Document:
-    return {"title": "Pundit Stream", "version": version("pundit-stream"), "description": description}
+    return {"title": "Pundit Stream", "version": __version__, "description": description}
 
 
 def files() -> dict[str, str]:
