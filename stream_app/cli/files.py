@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, grouped
+from stream_app.cli.view_options import ViewOptions
 from stream_app.errors import BadInput
 from stream_app.output import print_json, print_table, progress, say
 
@@ -15,15 +16,23 @@ if TYPE_CHECKING:
 
 
 @grouped
-def rank(files: Files, reading: FileOptions, ranking: RankingOptions, board: Board = None, json: Json = False) -> None:
+def rank(
+    files: Files,
+    reading: FileOptions,
+    view: ViewOptions,
+    ranking: RankingOptions,
+    board: Board = None,
+    json: Json = False,
+) -> None:
     """Rank a file's items as the service would, with no servers."""
     from stream_app.cli.reading import read_histograms
     from stream_app.cli.tables import print_snapshot
     from stream_app.ranking.board import snapshot_of
 
     settings = ranking.settings()
-    found = read_histograms(files, settings, reading, board)
-    print_snapshot(snapshot_of(found.board, found.items, found.counts, settings), json)
+    found = read_histograms(files, settings, reading, board, view)
+    snapshot = snapshot_of(found.board, found.items, found.counts, settings, found.titles, by_catalog=found.by_catalog)
+    print_snapshot(snapshot, json)
 
 
 @grouped

@@ -49,10 +49,12 @@ class RankingOptions:
     epsilon: Annotated[float | None, Option(help="The error allowed in an item's distribution.")] = None
     c: Annotated[float | None, Option("-c", help="The constant in c/epsilon.")] = None
     min_ratings: Annotated[int | None, Option(help="Ratings that an item needs to be ranked.")] = None
+    window: Annotated[str | None, Option(metavar="30d", help="Count only ratings that are this recent.")] = None
+    half_life: Annotated[str | None, Option(metavar="90d", help="A rating of this age counts half.")] = None
 
     def settings(self, flags: dict[str, object] | None = None) -> Settings:
         """The settings under these options and any further flags, named as in `load_settings`."""
-        mirrored = ("model", "k", "n", "epsilon", "c", "min_ratings")
+        mirrored = ("model", "k", "n", "epsilon", "c", "min_ratings", "window", "half_life")
         ranking = {f"ranking.{name}": getattr(self, name) for name in mirrored}
         return load_settings(self.config, {**ranking, **scale_flags(self.scale), **(flags or {})})
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
+from stream_app.cli.view_options import ViewOptions, refuse_without_file
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.settings import Settings
@@ -27,6 +28,7 @@ Seed = Annotated[int, Option(min=0, help="Of the random draws.")]
 def compare(
     files: Files,
     reading: FileOptions,
+    view: ViewOptions,
     ranking: RankingOptions,
     board: Board = None,
     samples: Annotated[int | None, Option(min=1, max=10**7, help="The most Monte Carlo samples to try.")] = None,
@@ -41,7 +43,7 @@ def compare(
 
     check_plot(plot)
     settings = ranking.settings()
-    found = read_histograms(files, settings, reading, board)
+    found = read_histograms(files, settings, reading, board, view)
     rules = settings.ranking_of(found.board)
     with progress("Comparing"):
         report = compare(found.items, found.counts, settings.scale.values, rules, samples=samples, runs=runs, seed=seed)
@@ -55,6 +57,7 @@ def compare(
 @grouped
 def calibrate(
     reading: FileOptions,
+    view: ViewOptions,
     ranking: RankingOptions,
     files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
     board: Board = None,
@@ -74,9 +77,9 @@ def calibrate(
     if m_min > m_max:
         raise BadInput(f"--m-min {m_min} is above --m-max {m_max}.")
     settings = ranking.settings()
-    name, counts, values = (
-        _from_file(files, settings, reading, board) if files else _from_redis(settings, reading, board)
-    )
+    if not files:
+        refuse_without_file(reading, view, ranking)
+    name, counts, values = _from_file(files, settings, reading, board, view) if files else _from_redis(settings, board)
     with progress("Calibrating"):
         report = calibrate(
             counts, values, settings.ranking_of(name), min_ratings=ranking.min_ratings, span=(m_min, m_max), seed=seed
@@ -91,22 +94,20 @@ def calibrate(
 
 
 def _from_file(
-    files: list[Path], settings: Settings, reading: FileOptions, board: str | None
+    files: list[Path], settings: Settings, reading: FileOptions, board: str | None, view: ViewOptions
 ) -> tuple[str, Floats, Sequence[float]]:
     from stream_app.cli.reading import read_histograms
 
-    found = read_histograms(files, settings, reading, board)
+    found = read_histograms(files, settings, reading, board, view)
     return found.board, found.counts, settings.scale.values
 
 
-def _from_redis(settings: Settings, reading: FileOptions, board: str | None) -> tuple[str, Floats, Sequence[float]]:
+def _from_redis(settings: Settings, board: str | None) -> tuple[str, Floats, Sequence[float]]:
     import numpy as np
 
     from stream_app.cli.boards import published
     from stream_app.store.reader import Reader
 
-    if reading != FileOptions():
-        raise BadInput("Options that say how to read a file need a FILE. Leave them out to use the live board.")
     reader = Reader(settings)
     snapshot = published(reader, board)
     counts = [histogram for _, histogram in sorted(reader.histograms(snapshot.board).items())]

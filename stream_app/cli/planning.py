@@ -1,7 +1,6 @@
 """The command that spends a budget of ratings."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,7 @@ from typer import Argument, Option
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Json, RankingOptions, grouped
 from stream_app.cli.tables import item_columns, print_columns
-from stream_app.errors import BadInput
+from stream_app.cli.view_options import ViewOptions, refuse_without_file
 from stream_app.output import print_json, say
 from stream_app.ranking.patterns import matching_boards
 
@@ -25,6 +24,7 @@ ROWS = 20
 def plan(
     budget: Annotated[int, Option(min=1, metavar="N", help="How many more ratings you can ask for.")],
     reading: FileOptions,
+    view: ViewOptions,
     ranking: RankingOptions,
     files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the live board.")] = None,
     board: Annotated[
@@ -36,16 +36,11 @@ def plan(
 
     Follow this list when ratings cost money or goodwill. To give every item enough, follow pundit needs.
     """
-    from stream_app.ranking.plan import plan_of
-
-    if not files and reading != FileOptions():
-        raise BadInput("Options that say how to read a file need a FILE. Name one, or leave them out.")
-    boards = _of_files(files, reading, ranking, board) if files else _of_live_boards(ranking, board)
-    made = plan_of(boards, budget)
-    if not files:
-        from stream_app.store.reader import Reader
-
-        Reader(ranking.settings()).with_titles(made.requests)
+    if files:
+        made = _of_files(files, reading, view, ranking, board, budget)
+    else:
+        refuse_without_file(reading, view, ranking)
+        made = _of_service(ranking, board, budget)
     name = board or made.boards[0]
     if json:
         print_json({"board": name, **msgspec.structs.asdict(made)})
@@ -53,15 +48,28 @@ def plan(
         _print_plan(name, made, ranking.n or ROWS)
 
 
-def _of_files(files: list[Path], reading: FileOptions, options: RankingOptions, board: str | None) -> list[Candidates]:
+def _of_files(
+    files: list[Path], reading: FileOptions, view: ViewOptions, options: RankingOptions, board: str | None, budget: int
+) -> Plan:
     from stream_app.cli.reading import read_boards
-    from stream_app.inputs.files.histograms import chosen_board
-    from stream_app.ranking.plan import Candidates
+    from stream_app.ranking.plan import Candidates, plan_of
 
     settings = options.settings()
-    choose = partial(matching_boards, chosen_board(settings, board))
-    found = read_boards(files, settings, reading, choose)
-    return [Candidates(each.board, settings.ranking_of(each.board), each.items, each.counts) for each in found]
+    found = {each.board: each for each in read_boards(files, settings, reading, board, view)}
+    boards = (Candidates(name, settings.ranking_of(name), each.items, each.counts) for name, each in found.items())
+    made = plan_of(boards, budget)
+    for request in made.requests:
+        request.title = (found[request.board].titles or {}).get(request.item)
+    return made
+
+
+def _of_service(options: RankingOptions, board: str | None, budget: int) -> Plan:
+    from stream_app.ranking.plan import plan_of
+    from stream_app.store.reader import Reader
+
+    made = plan_of(_of_live_boards(options, board), budget)
+    Reader(options.settings()).with_titles(made.requests)
+    return made
 
 
 def _of_live_boards(options: RankingOptions, board: str | None) -> Iterator[Candidates]:

@@ -1,37 +1,58 @@
 """Files as commands read them: under the options, with progress and notes on stderr."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
-from stream_app.cli.file_options import FileOptions
+from stream_app.cli.file_options import FileOptions, split
+from stream_app.cli.view_options import CatalogOptions, ViewOptions
 from stream_app.errors import BadInput
 from stream_app.inputs.files import predictions
+from stream_app.inputs.files.catalog import CatalogFile, CatalogReading, read_catalog
 from stream_app.inputs.files.doubts import lookalikes
 from stream_app.inputs.files.events import Events
-from stream_app.inputs.files.histograms import Histograms, chosen_board, histograms_by_board, histograms_of
+from stream_app.inputs.files.histograms import FileBoards, Histograms, chosen_board
+from stream_app.inputs.files.instant import instant_of
 from stream_app.inputs.files.scan import Scan, Scanner
 from stream_app.inputs.files.sources import Origin
 from stream_app.inputs.files.trials import Trials, trials_of
+from stream_app.inputs.problems import Problem
 from stream_app.output import note, progress
+from stream_app.ranking.patterns import matching_boards
 from stream_app.settings import Settings
 
 
-def read_histograms(files: Origin, settings: Settings, options: FileOptions, board: str | None = None) -> Histograms:
+def read_histograms(
+    files: Origin, settings: Settings, options: FileOptions, board: str | None = None, view: ViewOptions | None = None
+) -> Histograms:
     board = chosen_board(settings, board)
-    histograms = histograms_of(_scan(files, settings, options), settings, board)
-    _note_doubts(histograms.doubts + lookalikes(pl.Series(histograms.items, dtype=pl.String), "item"))
-    return histograms
+    boards = _boards_in(files, settings, options, board, view or ViewOptions())
+    return _with_notes(boards, [board])[0]
 
 
 def read_boards(
-    files: Origin, settings: Settings, options: FileOptions, choose: Callable[[Iterable[str]], list[str]]
+    files: Origin, settings: Settings, options: FileOptions, pattern: str | None, view: ViewOptions
 ) -> list[Histograms]:
-    boards = histograms_by_board(_scan(files, settings, options), settings, choose)
-    items = pl.Series([item for board in boards for item in board.items], dtype=pl.String)
-    _note_doubts(boards[0].doubts + lookalikes(items, "item"))
-    return boards
+    pattern = chosen_board(settings, pattern)
+    boards = _boards_in(files, settings, options, pattern, view)
+    if not (names := matching_boards(pattern, boards.names())):
+        raise boards.nothing_on("such a board")
+    return _with_notes(boards, names)
+
+
+def read_products(
+    settings: Settings, options: FileOptions, view: CatalogOptions, board: str | None, *, with_records: bool = False
+) -> CatalogFile | None:
+    """`settings` are those that `view` has been applied to."""
+    if view.catalog is None:
+        return None
+    reading = CatalogReading(split(view.catalog_columns), board, options.skip_bad, with_records)
+    found = read_catalog(view.catalog, options.applied_to(settings), reading, progress)
+    note(found.layout)
+    _note_skipped(found.name, found.bad_rows, len(found.rejected))
+    _note_doubts(found.doubts)
+    return found
 
 
 def read_events(files: Origin, settings: Settings, options: FileOptions) -> Events:
@@ -50,16 +71,36 @@ def read_predictions(path: Path, settings: Settings, options: FileOptions) -> pr
     return predictions.read_predictions(path, options.applied_to(settings).input.fields, progress)
 
 
+def _boards_in(files: Origin, settings: Settings, options: FileOptions, board: str, view: ViewOptions) -> FileBoards:
+    settings = view.applied_to(settings)
+    at = None if view.at is None else instant_of(view.at, options.date_order or settings.input.date_order)
+    catalog = read_products(settings, options, view, board)
+    return FileBoards(
+        _scan(files, settings, options), catalog.suggested(settings) if catalog else settings, catalog, at
+    )
+
+
+def _with_notes(boards: FileBoards, names: list[str]) -> list[Histograms]:
+    chosen = list(map(boards.board, names))
+    items = pl.Series([item for board in chosen for item in board.items], dtype=pl.String)
+    _note_doubts(boards.doubts + lookalikes(items, "item"))
+    return chosen
+
+
 def _scan(files: Origin, settings: Settings, options: FileOptions, *, as_given: bool = False) -> Scan:
     found = Scanner(options.applied_to(settings), options.reading(), as_given=as_given).scan(files, progress)
     for layout in found.layouts:
         note(layout)
-    for place, problem in found.bad_rows:
-        note(f"Skipped {place}: {problem.message}")
-    if total := found.tallies["rejected"]:
-        note(f"Skipped {total:,} bad {'row' if total == 1 else 'rows'} of {found.name}.")
+    _note_skipped(found.name, found.bad_rows, found.tallies["rejected"])
     _note_doubts(found.doubts + (lookalikes(found.changes["item"], "item") if as_given else []))
     return found
+
+
+def _note_skipped(file: str, first: Iterable[tuple[str, Problem]], total: int) -> None:
+    for place, problem in first:
+        note(f"Skipped {place}: {problem.message}")
+    if total:
+        note(f"Skipped {total:,} bad {'row' if total == 1 else 'rows'} of {file}.")
 
 
 def _note_doubts(doubts: list[str]) -> None:

@@ -1,6 +1,6 @@
 """What the catalogue's records say of their items: the one reading of them, for a topic, a file and the ranker."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -10,12 +10,13 @@ from stream_app import limits
 from stream_app.inputs.columns import Column, Mask, judged, only, part, present, problem_at, typed
 from stream_app.inputs.filters import Filter
 from stream_app.inputs.ids import ids
+from stream_app.inputs.items import item_ids
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import RawEvents, from_objects
 from stream_app.inputs.templates import Templates
 from stream_app.settings import Settings
-from stream_app.settings.source import USUAL_NAMES
+from stream_app.settings.source import USUAL_NAMES, Fields
 
 OTHER_ITEM_NAMES = ("sku", "id")  # looked for where a record has none of the names that a rating's item may have
 TITLE_NAMES = ("title", "product_title", "name", "product_name")  # the first that a record has
@@ -31,9 +32,11 @@ class CatalogMapper:
     item, title, parent   text or null
     listed                whether the record passes catalog.filter
     boards                the catalogue boards that it names, joined by NUL; or null
+
+    `more` names further keys that the caller wants found.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, more: Sequence[str] = ()) -> None:
         catalog = settings.catalog
         self._fields = fields = catalog.fields
         self._filter = Filter(catalog.filter)
@@ -41,8 +44,21 @@ class CatalogMapper:
         self._title_names = TITLE_NAMES if fields.title is None else (fields.title,)
         unread = {field: "" for field in USUAL_NAMES if field != "item"}
         mapped = {name: path for name, path in msgspec.structs.asdict(fields).items() if path}
-        self.named = [*mapped.values(), *catalog.filter, *self._templates.fields]  # the fields that settings name
-        self.layouts = Layouts(unread | mapped, [*self.named, *OTHER_ITEM_NAMES, *filter(None, self._title_names)])
+        self._item = Fields(item=fields.item)
+        self.has_item_template = bool(self._item.item_parts)
+        whole = [path for path in mapped.values() if path != fields.item or not self.has_item_template]
+        # The fields that settings name
+        self.named = [*whole, *self._item.item_parts, *catalog.filter, *self._templates.fields]
+        titles = filter(None, self._title_names)
+        self.layouts = Layouts(unread | mapped, [*self.named, *OTHER_ITEM_NAMES, *titles, *more])
+
+    def found_in(self, events: RawEvents) -> dict[str, str]:
+        """Where the item, the title and the parent were found."""
+        keys = {name: key for layout in events.layouts.values for name, key in layout.others.items()}
+        sought = {"item": OTHER_ITEM_NAMES, "title": self._title_names, "parent": (self._fields.parent,)}
+        found = {field: next((keys[name] for name in names if name in keys), None) for field, names in sought.items()}
+        found["item"] = events.found.get("item") or self._fields.item or found["item"]
+        return {field: key for field, key in found.items() if key}
 
     def products(self, events: RawEvents, keys: Column | None = None) -> tuple[pl.DataFrame, Problems]:
         """A record that names no item is of the one in its key."""
@@ -59,7 +75,7 @@ class CatalogMapper:
         return products.with_columns(pl.col("listed") & recorded, recorded)
 
     def _items(self, events: RawEvents, keys: Column | None) -> tuple[pl.Series, Problems]:
-        items, problems = ids(events.column("item"), "item")
+        items, problems = item_ids(events, self._item)
         problems |= events.layouts.judged(lambda layout: next(iter(layout.ambiguous.values()), None)).problems()
         if not self._fields.item:
             unnamed = events.layouts.where(lambda layout: "item" not in layout.fields)

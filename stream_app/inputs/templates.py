@@ -90,8 +90,9 @@ class Templates:
 
     def _texts(self, field: str, value: object) -> str | None:
         if isinstance(value, str) and self._split is not None:
-            separator = self._split.get(field)
-            value = [part.strip() for part in value.split(separator)] if separator else _list_in(value)
+            value = _list_in(value)
+            if isinstance(value, str) and (separator := self._split.get(field)):
+                value = [part.strip() for part in value.split(separator)]
         texts = dict.fromkeys(_text(field, each) for each in (value if isinstance(value, list) else [value]))
         return "\0".join(filter(None, texts)) or None
 

@@ -37,7 +37,7 @@ class ItemBoard:
         self.ids: list[str] = []
         self.present = np.zeros(0, bool)
         self.hidden = np.zeros(0, bool)
-        self._has_catalog = bool(settings.catalog.topic)
+        self.has_catalog = bool(settings.catalog.topic)
         self._by_id: Slots = np.zeros(0, np.int64)  # as of the last whole ranking
         self._withheld: dict[int, NDArray[np.float64]] = {}  # hidden items' counts, which the engine sees as zeros
 
@@ -109,7 +109,7 @@ class ItemBoard:
             closest=[] if engine.ranked else self._closest(),
             window=ranking.window or None,
             half_life=ranking.half_life or None,
-            catalog=self._has_catalog,
+            catalog=self.has_catalog,
             requests=self.asks,
         )
 
@@ -166,10 +166,17 @@ def next_version(last: int = 0) -> int:
 
 
 def snapshot_of(
-    name: str, items: Sequence[str], counts: ArrayLike, settings: Settings, titles: Mapping[str, str] | None = None
+    name: str,
+    items: Sequence[str],
+    counts: ArrayLike,
+    settings: Settings,
+    titles: Mapping[str, str] | None = None,
+    *,
+    by_catalog: bool = False,
 ) -> Snapshot:
-    """The first n rows of a board with these histograms."""
-    board = ItemBoard(name, settings)
+    """The first n rows of a board with these histograms. It has a catalogue if it has `titles`, however few."""
+    board = ItemBoard(name, settings, by_catalog=by_catalog)
+    board.has_catalog = titles is not None
     board.items.titles.update(titles or {})
     board.fill(items, counts)
     return board.snapshot(board.ranking.n, next_version())

@@ -1,7 +1,7 @@
 """Settings that say how to read the product catalogue."""
 
 from stream_app.settings.section import Name, Section
-from stream_app.settings.source import Filter, Format, Registry
+from stream_app.settings.source import Fields, Filter, Format, Registry
 
 
 class CatalogFields(Section, frozen=True):
@@ -10,6 +10,9 @@ class CatalogFields(Section, frozen=True):
     item: Name | None = None
     title: str | None = None
     parent: str | None = None
+
+    def __post_init__(self) -> None:
+        Fields(item=self.item)  # which checks a template
 
 
 class Catalog(Section, frozen=True):
