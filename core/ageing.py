@@ -13,7 +13,7 @@ from core.arrays import Floats, Ints, groups_of, widened
 
 STEPS = 50  # in a window or a half-life, so that no age is off by more than a fiftieth of it
 HALF_LIVES = 40  # after which a billion ratings together count less than a thousandth
-_COMPACT_AT = 50_000  # cells of one period
+_COMPACT_AT = 500  # cells of one period. Few, since thousands of boards may each have fifty periods
 
 
 def weights_of(ages: Ints, window: int | None, half_life: int | None) -> Floats:

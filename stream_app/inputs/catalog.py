@@ -9,18 +9,18 @@ import polars as pl
 from stream_app import limits
 from stream_app.inputs.columns import Column, Mask, judged, only, part, present, problem_at, typed
 from stream_app.inputs.filters import Filter
-from stream_app.inputs.ids import ids
+from stream_app.inputs.ids import ids, without_nobody
 from stream_app.inputs.items import item_ids
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import RawEvents, from_objects
 from stream_app.inputs.templates import Templates
 from stream_app.settings import Settings
-from stream_app.settings.source import USUAL_NAMES, Fields
+from stream_app.settings.source import NULL_WORDS, USUAL_NAMES, Fields
 
 OTHER_ITEM_NAMES = ("sku", "id")  # looked for where a record has none of the names that a rating's item may have
 TITLE_NAMES = ("title", "product_title", "name", "product_name")  # the first that a record has
-NO_PARENT = "0"  # as many shops' databases write it
+NO_PARENT = ("0", *NULL_WORDS)  # as shops' databases write it
 
 NO_ITEM = Problem("missing_field", "there is no item; set catalog.fields.item")
 TWO_ITEMS = Problem("ambiguous", "both 'sku' and 'id' could be the item; set catalog.fields.item")
@@ -89,7 +89,7 @@ class CatalogMapper:
     def _described(self, events: RawEvents, items: pl.Series) -> tuple[pl.DataFrame, Problems]:
         listed = self._filter.passes(events)
         parents, problems = ids(events.other(self._fields.parent or ""), "parent")
-        parents = only(parents, ((parents != items) & (parents != NO_PARENT)).fill_null(False).to_numpy())
+        parents = without_nobody(only(parents, (parents != items).fill_null(False).to_numpy()), NO_PARENT)
         has_row = listed & ~present(parents)
         boards, board_problems = self._templates.boards(events, items, np.zeros(len(events), np.int64), has_row)
         products = pl.DataFrame({"item": items, "parent": parents, "listed": listed}).with_columns(

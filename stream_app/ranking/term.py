@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from core.board import refresh_all
 from stream_app.ranking.asking import Asking
@@ -73,8 +74,10 @@ class Term:
 
     def _load(self) -> None:
         self._write(lambda draft, _: draft.free(self.reader.keys.staging))  # in case the last ranker stopped halfway
-        self.views.keeps_place = set(self._inherited)
+        self.views.reserved = set(self._inherited)
         self._follower.load()
+        self.views.reserved.clear()
+        self.views.admit_refused()
         compare_titles(self.reader.redis, self.views)
         self._calendar.turn(self._follower.clock())
         former = self._follower.former_boards() if self.publisher.restatement else ()
@@ -139,8 +142,9 @@ class Term:
 
     def _due(self, now: float, hurry: bool) -> list[LiveBoard]:
         lead = self.refresh_seconds + DELIVERY_SECONDS
-        due = [live for live in self._changed if hurry or live.debounce.due(now, lead)]
-        return due or list(self._aged)[: None if hurry else AGED_A_STEP]
+        due = {live for live in self._changed if hurry or live.debounce.due(now, lead)}
+        turns = 1 if due else AGED_A_STEP  # never none, or busy boards would keep the quiet ones from ageing
+        return list(due.union(islice(self._aged, None if hurry else turns)))
 
     def _refresh(self, boards: list[LiveBoard]) -> None:
         if not boards:

@@ -24,8 +24,8 @@ USUAL_NAMES = {
 }
 # Names that are tried in order, and only where a record has none of the above
 EVERYDAY_NAMES = {"user": ("username", "reviewer_email"), "ts": ("updated_at", "review_date", "created_at")}
-# Users that mean "no user": guests, and null as databases, R and pandas write it
-NOBODY = ("0", "anonymous", "guest", "null", "\\N", "NA", "N/A", "NaN", "None")
+NULL_WORDS = ("null", "\\N", "NA", "N/A", "NaN", "None")  # as databases, R and pandas write it
+NOBODY = ("0", "anonymous", "guest", *NULL_WORDS)  # users that mean "no user"
 Word = bool | int | float | str
 Share = Annotated[float, Meta(ge=0, le=1)]
 Meaning = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include", "ignore"]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stream_app import limits
+from stream_app.ranking.debounce import Debounce
 from stream_app.store import timeline
 from stream_app.store.admission import admit_boards
 from stream_app.store.backup.audit import audit
@@ -284,11 +285,43 @@ def test_a_row_that_changes_its_item_or_leaves_out_a_large_column(redis_url):
     assert seen == [(["A"], None), (["A"], "Anvil"), (["B"], None), ([], None)]
 
 
-def test_catalogue_boards_past_the_limit_are_left_out(redis_url, monkeypatch):
+def test_a_parent_that_is_a_word_for_null_is_none(redis_url):
+    store = Store(redis_url, **SHOP)
+    send_products(store, [product(sku, of=parent) for sku, parent in zip("ABCD", ["NULL", "\\N", 0, "A"], strict=True)])
+    SteppedRanker(store).settle()
+    assert store.reader.histograms("all").keys() == {"A", "B", "C"}
+
+
+def test_catalogue_boards_past_the_limit_wait_for_a_place(redis_url, monkeypatch):
     monkeypatch.setattr(limits, "BOARDS", 2)
     store = Store(redis_url, **SHOP)
-    send_products(store, [product("A", "x|y")])
+    send_products(store, [product("B"), product("A", "x|y")])  # so that a restart meets B's boards first
     ranker = SteppedRanker(store).settle()
-    send_products(store, [product("B", "a|y")], first_place=1)
-    for each in ranker.settle(), ranker.restart(store).settle():
-        assert (store.reader.boards(), each.term.views.refused) == (["all", "shelf:x", "shelf:y"], {"shelf:a"})
+    send_products(store, [product("B", "a|y"), product("C", "a"), product("D", "d")], first_place=2)
+    for settled in ranker.settle, lambda: ranker.restart(store).settle():
+        assert settled().term.views.refused == {"shelf:a", "shelf:d"}
+        assert store.reader.boards() == ["all", "shelf:x", "shelf:y"]
+
+    send_products(store, [product("A", "y"), product("D")], first_place=5)
+    assert ranker.settle().term.views.refused == set()
+    assert store.reader.boards() == ["all", "shelf:a", "shelf:y"]
+    assert store.reader.histograms("shelf:a").keys() == {"B", "C"}
+
+
+def test_a_new_board_with_a_window_shows_its_first_ratings(redis_url):
+    tables = {"input": {"boards": ["genre:{category}"]}, "ranking": {"model": "score", "window": "7d"}}
+    store = Store(redis_url, redis={"shards": 2}, **tables)
+    ranker = SteppedRanker(store).settle()
+    store.apply(*ratings("A", 5, category="a"), *ratings("D", 4, category="a"))
+    assert ranker.settle().lists == {"genre:a": ["A", "D"]}
+
+
+def test_a_quiet_board_ages_while_another_is_due_at_every_step(redis_url, monkeypatch):
+    monkeypatch.setattr(Debounce, "due", lambda *_: True)
+    tables = {"input": {"boards": ["all", "recent"]}, "boards": {"recent": {"window": "1d"}}}
+    store = Store(redis_url, ranking={"model": "score"}, **tables).apply(*ratings("A", 5))
+    ranker = SteppedRanker(store).settle()
+    ranker.now += 2 * 86_400
+    store.apply(*ratings("B", 4, ts=NOW_MS - 9 * DAY_MS))
+    ranker.term.step()
+    assert ranker.lists == {"all": ["A", "B"], "recent": []}

@@ -28,7 +28,7 @@ class Views:
         self.items = Items()
         self.timed = TimedSources(settings, self.items, now)
         self.refused: set[str] = set()  # catalogue boards past the limit
-        self.keeps_place: Collection[str] = ()  # boards that the limit does not turn away
+        self.reserved: set[str] = set()  # boards whose places under the limit no other may take
         self.new_titles: dict[str, str | None] = {}  # for titles.py to take
         self.must_count_unlisted = bool(settings.catalog.topic)
         self._settings = settings
@@ -68,7 +68,10 @@ class Views:
             touched = self._settle(board)
         numbers = self.items.numbers_of(update.counts[::2] + update.removed)
         self._stored[board].hear(numbers, update.counts[1::2] + [""] * len(update.removed))
-        return touched | self._note(self._stored[board], numbers)
+        # A board that ages may have got these items' ratings from the timeline before it had a view.
+        view = self._views.get(board)
+        source = view.source if view and view.kind == "named" else self._stored[board]
+        return touched | self._note(source, numbers)
 
     def hear_ratings(self, ratings: TimedRatings) -> set[str]:
         return self._note_all(self.timed.add(ratings))
@@ -94,7 +97,19 @@ class Views:
                 if view.kind == "fixed" or self._stored[view.name].of(with_variants).present.any():
                     view.note(moved.rows)
                     touched.add(view.name)
-        return touched
+        return touched | self.admit_refused()
+
+    def admit_refused(self) -> set[str]:
+        """Open as many of the refused boards as there are free places."""
+        if not (self._catalog and self.refused and self._has_room()):
+            return set()
+        admitted = set()
+        for board, numbers in self._catalog.by_board(np.arange(len(self.items))):
+            if board in self.refused and self._has_room():
+                self.refused.remove(board)
+                admitted |= self._settle(board)
+                self._views[board].note(numbers)
+        return admitted
 
     def retire(self, boards: Collection[str]) -> set[str]:
         retired = self._named_items.keys() & boards
@@ -138,12 +153,17 @@ class Views:
     def _kind_of(self, board: str, view: View | None) -> Kind | None:
         if view and view.kind == "fixed":
             return "fixed"
-        if self._catalog and self._catalog.has_board(board) and board not in self.refused:
+        if not (self._catalog and self._catalog.has_board(board)):
+            self.refused.discard(board)
+        elif board not in self.refused:
             is_open = view is not None and view.kind == "catalog"
-            if is_open or self._catalog_boards < limits.BOARDS or board in self.keeps_place:
+            if is_open or board in self.reserved or self._has_room():
                 return "catalog"
             self.refused.add(board)
         return "named" if board in self._stored else None
+
+    def _has_room(self) -> bool:
+        return self._catalog_boards + len(self.reserved) < limits.BOARDS
 
     def _open(self, board: str, kind: Kind) -> View:
         stored = board if kind == "named" else TOTALS
@@ -151,6 +171,7 @@ class Views:
         source = self.timed.source(stored, ageing) if ageing else self._stored[stored]
         view = self._views[board] = View(board, kind, source, self._catalog)
         if kind == "catalog":
+            self.reserved.discard(board)
             self._catalog_boards += 1
             self._catalog_sources.add(source)
         else:
