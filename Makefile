@@ -35,7 +35,7 @@ chaos: .venv/.dev redis ## Send a million events to three workers under faults; 
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 # shelf and confidence come last, as they alone need data sets
-BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http reads views shelf confidence exclusions alerts
+BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http reads views shelf confidence exclusions alerts alerts_cost
 bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"; ARGS="--help" lists one's options
 	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name $(ARGS) || exit 1; done
 
