@@ -1,5 +1,9 @@
-"""`pundit rank` against pandas, and `pundit send` against a producer loop. Each side is a whole process."""
+"""`pundit rank` and `pundit.rank` against pandas, and `pundit send` against a producer loop.
 
+For a command, each side is a whole process.
+"""
+
+import io
 import json
 import os
 import subprocess
@@ -10,8 +14,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
+import pundit
 from benchmarks.timing import duration, race, report
 from deploy.kafka.launcher import ApacheKafka
 from stream_app.kafka.reading import offset_ranges, open_consumer
@@ -45,7 +51,7 @@ assert producer.flush() == 0
 """
 
 
-def write_ratings(path: Path, rows: int, text_ids: bool = False) -> Path:
+def random_ratings(rows: int, text_ids: bool) -> pl.DataFrame:
     """Ratings out of time order, a hundred an item, one in twenty an edit."""
     rng = np.random.default_rng(rows)
     users, items = rng.integers(0, rows // 10, rows), rng.integers(0, rows // 100, rows)
@@ -55,7 +61,11 @@ def write_ratings(path: Path, rows: int, text_ids: bool = False) -> Path:
     frame = pl.DataFrame({"user": users, "item": items, "rating": rng.integers(1, 6, rows), "ts": times})
     if text_ids:
         frame = frame.with_columns(user=pl.format("u{}", "user"), item=pl.format("B{}", "item"))
-    frame.write_csv(path)
+    return frame
+
+
+def write_ratings(path: Path, rows: int, text_ids: bool = False) -> Path:
+    random_ratings(rows, text_ids).write_csv(path)
     return path
 
 
@@ -87,6 +97,29 @@ def time_rank(folder: Path, rows: int, text_ids: bool = False) -> tuple[float, i
     return seconds, memory
 
 
+def counts_by_pandas(ratings: pd.DataFrame) -> pd.DataFrame:
+    """The same as PANDAS. It stops at the histograms, so it checks and ranks nothing."""
+    newest = ratings.sort_values("ts", kind="stable").drop_duplicates(["user", "item"], keep="last")
+    return newest.groupby(["item", "rating"]).size().unstack(fill_value=0)
+
+
+def time_frames(rows: int, text_ids: bool = False) -> None:
+    """`pundit.rank` on frames that are in memory already."""
+    in_polars = random_ratings(rows, text_ids)
+    in_pandas = pd.read_csv(io.BytesIO(in_polars.write_csv().encode()))
+    counts = counts_by_pandas(in_pandas)
+    for frame in in_polars, in_pandas:
+        board = pundit.rank(frame, min_ratings=1)
+        assert len(board) == len(counts)
+        assert board["counts"].to_list() == counts.loc[board["item"].to_list()].to_numpy().tolist()
+
+    ours = [partial(pundit.rank, frame, min_ratings=1) for frame in (in_polars, in_pandas)]
+    *times, peer = race(*ours, partial(counts_by_pandas, in_pandas), runs=3)
+    for kind, seconds in zip(("Polars", "pandas"), times, strict=True):
+        work = f"`pundit.rank`, a {kind} frame of {rows:,} rows, {'text' if text_ids else 'numeric'} ids"
+        report(work, duration(seconds), f"pandas {duration(peer)}", f"{peer / seconds:.1f}x")
+
+
 def time_send(folder: Path, brokers: str, rows: int) -> float:
     path = write_ratings(folder / "ratings.csv", rows)
     ours = partial(run, "-m", "stream_app", "send", path, PUNDIT_KAFKA__BROKERS=brokers)
@@ -108,6 +141,9 @@ def main() -> None:
         (small, small_memory), (large, large_memory) = time_rank(folder, 1_000_000), time_rank(folder, 10_000_000)
         growth = f"{large / small:.1f}x the time", f"{large_memory / small_memory:.1f}x the memory ({large_memory} MiB)"
         report("`pundit rank`, ten times the rows", *growth)
+        time_frames(10_000)
+        time_frames(10_000_000)
+        time_frames(10_000_000, text_ids=True)
         with ApacheKafka(folder) as broker:
             ensure_topics(Kafka(broker.brokers), ["ratings", "loop"])
             _, small, large = (time_send(folder, broker.brokers, rows) for rows in (10_000, 100_000, 1_000_000))

@@ -8,6 +8,7 @@ from stream_app import __version__
 
 if TYPE_CHECKING:
     from pundit.client import Client
+    from pundit.ranking import rank
     from pundit.service import Service, embedded
     from stream_app.store.status import BoardStanding, ItemScore, ItemStandings, Need, RankedItem, Status
 
@@ -26,10 +27,12 @@ __all__ = [
     "Status",
     "__version__",
     "embedded",
+    "rank",
 ]
 
 # Each is imported on first use, so that a program pays only for the libraries behind the names that it calls.
 _MODULES = {
+    "rank": "pundit.ranking",
     "Client": "pundit.client",
     **dict.fromkeys(["Service", "embedded"], "pundit.service"),
     **dict.fromkeys(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from pundit.errors import BadInput, as_python_errors
+from pundit.errors import BadInput, as_python_errors, require_counts
 from stream_app.settings import settings_from
 from stream_app.store.listing import Listing, read_listing
 from stream_app.store.reader import Reader
@@ -34,7 +34,7 @@ class Client:
 
     def top(self, board: str = "all", n: int = 10, *, offset: int = 0) -> list[RankedItem]:
         """The best `n` ranked items after the first `offset`, to any depth."""
-        _require_counts(n=n, offset=offset)
+        require_counts(n=n, offset=offset)
         return self._reader.with_titles(_twice(lambda: self._listing(board).ranked_items(offset, n)))
 
     def lookup(self, board: str, items: Iterable[str | int]) -> list[ItemScore | None]:
@@ -46,7 +46,7 @@ class Client:
 
     def needs(self, board: str = "all", n: int = 50, *, offset: int = 0) -> list[Need]:
         """The first `n` items that ask for more ratings after the first `offset`, fewest missing first."""
-        _require_counts(n=n, offset=offset)
+        require_counts(n=n, offset=offset)
         total, needs = self._reader.needs(board, offset, n)
         if not total and self._reader.snapshot(board) is None:
             raise self._no_board(board)
@@ -75,9 +75,3 @@ def _twice[Result](read: Callable[[], Result]) -> Result:
     with suppress(Replaced):
         return read()
     return read()
-
-
-def _require_counts(**counts: int) -> None:
-    for name, count in counts.items():
-        if not hasattr(count, "__index__") or count < 0:
-            raise BadInput(f"{name} must be a whole number, 0 or more, not {count!r}.")

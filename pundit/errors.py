@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from stream_app import errors
 from stream_app.errors import Outage, PunditError
 
-__all__ = ["BadInput", "DataWarning", "Outage", "PunditError", "as_python_errors"]
+__all__ = ["BadInput", "DataWarning", "Outage", "PunditError", "as_python_errors", "require_counts"]
 
 
 class BadInput(errors.BadInput, ValueError):
@@ -24,3 +24,9 @@ def as_python_errors(reword: Callable[[str], str] = str) -> Iterator[None]:
         yield
     except errors.BadInput as error:
         raise BadInput(reword(str(error))) from None
+
+
+def require_counts(**counts: int) -> None:
+    for name, count in counts.items():
+        if not hasattr(count, "__index__") or count < 0:
+            raise BadInput(f"{name} must be a whole number, 0 or more, not {count!r}.")

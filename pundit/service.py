@@ -9,6 +9,7 @@ import msgspec
 from pundit.client import Client
 from pundit.config import Config, tables_of
 from pundit.errors import BadInput, as_python_errors
+from pundit.own_core import find_own_core
 from stream_app.embedded.demo import Demo, running_service
 from stream_app.settings import settings_from
 from stream_app.store.status import Status
@@ -58,6 +59,7 @@ def embedded(config: Config | None = None) -> Iterator[Service]:
     """
     with as_python_errors(lambda message: message.replace("--config", "config")):
         settings = settings_from(tables_of(config))
+    find_own_core()  # or the worker would end with a traceback
     # A worker would hold back a test's only record if it is a bad one, to guard against wrong settings.
     with running_service(settings, "--accept-rejects") as running:
         yield Service(running)

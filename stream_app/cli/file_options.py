@@ -1,5 +1,7 @@
 """The argument and options of the commands that read a file of ratings."""
 
+import csv
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,7 +105,19 @@ class FileOptions:
 
 
 def split(names: str | None) -> tuple[str, ...]:
-    return () if names is None else tuple(name.strip() for name in names.split(","))
+    """A name that holds a comma stands in double quotes, as in CSV."""
+    if names is None:
+        return ()
+    return tuple(name.strip() for name in (_quoted_names(names) if '"' in names else names.split(",")))
+
+
+def _quoted_names(names: str) -> list[str]:
+    return next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))
+
+
+def joined(names: Iterable[str]) -> str:
+    """The inverse of `split`."""
+    return ",".join('"{}"'.format(name.replace('"', '""')) if set(name) & set(',"') else name for name in names)
 
 
 def _weighed(text: str) -> tuple[str, float]:

@@ -54,9 +54,12 @@ class RankingOptions:
 
     def settings(self, flags: dict[str, object] | None = None) -> Settings:
         """The settings under these options and any further flags, named as in `load_settings`."""
+        return load_settings(self.config, self.flags() | (flags or {}))
+
+    def flags(self) -> dict[str, object]:
         mirrored = ("model", "k", "n", "epsilon", "c", "min_ratings", "window", "half_life")
         ranking = {f"ranking.{name}": getattr(self, name) for name in mirrored}
-        return load_settings(self.config, {**ranking, **scale_flags(self.scale), **(flags or {})})
+        return ranking | scale_flags(self.scale)
 
 
 def scale_flags(scale: str | None) -> dict[str, object]:

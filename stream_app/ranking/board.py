@@ -173,10 +173,11 @@ def snapshot_of(
     titles: Mapping[str, str] | None = None,
     *,
     by_catalog: bool = False,
+    whole: bool = False,
 ) -> Snapshot:
-    """The first n rows of a board with these histograms. It has a catalogue if it has `titles`, however few."""
+    """The first n rows of a board with these histograms, or the `whole`. Any `titles` mean a catalogue."""
     board = ItemBoard(name, settings, by_catalog=by_catalog)
     board.has_catalog = titles is not None
     board.items.titles.update(titles or {})
     board.fill(items, counts)
-    return board.snapshot(board.ranking.n, next_version())
+    return board.snapshot(max(len(items), 1) if whole else board.ranking.n, next_version())

@@ -359,12 +359,6 @@ def test_a_path_goes_on_into_a_zip_or_a_workbook(write):
     assert held(path / "Ratings") == RIGHT
 
 
-def test_a_frame_is_read_as_it_is():
-    assert held(TYPED) == RIGHT
-    with pytest.raises(BadInput, match="the frame, row 1: the rating"):
-        held(TYPED, settings())
-
-
 @pytest.mark.parametrize(
     ("content", "columns"),
     [
@@ -405,7 +399,8 @@ def test_a_survey_with_a_user_keeps_each_persons_last_answers(write):
     path = write("Email,Pizza,Soup\na,bad,bad\nb,good,\na,good,\n")
     found = held(path, settings(scale={"max": 2}), wide="*", user="email", labels="bad,good")
     assert found == {"Pizza": {1: 2}, "Soup": {0: 1}}
-    assert held(pl.DataFrame({"a": [1, None], "b": [2.0, 2.0]}), settings(), wide="*") == {"a": {0: 1}, "b": {1: 2}}
+    typed = write(parquet(pl.DataFrame({"a": [1, None], "b": [2.0, 2.0]})))
+    assert held(typed, settings(), wide="*") == {"a": {0: 1}, "b": {1: 2}}
 
 
 def test_paths_lead_into_lists_and_json_text(write, capsys):
@@ -469,7 +464,8 @@ def test_values_that_first_appear_late_in_a_table(write):
 
 @pytest.mark.parametrize("column", ["item", "rating", "ts", "action", "confidence", "genre"])
 def test_a_parquet_column_of_an_unfit_type_is_named(write, column):
-    for unfit in (pl.lit(b"x"), pl.duration(days=1), pl.lit([1, 2], pl.Array(pl.Int8, 2)), pl.lit([{"a": 1}])):
+    two_numbers = [pl.lit([1, 2], pl.Array(pl.Int8, 2))] * (column != "genre")  # which would be two boards
+    for unfit in (pl.lit(b"x"), pl.duration(days=1), *two_numbers, pl.lit([{"a": 1}])):
         frame = pl.DataFrame({"item": ["A"]} | ({} if column == "confidence" else {"rating": [1]}))
         with pytest.raises(BadInput, match=f"row 1: .*({column}|time)"):
             held(write(parquet(frame.with_columns(unfit.alias(column)))), settings(boards=["all", "{genre}"]))

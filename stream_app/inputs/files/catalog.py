@@ -12,6 +12,7 @@ from stream_app.inputs.files.bad_rows import SHOWN
 from stream_app.inputs.files.batches import Batch, batches_of, table_layout
 from stream_app.inputs.files.catalog_doubts import unsplit_lists
 from stream_app.inputs.files.delimited import Delimited
+from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.header import no_column
 from stream_app.inputs.files.header_row import Names
 from stream_app.inputs.files.json_files import Documents
@@ -125,7 +126,8 @@ def _add_suggested_template(found: CatalogFile, board: str | None, columns: Sequ
         input=structs.replace(settings.input, boards=(*settings.input.boards, template)),
         catalog=structs.replace(settings.catalog, split=split),
     )
-    found.doubts.append(f"Boards are filled from the template {template}, with lists split at {split[matching[0]]}.")
+    note = f"Boards are filled from the template {template}, with lists split at {split[matching[0]]}."
+    found.doubts.append(Routine(note))
 
 
 def _check_columns(table: Table, mapper: CatalogMapper) -> None:

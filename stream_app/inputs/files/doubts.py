@@ -15,6 +15,10 @@ ROUNDED_ID = r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
+class Routine(str):
+    """A note that most good files get. Commands print it like any other, but Python's `rank` does not warn of it."""
+
+
 def doubts(changes: pl.DataFrame, source: Input) -> Iterator[str]:
     """About changes that each have an action."""
     if source.filter and not changes["action"].is_in(["rate", "announce"]).any():

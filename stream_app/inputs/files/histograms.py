@@ -17,6 +17,7 @@ from stream_app.inputs.files.catalog import CatalogFile
 from stream_app.inputs.files.catalog_doubts import lacking_items
 from stream_app.inputs.files.counting import Codes, Counts, count_every_item, count_own_items, under_parents
 from stream_app.inputs.files.counting import matrix as matrix
+from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.hashing import coded
 from stream_app.inputs.files.instant import aged, happened_by, iso, rating_times
 from stream_app.inputs.files.scan import Scan
@@ -136,7 +137,7 @@ class FileBoards:
         if self._given_at is not None or ts.is_empty():
             return self._found.now if self._given_at is None else self._given_at
         newest = int(ts.drop_nulls().to_numpy().max())
-        self.doubts.append(f"Ages are as at {iso(newest)}, the newest rating. --at names another time.")
+        self.doubts.append(Routine(f"Ages are as at {iso(newest)}, the newest rating. --at names another time."))
         return newest
 
     def _rows_on(self, board: str) -> pl.DataFrame:
@@ -211,7 +212,8 @@ def _replaced(changes: pl.DataFrame, rows: pl.DataFrame, columns: Mapping[str, s
     if not lost:
         return []
     raters = " or ".join(columns[field] for field in ("user", "review_id", "id") if field in columns)
-    return [f"{lost:,} of {given:,} ratings gave way to a newer row with the same item and {raters or 'user or id'}."]
+    note = f"{lost:,} of {given:,} ratings gave way to a newer row with the same item and {raters or 'user or id'}."
+    return [note if 2 * lost > given else Routine(note)]
 
 
 def _hiding_lines(changes: pl.DataFrame, now: int) -> NDArray[np.uint32]:

@@ -149,7 +149,7 @@ class Scanner:
             fault = (
                 f"In {found.name}, the column {found.columns['id']} seems to be the item's id and not the rating's: no "
                 "item has two, and most rows would give way to a later one. To count every row, give "
-                f'--id "". If they are edits, give --id {found.columns["id"]}.'
+                f'--id "". If they are edits, give --id "{found.columns["id"]}".'
             )
             if not self._tolerant:
                 raise BadInput(fault)

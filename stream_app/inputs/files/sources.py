@@ -31,7 +31,7 @@ CR_ROWS = re.compile(rb'(?:"[^"]*+"|[^\r\n])*+\r++[^\n]')  # as a Mac's spreadsh
 NO_DATA = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e)|/$|\.zip$")  # of a zip's files
 DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.ComputeError)
 
-Origin = Path | Sequence[Path] | pl.DataFrame  # a path may be a glob, "-", or lead on into a zip or a workbook
+Origin = Path | Sequence[Path] | Table  # a path may be a glob, "-", or lead on into a zip or a workbook
 Source = Table | Documents
 # Given what is being read and its size, if known: a context whose function is told the bytes read so far
 Progress = Callable[[str, float | None], AbstractContextManager[Callable[[float], None]]]
@@ -52,8 +52,8 @@ class Opener:
 
     def read(self, origin: Origin, reader: Callable[[Source], object]) -> None:
         """Give each source in turn to the reader, while it is open."""
-        if isinstance(origin, pl.DataFrame):
-            reader(self._frame("the frame", origin.lazy()))
+        if isinstance(origin, Table):
+            reader(self._named(origin))
             return
         for path, part in _files([origin] if isinstance(origin, Path) else origin):
             name = "standard input" if str(path) == "-" else str(path)
@@ -84,13 +84,13 @@ class Opener:
         if part:
             raise BadInput(f"{name} is no zip or workbook, so it has no part {part}.")
         if head.startswith(b"PAR1"):
-            return [self._frame(name, pl.scan_parquet(head + stream.read()))]
+            return [self._named(Frame(name, pl.scan_parquet(head + stream.read())))]
         return [self._text(name, stream, head)]
 
-    def _frame(self, name: str, rows: pl.LazyFrame) -> Frame:
+    def _named(self, table: Table) -> Table:
         if self.columns:
-            raise NoTable(f"{name} names its own columns. Leave out --columns.")
-        return Frame(name, rows)
+            raise NoTable(f"{table.name} names its own columns. Leave out --columns.")
+        return table
 
     def _text(self, name: str, stream: IO[bytes], head: bytes) -> Source:
         if b"\0" in head:  # as in UTF-16, which cannot be cut into lines first

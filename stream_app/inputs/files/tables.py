@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -24,6 +24,7 @@ class Block(NamedTuple):
 UnreadBlock = Callable[[], Block]  # the work is left to the caller, who may do it on another thread
 
 
+@runtime_checkable
 class Table(Protocol):
     name: str
     columns: list[str]
@@ -34,26 +35,35 @@ class Table(Protocol):
 class Frame:
     """A table with typed columns. The fields of a struct are columns with dotted names."""
 
+    first_row = 1
+
     def __init__(self, name: str, rows: pl.LazyFrame) -> None:
         while structs := [column for column, kind in rows.collect_schema().items() if kind == pl.Struct]:
             rows = rows.unnest(structs, separator=".")
         self.name = name
-        self.columns = rows.collect_schema().names()
+        self.types = rows.collect_schema()
+        self.columns = self.types.names()
         self._rows = rows
 
     def blocks(self, wanted: Sequence[str]) -> Iterator[UnreadBlock]:
         frame = self._rows.select(pl.nth([self.columns.index(column) for column in wanted])).collect()
-        for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("s") // 86_400):
-            if not days.is_between(*PYTHON_DAYS).all():
-                raise BadInput(f"In {self.name}, the column {days.name} has times outside the years 1 to 9999.")
-        for start in range(0, frame.height, BLOCK_ROWS):
-            yield partial(self._block, frame.slice(start, BLOCK_ROWS), start + 1)
+        return blocks_of(frame, self.name, self.first_row)
 
-    def _block(self, frame: pl.DataFrame, first_row: int) -> Block:
-        coded_text = pl.selectors.categorical() | pl.selectors.enum()
-        rows = frame.lazy().with_columns(pl.selectors.float().fill_nan(None), coded_text.cast(pl.String))
-        rows = rows.with_columns(pl.selectors.string().replace("", None))
-        return Block(rows.collect(), lambda row: f"row {first_row + row}")
+
+def blocks_of(frame: pl.DataFrame, name: str, first_row: int) -> Iterator[UnreadBlock]:
+    """`first_row` is the number by which a message names the first."""
+    for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("s") // 86_400):
+        if not days.is_between(*PYTHON_DAYS).all():
+            raise BadInput(f"In {name}, the column {days.name} has times outside the years 1 to 9999.")
+    for start in range(0, frame.height, BLOCK_ROWS):
+        yield partial(_block, frame.slice(start, BLOCK_ROWS), first_row + start)
+
+
+def _block(frame: pl.DataFrame, first_row: int) -> Block:
+    coded_text = pl.selectors.categorical() | pl.selectors.enum()
+    rows = frame.lazy().with_columns(pl.selectors.float().fill_nan(None), coded_text.cast(pl.String))
+    rows = rows.with_columns(pl.selectors.string().replace("", None))
+    return Block(rows.collect(), lambda row: f"row {first_row + row}")
 
 
 class Survey:

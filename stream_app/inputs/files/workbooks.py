@@ -24,7 +24,7 @@ def sheets(name: str, workbook: bytes) -> Iterator[tuple[str, bytes]]:
         book = load_workbook(io.BytesIO(workbook))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
                 writer = csv.writer(text := io.StringIO(), lineterminator="\n")
                 writer.writerows(map(_cell, row) for row in rows)
                 yield sheet.name, text.getvalue().encode()
