@@ -11,6 +11,7 @@ from stream_app.ranking.calendar import Calendar
 from stream_app.ranking.following import Follower
 from stream_app.ranking.live import LiveBoard
 from stream_app.ranking.titles import compare_titles, write_titles
+from stream_app.ranking.variants import note_stored_parents, write_variants
 from stream_app.ranking.whole import WholeRankings
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
 from stream_app.store.rank_history import RankHistory
@@ -65,7 +66,7 @@ class Term:
         self._drop_gone_boards()
         if time.monotonic() > self._checked_at + FENCE_SECONDS:
             self._write(_nothing)
-        is_reading = self._follower.behind or bool(self.views.new_titles)
+        is_reading = self._follower.behind or bool(self.views.new_titles or self.views.changed_parents)
         is_waiting = self._changed or self._aged or self._gone or self._asking.boards or not self._wholes.settled
         if not (is_reading or is_waiting or is_watching or self.views.must_count_unlisted):
             self.settled_at = began
@@ -79,6 +80,7 @@ class Term:
         self.views.reserved.clear()
         self.views.admit_refused()
         compare_titles(self.reader.redis, self.views)
+        note_stored_parents(self.reader.redis, self.views)
         self._calendar.turn(self._follower.clock())
         former = self._follower.former_boards() if self.publisher.restatement else ()
         self._touch({*self.views, *self._inherited, *former}, time.monotonic())
@@ -199,6 +201,8 @@ class Term:
     def _keep_catalog(self) -> None:
         if self.views.new_titles:
             self._write(lambda draft, _: write_titles(draft, self.views))
+        elif self.views.changed_parents:
+            self._write(lambda draft, _: write_variants(draft, self.views))
         if self.views.must_count_unlisted and time.monotonic() >= self._count_unlisted_at:
             self.unlisted = self.views.count_unlisted()
             self._count_unlisted_at = time.monotonic() + UNLISTED_SECONDS

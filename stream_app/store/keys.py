@@ -19,6 +19,7 @@ class ControlKeys:
         self.whole = prefix + "whole:"
         self.ranking = prefix + "ranking:"
         self.titles = prefix + "titles"
+        self.variants = prefix + "variants"  # hash: a parent to a JSON list of its variants
         self.views = prefix + "views"  # set: boards whose counts the ranker derives, so that only it has them
         self.staging = prefix + "staging"  # hash: the whole ranking that is being written
         self.asked = prefix + "asked:"  # hash: item to "seconds:missing:required" of its last request
@@ -60,6 +61,7 @@ class ShardKeys:
         self.rows = prefix + "rows"  # hash: a database row to its item; see lua/lib/rows.lua
         self.erased = prefix + "erased"  # hash: the digests of erased users
         self.exclusions = prefix + "exclusions"  # hash: the newest exclude or include; see lua/write_exclusions.lua
+        self.excluded_periods = prefix + "excluded-periods"  # hash: see lua/lib/exclusions.lua
         self.format_1 = prefix + "format-1"  # string that exists if any rating came from format 1
         self.visibility = prefix + "visibility"  # hash: item to the newest hide or show
         self.announced = prefix + "announced:"  # set: items on the board without a rating

@@ -102,6 +102,11 @@ class Draft:
         self._in_runs("HSET", self.keys.titles, [part for pair in titles.items() if pair[1] for part in pair])
         self._in_runs("HDEL", self.keys.titles, [item for item, title in titles.items() if not title])
 
+    def variants(self, by_parent: Mapping[str, list[str]]) -> None:
+        lists = {parent: msgspec.json.encode(sorted(own)) for parent, own in by_parent.items() if own}
+        self._in_runs("HSET", self.keys.variants, list(chain.from_iterable(lists.items())))
+        self._in_runs("HDEL", self.keys.variants, list(by_parent.keys() - lists.keys()))
+
     def drop_board(self, board: str) -> None:
         """Free the keys of one that has been published as empty."""
         keys = self.keys

@@ -1,14 +1,12 @@
 """Gathers an item's history, and the explanation of its rank, from Redis."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from msgspec.structs import replace
 
 from core.arrays import ratings_in
 from stream_app.store.counts import named_boards
 from stream_app.store.listing import Listing
-from stream_app.store.products import stored_products
+from stream_app.store.products import variants_of
 from stream_app.store.rank_history import PastRanking, past_row, ranking_at
 from stream_app.store.ratings.encoding import NO_TIME
 from stream_app.store.ratings.timed import TimedRatings
@@ -122,17 +120,4 @@ def _rivals(reader: Reader, listing: Listing, past: PastRanking, then: int, now:
 def _ratings(reader: Reader, item: str, since: int) -> TimedRatings:
     layout = reader.layout()
     assert layout
-    return ratings_of_items(reader.redis, layout, list({item, *_variants(reader, item)}), since)
-
-
-def _variants(reader: Reader, item: str) -> Iterator[str]:
-    """Only the ranker has an index from a parent to its variants, so this reads the whole catalogue."""
-    settings = reader.redis.settings
-    if not settings.catalog.fields.parent:
-        return
-    from stream_app.inputs.catalog import CatalogMapper  # Polars, which is slow to import
-
-    mapper = CatalogMapper(settings)
-    for page in stored_products(reader.redis):
-        if likely := {name: document for name, document in page if item in document or "\\" in document}:
-            yield from mapper.of_documents(likely).filter("listed", parent=item)["item"]
+    return ratings_of_items(reader.redis, layout, [item, *variants_of(reader.redis, item)], since)

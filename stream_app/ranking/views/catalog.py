@@ -15,7 +15,8 @@ class Moved(NamedTuple):
 
     rows: Numbers  # items whose row may differ: its presence, its title or its variants
     variants: Numbers  # of those, now or before
-    left: dict[str, Numbers]  # the catalogue boards that those were on before
+    parents: Numbers  # that have gained or lost a variant
+    left: dict[str, Numbers]  # the catalogue boards that the rows were on before
     titles: dict[str, str | None]
 
 
@@ -46,7 +47,8 @@ class LiveCatalog:
         is_reparented = parents != self._parent_plus_one[numbers]
         is_moved = (has_row != self._has_row[numbers]) | (combinations != self._combination[numbers])
         old_and_new_parents = np.append(parents[is_reparented], self._parent_plus_one[numbers[is_reparented]])
-        rows = np.append(numbers[is_moved | is_retitled.to_numpy()], old_and_new_parents[old_and_new_parents > 0] - 1)
+        changed_parents = old_and_new_parents[old_and_new_parents > 0] - np.int64(1)
+        rows = np.append(numbers[is_moved | is_retitled.to_numpy()], changed_parents)
         left = dict(self.by_board(numbers[is_moved]))
 
         self._combinations.count(self._combination[numbers], combinations)
@@ -61,7 +63,7 @@ class LiveCatalog:
                 del self._items.titles[item]
             else:
                 self._items.titles[item] = title
-        return Moved(rows, np.append(self.variants_of(rows)[1], numbers[is_reparented]), left, titles)
+        return Moved(rows, np.append(self.variants_of(rows)[1], numbers[is_reparented]), changed_parents, left, titles)
 
     def lacks(self, numbers: Numbers) -> Flags:
         self._make_room()

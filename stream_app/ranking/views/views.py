@@ -30,6 +30,7 @@ class Views:
         self.refused: set[str] = set()  # catalogue boards past the limit
         self.reserved: set[str] = set()  # boards whose places under the limit no other may take
         self.new_titles: dict[str, str | None] = {}  # for titles.py to take
+        self.changed_parents: set[int] = set()  # for variants.py to take
         self.must_count_unlisted = bool(settings.catalog.topic)
         self._settings = settings
         self._mapper = CatalogMapper(settings)
@@ -58,6 +59,17 @@ class Views:
         self.must_count_unlisted = False
         return int(self._catalog.lacks(self._stored[TOTALS].rated()).sum()) if self._catalog else None
 
+    def take_variants(self, most: int) -> dict[str, list[str]]:
+        """Some of the changed parents, each with the variants that it has now."""
+        numbers = np.array([self.changed_parents.pop() for _ in range(min(most, len(self.changed_parents)))], np.int64)
+        parents = self.items.ids_of(numbers)
+        found: dict[str, list[str]] = {parent: [] for parent in parents}
+        if self._catalog:
+            places, variants = self._catalog.variants_of(numbers)
+            for place, variant in zip(places.tolist(), self.items.ids_of(variants), strict=True):
+                found[parents[place]].append(variant)
+        return found
+
     def hear_counts(self, update: BoardUpdate) -> set[str]:
         board = update.board
         self.must_count_unlisted = self._catalog is not None
@@ -85,6 +97,7 @@ class Views:
         moved = self._catalog.update(self._mapper.of_documents(dict(documents)))
         self.must_count_unlisted = True
         self.new_titles |= moved.titles
+        self.changed_parents.update(moved.parents.tolist())
         touched = set()
         for board, numbers in [*moved.left.items(), *self._catalog.by_board(moved.rows)]:
             touched |= self._settle(board)
