@@ -2,9 +2,6 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, get_args
 
 import polars as pl
@@ -12,9 +9,13 @@ from msgspec import Struct
 
 from stream_app import limits
 from stream_app.changes import SCHEMA, WHOLE, column, tally
+from stream_app.cli.checking_catalog import CatalogReport, catalog_report, check_catalog_topic
 from stream_app.cli.file_options import FileOptions
-from stream_app.inputs.decoder import Decoder, Record
+from stream_app.cli.sampling import Reject, batches, newest
+from stream_app.inputs.decoder import Decoder
 from stream_app.inputs.files.bad_rows import SHOWN
+from stream_app.inputs.files.catalog import CatalogFile
+from stream_app.inputs.files.catalog_doubts import rated_items
 from stream_app.inputs.files.doubts import doubts, lookalikes
 from stream_app.inputs.files.scan import Scan, Scanner
 from stream_app.inputs.files.sources import Origin
@@ -28,7 +29,6 @@ from stream_app.settings import Settings
 from stream_app.store.sizing import estimate_bytes
 
 EXAMPLES = 5
-BATCH_BYTES = 2**20
 RATERS = ("row", "user", "review_id", "id")  # the first that a change has identifies its rating
 
 
@@ -39,12 +39,6 @@ class Example(Struct):
     rating: str | None
     time: str | None
     boards: list[str]
-
-
-class Reject(Struct):
-    place: str
-    reason: str
-    message: str
 
 
 class Report(Struct):
@@ -62,15 +56,21 @@ class Report(Struct):
     rejects: list[Reject]
     warnings: list[str]
     redis_bytes: int
+    catalog: CatalogReport | None = None
 
 
-def check_file(files: Origin, settings: Settings, options: FileOptions) -> Report:
+def check_file(files: Origin, settings: Settings, options: FileOptions, catalog: CatalogFile | None = None) -> Report:
     settings = options.applied_to(settings)
     found = Scanner(settings, options.reading(), tolerant=True).scan(files, progress)
     for layout in found.layouts:
         note(layout)
     found.doubts += lookalikes(found.changes["item"], "item")
-    return _report(found, found.tallies["records"], settings)
+    report = _report(found, found.tallies["records"], settings)
+    if catalog:
+        report.catalog = catalog_report(catalog, rated_items(found.changes))
+    elif settings.input.catalog_templates or settings.catalog.topic:
+        report.warnings.append("The settings need a catalogue. To check that too, give --catalog FILE.")
+    return report
 
 
 def check_topic(settings: Settings, size: int) -> Report:
@@ -82,7 +82,7 @@ def check_topic(settings: Settings, size: int) -> Report:
         found.columns["item"] = str(settings.input.fields.item)
     parts = [pl.DataFrame(schema=SCHEMA)]
     places: dict[Problem, str] = {}
-    for partition, records in _batches(read_ranges(settings.kafka, topic, _newest(ranges, size), note)):
+    for partition, records in batches(read_ranges(settings.kafka, topic, newest(ranges, size), note)):
         changes = decoder.decode(records, partition, found.now)
         found.tallies += tally(changes)
         found.columns |= decoder.events(records).found
@@ -93,29 +93,12 @@ def check_topic(settings: Settings, size: int) -> Report:
     found.bad_rows = [(place, problem) for problem, place in places.items()][:SHOWN]
     found.doubts += doubts(found.changes, settings.input)
     found.doubts += expiry_warnings(settings).values()
-    return _report(found, sum(high - low for low, high in ranges.values()), settings)
-
-
-def _batches(records: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, list[Record]]]:
-    """Each of one partition, and small enough that large records take little memory."""
-    for partition, numbered in groupby(records, itemgetter(0)):
-        batch: list[Record] = []
-        size = 0
-        for _, record in numbered:
-            if size > BATCH_BYTES:
-                yield partition, batch
-                batch = []
-                size = 0
-            batch.append(record)
-            size += len(record.key or b"") + len(record.value or b"") + sum(len(v or b"") for _, v in record.headers)
-        yield partition, batch
-
-
-def _newest(ranges: dict[int, tuple[int, int]], size: int) -> dict[int, tuple[int, int]]:
-    """The last offsets of each partition that has any, about `size` in all."""
-    filled = {partition: (low, high) for partition, (low, high) in ranges.items() if high > low}
-    share = -(-size // max(len(filled), 1))
-    return {partition: (max(low, high - share), high) for partition, (low, high) in filled.items()}
+    report = _report(found, sum(high - low for low, high in ranges.values()), settings)
+    if settings.catalog.topic:
+        report.catalog = check_catalog_topic(settings, size, rated_items(found.changes))
+    elif templates := settings.input.catalog_templates:
+        report.warnings.append(f"The board {templates[0]} needs a catalogue. Set catalog.topic.")
+    return report
 
 
 def _report(found: Scan, total: int, settings: Settings) -> Report:

@@ -10,6 +10,7 @@ from stream_app.cli.view_options import CatalogOptions, ViewOptions
 from stream_app.errors import BadInput
 from stream_app.inputs.files import predictions
 from stream_app.inputs.files.catalog import CatalogFile, CatalogReading, read_catalog
+from stream_app.inputs.files.catalog_doubts import compare_items, rated_items
 from stream_app.inputs.files.doubts import lookalikes
 from stream_app.inputs.files.events import Events
 from stream_app.inputs.files.histograms import FileBoards, Histograms, chosen_board
@@ -87,10 +88,13 @@ def read_products(
     return found
 
 
-def read_events(files: Origin, settings: Settings, options: FileOptions) -> Events:
+def read_events(files: Origin, settings: Settings, options: FileOptions, catalog: CatalogFile | None = None) -> Events:
     if options.counts:
         raise BadInput("--counts reads histograms, but a topic takes single ratings. Use pundit rank for this file.")
-    return Events(_scan(files, settings, options, as_given=True).changes, settings)
+    changes = _scan(files, settings, options, as_given=True).changes
+    if catalog:
+        _note_doubts(compare_items(rated_items(changes), catalog.products["item"], catalog.name))
+    return Events(changes, settings)
 
 
 def read_trials(files: Origin, settings: Settings, options: FileOptions) -> Trials:

@@ -11,13 +11,14 @@ from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
+from stream_app.cli.view_options import BoardOptions
 from stream_app.output import note, progress
 
 if TYPE_CHECKING:
     from stream_app.embedded.demo import Demo
+    from stream_app.embedded.shop import Shop
 
-OPENING_RATINGS = 20_000
-RATINGS_A_STEP, STEP_SECONDS = 30, 0.2
+STEP_SECONDS = 0.2
 
 
 @grouped
@@ -44,6 +45,7 @@ def worker(
 @grouped
 def demo(
     reading: FileOptions,
+    boards: BoardOptions,
     ranking: RankingOptions,
     files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: a made-up shop.")] = None,
     stay: Annotated[bool | None, Option(help="Keep running until Ctrl-C (default: on a terminal).")] = None,
@@ -54,43 +56,42 @@ def demo(
     from msgspec.structs import replace
 
     from stream_app.cli.boards import published
-    from stream_app.cli.reading import read_events
+    from stream_app.cli.demo_feed import feed_of_files, feed_of_shop
     from stream_app.cli.tables import print_snapshot
     from stream_app.embedded.demo import running_demo
-    from stream_app.embedded.synthetic import synthetic_ratings
-    from stream_app.inputs.files.events import settings_for_events
 
     for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(signum, signal.default_int_handler)
-    weighing = reading if files else FileOptions(weight="")  # the made-up shop has no weights
-    settings = weighing.with_weight(ranking.settings())
-    events = read_events(files, settings, reading) if files else None
-    total, sent = OPENING_RATINGS if events is None else len(events), 0
+    feed = feed_of_files(files, reading, boards, ranking, board) if files else feed_of_shop(boards, ranking)
     note("Starting Redis, a broker and a worker...")
-    with running_demo(settings_for_events(settings)) as service:
-        with progress("Ratings through the service", total) as report:
-            for chunk in [next(synthetic_ratings(settings, total))] if events is None else events:
+    with running_demo(feed.settings) as service:
+        with progress("Through the service", len(feed.products) + feed.rating_count) as report:
+            service.send(feed.products, feed.settings.catalog.topic)
+            sent = len(feed.products)
+            for chunk in feed.ratings:
                 service.send(chunk)
                 report(sent := sent + len(chunk))
             service.settle()
         snapshot = published(service.reader, board)
         print_snapshot(replace(snapshot, top=snapshot.top[: snapshot.n]), json)
+        if files and (snapshot.window or snapshot.half_life):
+            note("Note: The service ages ratings by the clock. pundit rank goes by a file's newest rating.")
         if stay or (stay is None and sys.stdout.isatty()):
-            _stay(service, keep_rating=events is None)
+            _stay(service, feed.shop)
 
 
-def _stay(service: Demo, keep_rating: bool) -> None:
-    from stream_app.embedded.synthetic import synthetic_ratings
-
+def _stay(service: Demo, shop: Shop | None) -> None:
     settings = service.settings
     try:
         note("")
         note(f"Dashboard: http://127.0.0.1:{settings.http.port}")
+        if shop:
+            note("New ratings keep coming. Watch the board trending, and see this-week and category:Kitchen.")
         note("To try pundit top, needs, status, tail or send in another terminal:")
         note(f"  export PUNDIT_REDIS__URL={settings.redis.url} PUNDIT_KAFKA__BROKERS={settings.kafka.brokers}")
         note("Ctrl-C stops everything.")
-        for ratings in synthetic_ratings(settings, RATINGS_A_STEP * keep_rating, seed=2):
-            service.send(ratings)
+        while True:
             time.sleep(STEP_SECONDS)
+            service.send(shop.ratings_until(time.time()) if shop else ())
     except KeyboardInterrupt:
         note("Stopped.")

@@ -21,7 +21,6 @@ class CatalogOptions:
     catalog_columns: Annotated[str | None, option("item,title,...", "Its columns, if it has no header.")] = None
     catalog_split: Annotated[list[str] | None, option("COLUMN=TEXT", "A column with lists, as in genres=|.")] = None
     catalog_where: Annotated[list[str] | None, option("COLUMN=VALUE[,...]", "List only such products.")] = None
-    template: Annotated[list[str] | None, option("TEMPLATE", "More boards, as in genre:{catalog.genres}.")] = None
 
     def applied_to(self, settings: Settings) -> Settings:
         """These options over the user's settings."""
@@ -34,15 +33,21 @@ class CatalogOptions:
         catalog["fields"] |= {name: name for name in split(self.catalog_columns) if name in catalog["fields"]} | fields
         catalog["split"] |= dict(map(_separator, self.catalog_split or ()))
         catalog["filter"] |= dict(condition(text, "--catalog-where") for text in self.catalog_where or ())
-        tree["input"]["boards"] = [*dict.fromkeys([*settings.input.boards, *(self.template or ())])]
-        try:
-            return msgspec.convert(tree, Settings)
-        except msgspec.ValidationError as error:
-            raise BadInput(f"Bad option for the catalogue: {error}. See --help.") from None
+        return _checked(tree)
 
 
 @dataclass(frozen=True)
-class ViewOptions(CatalogOptions):
+class BoardOptions(CatalogOptions):
+    template: Annotated[list[str] | None, option("TEMPLATE", "More boards, as in genre:{catalog.genres}.")] = None
+
+    def applied_to(self, settings: Settings) -> Settings:
+        tree = msgspec.to_builtins(super().applied_to(settings))
+        tree["input"]["boards"] = [*dict.fromkeys([*settings.input.boards, *(self.template or ())])]
+        return _checked(tree)
+
+
+@dataclass(frozen=True)
+class ViewOptions(BoardOptions):
     at: Annotated[str | None, option("TIME", "Show the file as it stood then (default: its newest rating).")] = None
 
 
@@ -50,6 +55,13 @@ def refuse_without_file(reading: FileOptions, view: ViewOptions, ranking: Rankin
     """For a command that reads a live board, which these options cannot change."""
     if reading != FileOptions() or view != ViewOptions() or ranking.window or ranking.half_life:
         raise BadInput("Options that say how to read a file need a FILE. Leave them out to use the live board.")
+
+
+def _checked(tree: object) -> Settings:
+    try:
+        return msgspec.convert(tree, Settings)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"Bad option: {error}. See --help.") from None
 
 
 def _separator(text: str) -> tuple[str, str]:

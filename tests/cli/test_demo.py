@@ -26,6 +26,17 @@ def test_a_file_ends_on_its_board_whatever_the_connection_settings_say(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["ratings.csv"]
 
 
+def assert_shows_a_shop(url):
+    def get(path):
+        return json.load(urllib.request.urlopen(f"{url}/api/{path}"))
+
+    assert {"category:Kitchen", "this-week", "trending"} <= set(get("boards")["boards"])
+    first = get("boards/trending")
+    assert all(row["title"] and not row["item"].endswith("-large") for row in first["top"])
+    assert 0 < get("boards/this-week")["ratings"] < get("boards/all")["ratings"] / 2
+    assert any(get("boards/trending")["top"] != first["top"] or time.sleep(0.1) for _ in range(100))
+
+
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGKILL])
 def test_it_stays_up_and_leaves_no_server_behind(tmp_path, signum):
     options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
@@ -34,6 +45,8 @@ def test_it_stays_up_and_leaves_no_server_behind(tmp_path, signum):
         url = next(line.split()[1] for line in lines if line.startswith("Dashboard"))
         redis_port = int(lines[-1].split("/0 ")[0].rpartition(":")[2])
         assert len(json.load(urllib.request.urlopen(f"{url}/api/boards/all"))["top"]) >= 10
+        if signum == signal.SIGINT:
+            assert_shows_a_shop(url)
         demo.send_signal(signum)
         assert demo.wait(30) == (0 if signum == signal.SIGINT else -signum)
     for port in redis_port, int(url.rpartition(":")[2]):

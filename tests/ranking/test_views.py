@@ -1,12 +1,20 @@
 """Boards as views of a catalogue and of time: the real store and ranker, with no broker."""
 
+import io
+import json
 import random
+from contextlib import redirect_stdout
 from datetime import UTC, datetime
+from itertools import pairwise
 
+import msgspec
 import pytest
+from typer.main import get_command
 
 from stream_app import limits
+from stream_app.cli.main import build
 from stream_app.ranking.debounce import Debounce
+from stream_app.settings import environment_for
 from stream_app.store import timeline
 from stream_app.store.admission import admit_boards
 from stream_app.store.backup.audit import audit
@@ -82,20 +90,26 @@ def assert_close(found, expected):
     assert all(found[item] == pytest.approx(expected[item], abs=0.0011) for item in found), (found, expected)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_views_equal_a_plain_recount_as_events_come_in_any_order_and_time_passes(redis_url, seed):
-    chance = random.Random(seed)
+def random_store(redis_url, seed, **ranking):
+    """Six seeds give each model, with and without blending. Four of them have a catalogue."""
     has_catalog = seed % 3 > 0
-    blend = seed % 2 == 1
     boards = ["all", "recent", "trending", "both", "genre:{category}", *[SHELVES] * has_catalog]
-    store = Store(
+    return Store(
         redis_url,
         redis={"shards": 1 + seed % 2},
         catalog=SHOP["catalog"] if has_catalog else {},
-        input={"boards": boards, "weight": WEIGHT, "repeats": "blend" if blend else "latest"},
-        ranking={"model": ("pundit", "score", "confidence")[seed // 2], "min_ratings": 1, "depth": 3, "n": 3},
+        input={"boards": boards, "weight": WEIGHT, "repeats": "blend" if seed % 2 else "latest"},
+        ranking={"model": ("pundit", "score", "confidence")[seed // 2], "min_ratings": 1, **ranking},
         boards=TIMED,
     )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_views_equal_a_plain_recount_as_events_come_in_any_order_and_time_passes(redis_url, seed):
+    chance = random.Random(seed)
+    store = random_store(redis_url, seed, depth=3, n=3)
+    has_catalog = bool(store.settings.catalog.topic)
+    blend = store.settings.input.repeats == "blend"
     events = stretched(with_trust(seed, random_history(seed, 600, items=12)))
     products = list(random_products(seed, 60, items=12))
     unsent_events = chance.sample(range(len(events)), len(events))
@@ -121,6 +135,39 @@ def test_views_equal_a_plain_recount_as_events_come_in_any_order_and_time_passes
             assert ranker.lists.get(board, []) == [row.item for row in rows]
             assert all(row.title == (standing_products(listed)[row.item]["name"] if listed else None) for row in rows)
     assert audit(store.redis, quietly).differences == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_live_rows_equal_those_of_pundit_rank_at_the_same_instant(redis_url, tmp_path, monkeypatch, seed):
+    """The files also hold what has not happened yet."""
+    chance = random.Random(seed)
+    store = random_store(redis_url, seed, depth=20, n=20)
+    events = stretched(with_trust(seed, random_history(seed, 400, items=12)))
+    products = list(random_products(seed, 60, items=12))
+    for variable, text in environment_for(store.settings).items():
+        monkeypatch.setenv(variable, text)
+    (tmp_path / "ratings").write_text("\n".join(map(json.dumps, events)))
+    arguments = ["rank", str(tmp_path / "ratings"), "--json"]
+    if store.settings.catalog.topic:
+        send_products(store, products)
+        records = [record for item, record in products if record and dict(products)[item]]
+        (tmp_path / "products").write_text("\n".join(map(json.dumps, records)))
+        arguments += ["--catalog", str(tmp_path / "products")]
+
+    command = get_command(build("rank"))
+    ranker = SteppedRanker(store, EPOCH_MS / 1000)
+    known_at = [0 if event.get("action") == "erase_user" else event["ts"] for event in events]
+    for since_ms, at_ms in pairwise([-1, EPOCH_MS + 12_000, EPOCH_MS + 22_000]):
+        places = [place for place, ts in enumerate(known_at) if since_ms < ts <= at_ms]
+        store.apply_shuffled(chance, [events[place] for place in places], places=places)
+        ranker.now = at_ms / 1000 - 0.001
+        ranker.settle()
+        assert len(store.reader.boards()) >= 7
+        for board in chance.sample(store.reader.boards(), 5):
+            with redirect_stdout(io.StringIO()) as output:
+                command([*arguments, "--board", board, "--at", str(at_ms)], standalone_mode=False)
+            live = json.loads(msgspec.json.encode(store.reader.snapshot(board)))
+            assert json.loads(output.getvalue()) | {"at": 0, "version": 0} == live | {"at": 0, "version": 0}
 
 
 def test_stored_ratings_are_read_once_though_ingest_changes_them_during_the_scan(redis_url, monkeypatch):

@@ -14,7 +14,7 @@ from stream_app.changes import column
 from stream_app.errors import BadInput
 from stream_app.inputs.columns import judged
 from stream_app.inputs.files.catalog import CatalogFile
-from stream_app.inputs.files.catalog_doubts import lacking_items
+from stream_app.inputs.files.catalog_doubts import compare_items
 from stream_app.inputs.files.counting import Codes, Counts, count_every_item, count_own_items, under_parents
 from stream_app.inputs.files.counting import matrix as matrix
 from stream_app.inputs.files.doubts import Routine
@@ -46,6 +46,12 @@ def chosen_board(settings: Settings, board: str | None) -> str:
     return settings.input.fixed_boards[0]
 
 
+def refuse_catalog_boards(settings: Settings) -> None:
+    """For want of a catalogue."""
+    if templates := settings.input.catalog_templates:
+        raise BadInput(f"The board {templates[0]} needs a catalogue. Give --catalog FILE.")
+
+
 class Ratings(NamedTuple):
     """Those of a file that count, and its announcements."""
 
@@ -65,8 +71,8 @@ class FileBoards:
     def __init__(
         self, found: Scan, settings: Settings, catalog: CatalogFile | None = None, at: int | None = None
     ) -> None:
-        if not catalog and (templates := settings.input.catalog_templates):
-            raise BadInput(f"The board {templates[0]} needs a catalogue. Give --catalog FILE.")
+        if not catalog:
+            refuse_catalog_boards(settings)
         self.settings = settings
         self._found = found
         self._given_at = at
@@ -161,10 +167,7 @@ class FileBoards:
     def _compare_items(self, catalog: CatalogFile) -> None:
         own = count_every_item(self._ratings.rows, self._ratings.codes, len(self._ids), self.settings.scale.levels)
         rated = self._ids.filter(own.counts.any(axis=1))
-        lacking, sentence = lacking_items(rated, catalog.products["item"], catalog.name)
-        if sentence and lacking == len(rated):
-            raise BadInput(sentence)
-        self.doubts += [sentence] if sentence else []
+        self.doubts += compare_items(rated, catalog.products["item"], catalog.name)
         self._totals[None] = self._with_variants(own)
 
 
