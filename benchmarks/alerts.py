@@ -106,9 +106,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("../shared/data"))
     parser.add_argument("--tuning", action="store_true", help="use the items and the seed that are kept for tuning")
+    parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--trials", type=int, default=TRIALS)
     options = parser.parse_args()
-    seed = 0 if options.tuning else 1000
+    seed = 0 if options.tuning else options.seed
     data_sets = {
         "MovieTweetings": movietweetings(options.folder),
         "MovieLens small": movielens(options.folder),

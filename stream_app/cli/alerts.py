@@ -8,6 +8,7 @@ from typer import Argument, Option
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Config, Json, RankingOptions, Scale, grouped, require_ids
 from stream_app.cli.tables import print_columns
+from stream_app.cli.view_options import CatalogOptions
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, say
 from stream_app.settings import Settings
@@ -21,6 +22,7 @@ SHOWN = 50
 @grouped
 def alerts(
     reading: FileOptions,
+    catalog: CatalogOptions,
     files: Annotated[list[Path] | None, Argument(metavar="FILE", help=f"{FORMS} Default: the service.")] = None,
     about: Annotated[str | None, Option("--for", metavar="ITEM", help="Only this item's alerts.")] = None,
     limit: Annotated[int | None, Option(min=1, help=f"Alerts to show (default: {SHOWN}; with --json, all).")] = None,
@@ -31,7 +33,7 @@ def alerts(
     """List the bursts of ratings that are unlike their item's past, latest first. Changes nothing."""
     require_ids([] if about is None else [about], "item")
     settings = RankingOptions(config, scale).settings()
-    found = _of_files(files, settings, reading) if files else _of_service(settings, reading)
+    found = _of_files(files, settings, reading, catalog) if files else _of_service(settings, reading, catalog)
     found = [alert for alert in found if about in (None, alert.item)]
     if json:
         print_json({"total": len(found), "alerts": found[:limit]})
@@ -39,26 +41,26 @@ def alerts(
         _print_alerts(found[: limit or SHOWN], len(found))
 
 
-def _of_files(files: list[Path], settings: Settings, reading: FileOptions) -> list[Alert]:
-    from stream_app.cli.reading import _scan
-    from stream_app.trust.alerts import shown
+def _of_files(files: list[Path], settings: Settings, reading: FileOptions, catalog: CatalogOptions) -> list[Alert]:
+    from stream_app.cli.reading import _scan, read_products
     from stream_app.trust.files import alerts_in
 
     if reading.counts:
         raise BadInput("Histograms do not say when each rating came. Give a file of single ratings, without --counts.")
+    listed = read_products(catalog.applied_to(settings), reading, catalog, None)
     found = _scan(files, settings, reading)
-    alerts = alerts_in(found, settings)
+    alerts = alerts_in(found, settings, listed.products if listed else None)
     if untimed := found.changes.filter(action="rate")["ts"].null_count():
         note(f"Note: {untimed:,} of the ratings have no time, and were left out.")
-    return list(map(shown, alerts))
+    return alerts
 
 
-def _of_service(settings: Settings, reading: FileOptions) -> list[Alert]:
+def _of_service(settings: Settings, reading: FileOptions, catalog: CatalogOptions) -> list[Alert]:
     from stream_app.store.alerts import read_alerts
     from stream_app.store.reader import Reader
     from stream_app.trust.alerts import titled
 
-    if reading != FileOptions():
+    if reading != FileOptions() or catalog != CatalogOptions():
         raise BadInput("Options such as --item say how to read a FILE. For one item's alerts, use --for ITEM.")
     reader = Reader(settings)
     if not reader.layout():
@@ -82,12 +84,13 @@ def _print_alerts(alerts: list[Alert], total: int) -> None:
         "Ratings": [f"{alert.ratings:,}" for alert in alerts],
         "Mean": [f"{alert.mean:.2f}" for alert in alerts],
         "Usual mean": [f"{alert.usual_mean:.2f}" for alert in alerts],
+        "Excluded": ["yes" if alert.excluded else "" for alert in alerts],
     }
-    if not any(columns["Title"]):
-        del columns["Title"]
-    print_columns(columns, left=["Item", "Title", "From", "To"])
+    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    print_columns(filled, left=["Item", "Title", "From", "To", "Excluded"])
     say()
     if total > len(alerts):
         say(f"These are the latest {len(alerts):,} of {total:,}. --limit shows more.")
-    say("An alert changes no count. If you judge a burst to be fake, exclude it. For the first one:")
-    say(f"  {alerts[0].exclude}")
+    if counting := [alert for alert in alerts if not alert.excluded]:
+        say("An alert changes no count. If you judge a burst to be fake, exclude it. For the first that still counts:")
+        say(f"  {counting[0].exclude}")

@@ -43,6 +43,7 @@ class Findings(Struct):
     """What Redis says of the periods that a command names, before its events arrive."""
 
     unseen: list[str]
+    variants: list[str]  # of the items, whose ratings count as theirs
     remarks: list[str]
 
 
@@ -129,6 +130,7 @@ def _act_on_users(action: str, users: list[str], settings: Settings, json: bool)
 def _act_on_periods(action: str, items: list[str], start: int, end: int, settings: Settings, json: bool) -> None:
     from stream_app.store.ratings.exclusions import Period
     from stream_app.store.seen import unseen_items
+    from stream_app.store.variants import variants_of
 
     require_ids(items, "item")
     if start >= end:
@@ -138,24 +140,32 @@ def _act_on_periods(action: str, items: list[str], start: int, end: int, setting
         unseen = unseen_items(redis, layout, items)
         periods = [Period(item, start, end) for item in items if item not in unseen]
         remark_on = _ratings_covered if action == "exclude" else _not_excluded
-        return Findings(unseen, remark_on(redis, layout, periods))
+        variants = [variant for variant in variants_of(redis, items) if variant not in items]
+        return Findings(unseen, variants, remark_on(redis, layout, periods))
 
     found = looked_up(settings, look)
     bounds = {"from": _iso(start), "to": _iso(end)}
     unseen = found.unseen if found else None
-    send_action(action, "item", items, settings, bounds).print(json, **bounds, unseen=unseen)
+    variants = found.variants if found else []
+    send_action(action, "item", items + variants, settings, bounds).print(
+        json, **bounds, unseen=unseen, variants=variants
+    )
     note_unseen(unseen)
+    if variants:
+        note(f"That includes the variants of what you named: {len(variants):,} in all.")
+    elif not found and settings.catalog.fields.parent:
+        note("Note: only Redis knows the variants, so none was sent. Run this again once it can be reached.")
     for remark in found.remarks if found else ():
         note(remark)
 
 
 def _ratings_covered(redis: Connection, layout: Layout, periods: list[Period]) -> list[str]:
     """A period in the wrong time zone shows here."""
-    from stream_app.store.timeline import ratings_of_item
+    from stream_app.trust.families import family_ratings
 
     remarks = []
     for item, start, end in periods:
-        covered = int((ratings_of_item(redis, layout, item, start).time < end).sum())
+        covered = int((family_ratings(redis, layout, [item], start).time < end).sum())
         remarks.append(f"From {_iso(start)} to {_iso(end)} lie {covered:,} of the ratings that count for {item}.")
     return remarks
 

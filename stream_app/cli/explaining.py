@@ -12,6 +12,8 @@ from stream_app.output import print_json, print_table, say
 from stream_app.settings import load_settings
 from stream_app.trust.explanation import NAMED, Rivals, moment, named
 
+ELSEWHERE = "It may be on another board, not be listed, or be a variant, whose ratings count for its parent."
+
 
 def explain(
     item: Annotated[str, Argument(metavar="ITEM", help="The item.", show_default=False)],
@@ -22,6 +24,7 @@ def explain(
 ) -> None:
     """Say why an item's rank moved: the ratings that it gained, its rank then, and who passed it."""
     from stream_app.store.reader import Reader
+    from stream_app.store.seen import unseen_items
     from stream_app.trust import explaining
 
     require_ids([item], "item")
@@ -29,7 +32,10 @@ def explain(
     reader = Reader(load_settings(config))
     listing = listing_of(reader, published(reader, board or explaining.board_to_explain(reader, item)).board)
     if not (facts := explaining.explain(reader, listing, item, start)):
-        raise BadInput(f"The board {listing.snapshot.board} has no item {item}. Ids are text: 007 is not 7.")
+        layout = reader.layout()
+        is_known = layout and not unseen_items(reader.redis, layout, [item])
+        hint = ELSEWHERE if is_known else "It has never been seen. Ids are text: 007 is not 7."
+        raise BadInput(f"The board {listing.snapshot.board} has no item {item}. {hint}")
     if json:
         return print_json(facts)
     for sentence in facts.summary:

@@ -102,7 +102,7 @@ class Follower:
         for news in self.timeline.read(now):
             touched |= self.views.hear_ratings(news.additions)
             if self.watcher:
-                self.watcher.hear(news.changes)
+                self.watcher.hear(self.views.under_parents(news.changes))
         return touched
 
     def _hear(self, update: Update) -> set[str]:

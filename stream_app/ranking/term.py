@@ -211,6 +211,8 @@ class Term:
         """Returns whether there are changes that have yet to be looked at."""
         if not (watcher := self._follower.watcher):
             return False
+        if self.views.changed_parents:  # the watcher reads the variants from Redis
+            return True
         now = time.time()
         draft = Draft(self.reader.redis)
         version = next_version(self.publisher.version)

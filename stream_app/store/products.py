@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
-
 from stream_app.store.connection import Connection
 from stream_app.store.contents import whole_set
 from stream_app.store.ratings.encoding import STAMP_BYTES
@@ -39,12 +37,6 @@ def stored_products(redis: Connection) -> Iterator[list[tuple[str, str]]]:
     """Items with their documents, in short steps."""
     for page in redis.scan_hash(redis.shards[0].catalog):
         yield [(item.decode(), stored[STAMP_BYTES:].decode()) for item, stored in page.items()]
-
-
-def variants_of(redis: Connection, parent: str) -> list[str]:
-    """The items whose ratings count for it, as the ranker last wrote them."""
-    with redis() as client:
-        return msgspec.json.decode(client.hget(redis.control.variants, parent) or b"[]", type=list[str])
 
 
 def history_entry(board: str, item: str = "") -> str:

@@ -7,12 +7,15 @@ from msgspec import Struct, field
 
 from stream_app.settings import Scale
 from stream_app.store.alerts import StoredAlert
+from stream_app.store.excluded import are_excluded
+from stream_app.store.ratings.exclusions import Period
 from stream_app.store.reader import Reader
 from stream_app.trust.commands import exclude_command
 
 if TYPE_CHECKING:
     from core.bursts import Burst
 
+SECOND = 10**6  # in the unit of stored times
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -28,6 +31,7 @@ class Alert(Struct):
     mean: float
     usual_mean: float
     exclude: str
+    excluded: bool = False  # whether one exclusion of the item covers the whole period
 
 
 def alert_of(item: str, burst: Burst, scale: Scale) -> StoredAlert:
@@ -39,16 +43,22 @@ def alert_of(item: str, burst: Burst, scale: Scale) -> StoredAlert:
     return StoredAlert(alert_id, item, burst.start, burst.end, burst.ratings, mean, usual_mean)
 
 
-def shown(alert: StoredAlert, title: str | None = None) -> Alert:
+def shown(alert: StoredAlert, title: str | None = None, excluded: bool = False) -> Alert:
     start = iso(alert.start)
     end = iso(alert.end)
     command = exclude_command(alert.item, start, end)
-    return Alert(alert.id, alert.item, title, start, end, alert.ratings, alert.mean, alert.usual_mean, command)
+    return Alert(
+        alert.id, alert.item, title, start, end, alert.ratings, alert.mean, alert.usual_mean, command, excluded
+    )
 
 
 def titled(reader: Reader, alerts: list[StoredAlert]) -> list[Alert]:
+    """The service's alerts, with their items' titles and whether they are excluded."""
+    if not (alerts and (layout := reader.layout())):
+        return []
+    periods = [Period(alert.item, alert.start * SECOND, alert.end * SECOND) for alert in alerts]
     titles = reader.titles([alert.item for alert in alerts])
-    return list(map(shown, alerts, titles))
+    return list(map(shown, alerts, titles, are_excluded(reader.redis, layout, periods)))
 
 
 def iso(seconds: float, timespec: str = "seconds") -> str:

@@ -4,19 +4,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from core.arrays import ratings_in
+from stream_app.store.alerts import read_alerts
 from stream_app.store.counts import named_boards
 from stream_app.store.listing import Listing
-from stream_app.store.products import variants_of
 from stream_app.store.rank_history import PastRanking, past_row, ranking_at
 from stream_app.store.ratings.encoding import NO_TIME
 from stream_app.store.ratings.timed import TimedRatings
 from stream_app.store.reader import Reader
 from stream_app.store.standings import standings
-from stream_app.store.timeline import ratings_of_items
-from stream_app.trust.alerts import iso
+from stream_app.trust.alerts import SECOND, iso, titled
 from stream_app.trust.explanation import Explanation, Gained, Place, Rival, Rivals, sentences
+from stream_app.trust.families import family_ratings
 from stream_app.trust.history import ItemHistory, counts_of, history_of
-from stream_app.trust.screen import SECOND
 
 RIVALS = 20  # that are listed
 
@@ -57,6 +56,7 @@ def explain(reader: Reader, listing: Listing, item: str, since: float) -> Explan
     passed_by = passed = None
     if past and then and then.rank and now.rank:
         passed_by, passed = _rivals(reader, listing, past, then.rank, now.rank)
+    alerts = [alert for alert in read_alerts(reader.redis) if alert.item == item and alert.end > since]
     facts = Explanation(
         item=item,
         title=reader.titles([item])[0],
@@ -72,6 +72,7 @@ def explain(reader: Reader, listing: Listing, item: str, since: float) -> Explan
         own_change=own_change,
         passed_by=passed_by,
         passed=passed,
+        alerts=titled(reader, alerts),
     )
     return replace(facts, summary=list(sentences(facts)))
 
@@ -120,4 +121,4 @@ def _rivals(reader: Reader, listing: Listing, past: PastRanking, then: int, now:
 def _ratings(reader: Reader, item: str, since: int) -> TimedRatings:
     layout = reader.layout()
     assert layout
-    return ratings_of_items(reader.redis, layout, [item, *variants_of(reader.redis, item)], since)
+    return family_ratings(reader.redis, layout, [item], since)

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from stream_app.errors import BadInput
 from stream_app.settings.durations import seconds_in
+from stream_app.trust.alerts import Alert
 
-NAMED = 3  # of the items that passed it, in a sentence
+NAMED = 3  # of the items that passed it, and of its alerts, in the sentences
 
 
 class Place(Struct):
@@ -62,6 +63,7 @@ class Explanation(Struct):
     own_change: bool | None  # whether its own ratings changed; null if that cannot be known
     passed_by: Rivals | None  # null without a rank both then and now
     passed: Rivals | None
+    alerts: list[Alert]  # the item's, that end after `since`
     summary: list[str] = []
 
 
@@ -86,6 +88,10 @@ def sentences(facts: Explanation) -> Iterator[str]:
     yield from _on_the_history(facts)
     yield _on_the_rank(facts)
     yield from _on_its_ratings(facts)
+    for alert in facts.alerts[:NAMED]:
+        burst = f"{_counted(alert.ratings, 'rating')} with a mean of {alert.mean:.2f}"
+        state = "They are excluded." if alert.excluded else "They still count: see pundit alerts."
+        yield f"An alert covers {burst}, from {alert.start} to {alert.end}. {state}"
     if facts.passed_by and facts.passed_by.total:
         yield f"It was passed by {_names(facts.passed_by)}."
     if facts.passed and facts.passed.total:

@@ -8,7 +8,7 @@ from core.bursts import DAY
 from stream_app.changes import WHOLE
 from stream_app.store.ratings.encoding import NO_TIME
 from stream_app.store.ratings.timed import TimedRatings
-from stream_app.trust.screen import SECOND
+from stream_app.trust.alerts import SECOND
 
 
 class Day(Struct):

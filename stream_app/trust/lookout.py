@@ -3,6 +3,8 @@
 1. Every change goes into the screen. So, bit by bit, do the recent ratings that were stored before this ranker began.
 2. The screen names suspects, and the most suspicious are read whole and tested like a file.
 3. So are, when there is time, items with late ratings: the screen cannot tell how those were spread.
+
+An item here is a whole family: changes must come with the variants' ratings under their parents' names.
 """
 
 import time
@@ -14,12 +16,12 @@ import numpy as np
 from core.bursts import DAY, Burst, RunningSums, find_bursts
 from core.unusual import LEAST_PAST
 from stream_app.store.connection import Connection
-from stream_app.store.item_totals import all_sizes, histograms_of
 from stream_app.store.layout import Layout
 from stream_app.store.ratings.timed import TimedRatings
-from stream_app.store.timeline import ratings_of_items
+from stream_app.trust.alerts import SECOND
 from stream_app.trust.budget import Budget
-from stream_app.trust.screen import SECOND, SUSPICIOUS, Screen, suspicion
+from stream_app.trust.families import family_histograms, family_ratings, family_sizes
+from stream_app.trust.screen import SUSPICIOUS, Screen, suspicion
 from stream_app.trust.timelines import Reading
 
 RATINGS_A_STEP = 10_000
@@ -91,7 +93,7 @@ class Lookout:
         touched = self._screen.take_touched()
         if not touched.items:
             return
-        histograms = histograms_of(self._redis, touched.items)
+        histograms = family_histograms(self._redis, touched.items)
         sizes = histograms.sum(axis=1)
         for item, score, size in zip(
             touched.items, suspicion(touched, histograms).tolist(), sizes.tolist(), strict=True
@@ -138,7 +140,7 @@ def _stored_recent_ratings(redis: Connection, began: float) -> Iterator[TimedRat
     """Those from a day before `began` on, a step at a time. An item with very few in all can wait for its next."""
     layout = Layout.of(redis.settings)
     least = 0 if redis.settings.input.weight.field else LEAST_PAST
-    for page in all_sizes(redis):
+    for page in family_sizes(redis):
         sizes = ((item, size) for item, size in page.items() if size > least)
         while step := _step_of(sizes):
-            yield ratings_of_items(redis, layout, list(step), round((began - DAY) * SECOND))
+            yield family_ratings(redis, layout, list(step), round((began - DAY) * SECOND))

@@ -15,8 +15,8 @@ from core.bursts import DAY, WINDOWS
 from core.unusual import LEAST_RECENT, sums_of, unusualness
 from stream_app.changes import WHOLE
 from stream_app.store.ratings.timed import TimedRatings
+from stream_app.trust.alerts import SECOND
 
-SECOND = 10**6
 SUSPICIOUS = 0.7  # of what is unusual, since two periods hold up to twice the ratings of their window
 WEIGHT = 3  # the row after the sums
 PERIOD = np.dtype((np.float32, (len(WINDOWS), WEIGHT + 1)))

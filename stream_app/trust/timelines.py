@@ -15,8 +15,9 @@ from core.unusual import sums_of
 from stream_app.store.connection import Connection
 from stream_app.store.layout import Layout
 from stream_app.store.ratings.timed import TimedRatings
-from stream_app.store.timeline import ratings_of_items
-from stream_app.trust.screen import SECOND, values_of_votes
+from stream_app.trust.alerts import SECOND
+from stream_app.trust.families import family_ratings
+from stream_app.trust.screen import values_of_votes
 
 LARGE = 10_000  # ratings
 LARGE_ITEMS = 200  # that are kept at a time
@@ -78,10 +79,10 @@ class Reading:
     def timelines(self, sizes: Mapping[str, float], now: float) -> Iterator[Timelines]:
         """Of these items, which have about so many ratings."""
         if small := [item for item, size in sizes.items() if size < LARGE]:
-            yield Timelines(small, _timeline(ratings_of_items(self._redis, self._layout, small), small))
+            yield Timelines(small, _timeline(family_ratings(self._redis, self._layout, small), small))
         for item in sizes.keys() - small:
             if not (large := self._large.get(item)):
-                large = self._large[item] = LargeItem(ratings_of_items(self._redis, self._layout, [item]), now)
+                large = self._large[item] = LargeItem(family_ratings(self._redis, self._layout, [item]), now)
             yield Timelines([item], large.timeline(now))
 
 

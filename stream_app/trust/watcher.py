@@ -12,10 +12,9 @@ from stream_app.store.connection import Connection
 from stream_app.store.publisher import DRAFT_ROWS, Draft
 from stream_app.store.ratings.timed import TimedRatings
 from stream_app.threads import in_daemon_thread
-from stream_app.trust.alerts import alert_of
+from stream_app.trust.alerts import SECOND, alert_of
 from stream_app.trust.book import Book
 from stream_app.trust.lookout import Finding, Lookout
-from stream_app.trust.screen import SECOND
 
 STEP_SECONDS = 0.08  # at least, from one of the lookout's steps to the next
 

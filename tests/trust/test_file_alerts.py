@@ -43,6 +43,7 @@ def test_bursts_of_any_age_are_listed_latest_first(alerts, monkeypatch):
         "mean": 1,
         "usual_mean": 4.5,
         "exclude": """pundit exclude --from 2024-01-01T12:00:00Z --to 2024-01-01T12:19:01Z -- '-it'"'"'s'""",
+        "excluded": False,
     }
     assert json.loads(alerts(events, "--json", "--for", "old"))["alerts"] == [old]
     assert "the latest 1 of 2" in alerts(events, "--limit", "1")
@@ -64,3 +65,11 @@ def test_a_confidence_rating_counts_as_its_mean(alerts):
 def test_a_file_with_no_times_is_refused(alerts):
     with pytest.raises(BadInput, match="--ts"):
         alerts([{"item": "a", "rating": 5}])
+
+
+def test_with_a_catalogue_variants_count_for_their_parent(alerts, tmp_path):
+    (tmp_path / "products.csv").write_text("sku,name,of\nA,Anvil,\n" + "".join(f"A{n},,A\n" for n in range(4)))
+    events = [event | {"item": f"A{place % 4}"} for place, event in enumerate(bombed("A"))]
+    assert alerts(events) == "No unusual ratings.\n"
+    (alert,) = json.loads(alerts(events, "--json", "--catalog", "products.csv", "--catalog-parent", "of"))["alerts"]
+    assert (alert["item"], alert["title"], alert["ratings"]) == ("A", "Anvil", 20)

@@ -72,6 +72,7 @@ def test_a_bomb_is_noticed_explained_and_undone(make_service):
 
     fell = get(f"/api/items/best/explain?since={before}")
     assert (fell["then"]["rank"], fell["now"]["rank"], fell["exact"], fell["own_change"]) == (1, 3, True, True)
+    assert fell["alerts"] == [alert]
     assert fell["gained"] == {"ratings": 25, "mean": 1, "counts": [25, 0, 0, 0, 0]}
     assert [(each["item"], each["rank_then"], each["rank"]) for each in fell["passed_by"]["items"]] == [
         ("second", 2, 1),
@@ -91,7 +92,10 @@ def test_a_bomb_is_noticed_explained_and_undone(make_service):
     assert "second fell from rank 1 to 2 on all." in said
     assert "It fell with no change of its own" in said
     assert "It was passed by best." in said
+    said = pundit("explain", "best", "--since", before)
+    assert f"An alert covers 25 ratings with a mean of 1.00, from {alert['from']} to {alert['to']}. They are ex" in said
     assert "no change of its own" not in pundit("explain", "best", "--since", bombed)
+    assert "pundit exclude" not in pundit("alerts")
     assert len(service.records(topic)) == 1
 
     for path, status in {"typo/history": 404, "typo/explain": 404, "best/explain?since=soon": 400}.items():

@@ -87,8 +87,8 @@ def watched(redis_url):
 @pytest.fixture
 def scans(monkeypatch):
     """The items that were read whole, each time."""
-    read, scanned = timelines.ratings_of_items, []
-    monkeypatch.setattr(timelines, "ratings_of_items", lambda *given: scanned.extend(given[2]) or read(*given))
+    read, scanned = timelines.family_ratings, []
+    monkeypatch.setattr(timelines, "family_ratings", lambda *given: scanned.extend(given[2]) or read(*given))
     return scanned
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -69,6 +70,12 @@ class Views:
             for place, variant in zip(places.tolist(), self.items.ids_of(variants), strict=True):
                 found[parents[place]].append(variant)
         return found
+
+    def under_parents(self, ratings: TimedRatings) -> TimedRatings:
+        """With each variant's under its parent's name."""
+        if not (self._catalog and self._settings.catalog.fields.parent):
+            return ratings
+        return replace(ratings, items=self.items.ids_of(self._catalog.rows_of(self.items.numbers_of(ratings.items))))
 
     def hear_counts(self, update: BoardUpdate) -> set[str]:
         board = update.board

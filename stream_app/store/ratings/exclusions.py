@@ -63,5 +63,10 @@ def spans(periods: Iterable[Period]) -> list[Period]:
     return list(by_item.values())
 
 
+def bounds_in(stored: bytes) -> list[tuple[int, int]]:
+    """The times from and to of periods that are stored one after another."""
+    return [(_time(stored[at : at + 7]), _time(stored[at + 7 : at + 14])) for at in range(0, len(stored), 14)]
+
+
 def _time(stored: bytes) -> int:
     return int.from_bytes(stored, signed=True)
