@@ -77,17 +77,19 @@ def _text(value: object) -> str | None:
 def _to_pandas(column: pl.Series) -> pd.Series[Any]:
     if column.dtype == pl.String:
         return pd.Series(column.to_list(), dtype=str)
-    return pd.Series(column.to_list(), dtype=object) if column.dtype.is_nested() else pd.Series(column.to_numpy())
+    if column.dtype == pl.List:
+        return pd.Series(column.to_list(), dtype=object)
+    return pd.Series(column.to_numpy())
 
 
-def _ids_like(ids: pd.Series[str], kind: Any) -> pd.Series[Any]:
+def _ids_like(ids: pd.Series[Any], kind: Any) -> pd.Series[Any]:
     """They stay text if one does not fit, as a catalogue's may not."""
     if isinstance(kind, pd.CategoricalDtype):
         values = _ids_like(ids, kind.categories.dtype)
         return values.astype(kind) if values.isin(kind.categories).all() else values
     if kind.kind in "iuf":
-        with suppress(ValueError, OverflowError):
-            numbers = ids.astype(object).map(int)
-            if (numbers.astype(str) == ids).all():  # 007 is not 7
-                return numbers.astype(kind)
+        with suppress(TypeError, ValueError, OverflowError):
+            numbers = list(map(int, ids.tolist()))
+            if list(map(str, numbers)) == ids.tolist():  # 007 is not 7
+                return pd.Series(numbers, dtype=kind)
     return ids

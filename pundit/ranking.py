@@ -4,9 +4,8 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -22,14 +21,13 @@ from pundit.polars_frames import PolarsTable
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.options import RankingOptions
 from stream_app.cli.view_options import ViewOptions
-from stream_app.events import Snapshot
 from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.sources import no_progress
 from stream_app.settings import settings_from
 
 with own_core():
     from stream_app.cli.reading import Reporter, read_histograms
-    from stream_app.ranking.board import snapshot_of
+    from stream_app.ranking.board import ItemBoard, TopColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,14 +37,6 @@ if TYPE_CHECKING:
 type File = str | os.PathLike[str]
 type Ratings = pl.DataFrame | pl.LazyFrame | File | Sequence[File]
 
-COLUMNS = {
-    "rank": pl.Int64,
-    "item": pl.String,
-    "score": pl.Float64,
-    "probability": pl.Float64,
-    "mean": pl.Float64,
-    "ratings": pl.Int64,
-}
 log = logging.getLogger("pundit")
 
 
@@ -87,18 +77,17 @@ def rank(
         settings = settings_from(tables_of(config), options_from(RankingOptions, options).flags())
         reading = options_from(FileOptions, options)
         found = read_histograms(origin, settings, reading, board, options_from(ViewOptions, options), notes)
-    snapshot = snapshot_of(
-        found.board, found.items, found.counts, settings, found.titles, by_catalog=found.by_catalog, whole=True
-    )
-    if snapshot.items and not snapshot.ranked:
+    ranked = ItemBoard(found.board, settings, by_catalog=found.by_catalog)
+    ranked.fill(found.items, found.counts)
+    if found.items and not ranked.engine.ranked:
         notes.doubt(
-            f"No item has the {snapshot.min_ratings:,} ratings that it takes to be ranked. "
+            f"No item has the {ranked.min_ratings:,} ratings that it takes to be ranked. "
             "Lower --min-ratings, or give --model 'score'."
         )
     for doubt in notes.doubts:
         warnings.warn(reworded(doubt), DataWarning, stacklevel=2)
 
-    table = _as_table(snapshot)[:n]
+    table = _as_table(ranked.top(1 + (len(found.items) if n is None else n)), found.titles)[:n]
     return table if isinstance(origin, list) else origin.board_like(table, notes.columns.get("item", ""))
 
 
@@ -138,18 +127,24 @@ def _origin(data: object, name: str) -> PolarsTable | PandasTable | list[Path]:
     raise TypeError(f"Expected a pandas or Polars DataFrame, a path or a list of paths, not {type(data).__name__}.")
 
 
-def _as_table(snapshot: Snapshot) -> pl.DataFrame:
-    def column(name: str, kind: Any) -> pl.Series:
-        return pl.Series(name, list(map(attrgetter(name), snapshot.top)), kind)
+def _as_table(top: TopColumns, titles: Mapping[str, str] | None) -> pl.DataFrame:
+    def padded(numbers: NDArray[np.float64] | None) -> pl.Series:
+        column = pl.Series(values=numbers, dtype=pl.Float64)
+        return column.extend_constant(None, len(top.items) - len(column))
 
-    def matrix(name: str, width: int) -> NDArray[np.float64]:
-        return np.array(list(map(attrgetter(name), snapshot.top)), np.float64).reshape(-1, width)
-
-    low, high = matrix("mean_interval", 2).T
-    table = pl.DataFrame([column(name, kind) for name, kind in COLUMNS.items()]).with_columns(
-        pl.Series("counts", matrix("counts", len(snapshot.scale))).arr.to_list(),
-        pl.Series("mean_low", low),
-        pl.Series("mean_high", high),
-        column("next_mean_higher", pl.Float64),
+    titled = {} if titles is None else {"title": pl.Series(list(map(titles.get, top.items)), dtype=pl.String)}
+    return pl.DataFrame(
+        {
+            "rank": range(1, len(top.items) + 1),
+            "item": pl.Series(top.items, dtype=pl.String),
+            **titled,
+            "score": top.score,
+            "probability": padded(top.probability),
+            "mean": top.mean,
+            "ratings": top.ratings,
+            "counts": pl.Series(top.counts).arr.to_list(),
+            "mean_low": top.mean_low,
+            "mean_high": top.mean_high,
+            "next_mean_higher": padded(top.next_mean_higher),
+        }
     )
-    return table.insert_column(2, column("title", pl.String)) if snapshot.catalog else table

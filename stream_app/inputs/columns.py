@@ -73,6 +73,12 @@ def _distinct(column: Column | pl.DataFrame) -> Distinct:
         codes = column.cast(pl.Enum(texts), strict=False).to_physical()
         if not codes.has_nulls():
             return Distinct(texts.to_list(), codes.to_numpy())
+    if isinstance(column, pl.Series) and column.dtype in (pl.Int64, pl.Float64) and not column.has_nulls():
+        numbers = column.to_numpy()
+        seen = np.unique(numbers[:2000])  # likewise
+        places = seen.searchsorted(numbers).astype(np.uint32)
+        if np.array_equal(seen.take(places, mode="clip"), numbers):
+            return Distinct(seen.tolist(), places)
     frame = column.rename("value").to_frame() if isinstance(column, pl.Series) else column
     first_alike = frame.with_row_index().select(pl.first("index").over(frame.columns)).to_series().to_numpy()
     rows = np.flatnonzero(first_alike == np.arange(len(frame)))

@@ -56,5 +56,11 @@ def without_nobody(users: pl.Series, nobody: Sequence[str | int]) -> pl.Series:
     """With null for the users that mean "no user", in any letter case."""
     if not nobody or users.null_count() == len(users):
         return users
-    names = "|".join(pl.escape_regex(str(name)) for name in nobody)
-    return only(users, ~users.str.contains(f"(?i)^(?:{names})$").fill_null(False).to_numpy())
+    names = list(map(str, nobody))
+    if str(users.max()) < "A":  # as with numeric ids, which leaves few names that could match
+        names = [name for name in names if name < "A"]
+    if all(name.lower() == name.upper() for name in names):
+        is_nobody = users.is_in(names)  # in a sixth of a pattern's time
+    else:
+        is_nobody = users.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, names))})$")
+    return only(users, ~is_nobody.fill_null(False).to_numpy())

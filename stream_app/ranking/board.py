@@ -4,13 +4,14 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from core import Board, required_ratings
-from core.arrays import ratings_in
+from core.arrays import Floats, Ints, ratings_in
 from core.means import mean_uncertainty
 from core.required import default_c
 from stream_app.events import Row, Snapshot
@@ -18,6 +19,20 @@ from stream_app.ranking.items import Items, Numbers, Slots, SomeItems
 from stream_app.settings import Settings
 
 CLOSEST = 3
+
+
+class TopColumns(NamedTuple):
+    """A board's first rows, rounded as they are published."""
+
+    items: list[str]
+    score: Floats
+    probability: Floats | None
+    mean: Floats
+    ratings: Ints
+    counts: Floats
+    mean_low: Floats
+    mean_high: Floats
+    next_mean_higher: Floats  # one shorter
 
 
 class ItemBoard:
@@ -90,6 +105,22 @@ class ItemBoard:
             self._by_id = in_id_order(pl.Series(self.ids, dtype=pl.String), self._by_id)
         return self.engine.whole_ranking(self._by_id)
 
+    def top(self, depth: int) -> TopColumns:
+        top = self.engine.top(depth, self.ids)
+        counts = self.engine.counts[top.slots]
+        means = mean_uncertainty(counts, self.values)
+        return TopColumns(
+            items=[self.ids[slot] for slot in top.slots.tolist()],
+            score=self.engine.scores(top.slots),
+            probability=None if top.probability is None else top.probability.round(12),
+            mean=top.mean.round(12),
+            ratings=top.ratings,
+            counts=counts.round(3),
+            mean_low=means.low.round(6),
+            mean_high=means.high.round(6),
+            next_mean_higher=means.next_higher.round(6),
+        )
+
     def snapshot(self, depth: int, version: int) -> Snapshot:
         ranking, engine = self.ranking, self.engine
         return Snapshot(
@@ -123,22 +154,19 @@ class ItemBoard:
         return slots
 
     def _rows(self, depth: int) -> list[Row]:
-        top = self.engine.top(depth + 1, self.ids)  # the last row, too, has a next one
-        counts = self.engine.counts[top.slots]
-        means = mean_uncertainty(counts, self.values)
-        whole = counts.astype(np.int64)
-        ids = [self.ids[slot] for slot in top.slots.tolist()]
+        top = self.top(depth + 1)  # the last row, too, has a next one
+        whole = top.counts.astype(np.int64)
         columns = (
             range(1, depth + 1),
-            ids,
-            repeat(None) if top.probability is None else top.probability.round(12).tolist(),
-            top.mean.round(12).tolist(),
+            top.items,
+            repeat(None) if top.probability is None else top.probability.tolist(),
+            top.mean.tolist(),
             top.ratings.tolist(),
-            (whole if (whole == counts).all() else counts.round(3)).tolist(),
-            zip(means.low.round(6).tolist(), means.high.round(6).tolist(), strict=True),
-            [*means.next_higher.round(6).tolist(), None],
-            self.engine.scores(top.slots).tolist(),
-            map(self.items.titles.get, ids),
+            (whole if (whole == top.counts).all() else top.counts).tolist(),
+            zip(top.mean_low.tolist(), top.mean_high.tolist(), strict=True),
+            [*top.next_mean_higher.tolist(), None],
+            top.score.tolist(),
+            map(self.items.titles.get, top.items),
         )
         return list(map(Row, *columns))
 
@@ -173,11 +201,10 @@ def snapshot_of(
     titles: Mapping[str, str] | None = None,
     *,
     by_catalog: bool = False,
-    whole: bool = False,
 ) -> Snapshot:
-    """The first n rows of a board with these histograms, or the `whole`. Any `titles` mean a catalogue."""
+    """The first n rows of a board with these histograms. It has a catalogue if it has `titles`, however few."""
     board = ItemBoard(name, settings, by_catalog=by_catalog)
     board.has_catalog = titles is not None
     board.items.titles.update(titles or {})
     board.fill(items, counts)
-    return board.snapshot(max(len(items), 1) if whole else board.ranking.n, next_version())
+    return board.snapshot(board.ranking.n, next_version())
