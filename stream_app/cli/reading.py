@@ -93,7 +93,7 @@ def read_events(files: Origin, settings: Settings, options: FileOptions, catalog
         raise BadInput("--counts reads histograms, but a topic takes single ratings. Use pundit rank for this file.")
     changes = _scan(files, settings, options, as_given=True).changes
     if catalog:
-        _note_doubts(compare_items(rated_items(changes), catalog.products["item"], catalog.name))
+        _note_doubts(STDERR, compare_items(rated_items(changes), catalog.products["item"], catalog.name))
     return Events(changes, settings)
 
 
