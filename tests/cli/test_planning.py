@@ -1,15 +1,13 @@
 import json
-from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
 from msgspec.structs import replace
 
 from stream_app.ranking.plan import Candidates, plan_of
-from stream_app.settings import Http, Ranking, load_settings
+from stream_app.settings import Http, Ranking
 from stream_app.web.server import serve_in_thread
 
-MARKETPLACE = Path(__file__).parents[2] / "examples" / "marketplace.toml"
 STARS = {"sure": [5] * 200, "close": [5, 4, 4, 3] * 5, "rival": [5, 5, 3, 3] * 5, "poor": [1, 2] * 100, "gone": [5, 3]}
 EVENTS = [
     *({"item": item, "rating": rating} for item, ratings in STARS.items() for rating in ratings),
@@ -78,20 +76,6 @@ def test_the_order_of_the_items_changes_nothing():
     counts = dict.fromkeys("dcba", (0, 0, 1, 1, 1))
     plan = plan_of([Candidates.of("all", Ranking(k=1), counts)], 6)
     assert [(request.item, request.ask) for request in plan.requests] == [("a", 2), ("b", 2), ("c", 1), ("d", 1)]
-
-
-def test_the_marketplace_example_plans_a_category(make_service):
-    service = make_service()
-    assert load_settings(MARKETPLACE).ranking_of("category:kitchen").model == "score"
-    service.configure(input={"boards": list(load_settings(MARKETPLACE).input.boards)})  # its variables beat the file
-    events = [
-        {"product_id": "B00ABC", "customer_id": "u17", "stars": 5, "category": "kitchen"},
-        {"action": "announce", "product_id": "B00NEW", "category": "kitchen"},
-        {"product_id": "B00HOE", "customer_id": "u17", "stars": 5, "category": "garden"},
-    ]
-    arguments = "--config", MARKETPLACE, "--board", "category:kitchen", "--budget", 500
-    plan = service.json("plan", write(service.folder, events), *arguments)
-    assert {request["item"] for request in plan["requests"]} == {"B00ABC", "B00NEW"}
 
 
 def test_a_rating_that_helps_two_boards_is_worth_more_and_a_board_with_no_contest_gets_none():

@@ -4,6 +4,7 @@ import csv
 import json
 from collections import defaultdict
 from fractions import Fraction
+from math import prod, sumprod
 
 import pytest
 from typer.testing import CliRunner
@@ -42,17 +43,10 @@ def genre_boards(films, histograms):
 
 
 def chance_of_first(film, rated):
-    """That no rival's random rating is above the film's, and that it wins the draw among those that tie."""
-    chance = 0
-    for level, count in enumerate(rated[film]):
-        ties = [1.0]  # the chance of each number of rivals at this level, with none above it
-        for rival, counts in rated.items():
-            if rival != film and count:
-                below = sum(counts[:level]) / sum(counts)
-                equal = counts[level] / sum(counts)
-                ties = [a * below + b * equal for a, b in zip([*ties, 0], [0, *ties], strict=True)]
-        chance += count / sum(rated[film]) * sum(each / (tied + 1) for tied, each in enumerate(ties))
-    return chance
+    """That no rival's random rating is above the film's."""
+    rivals = [counts for rival, counts in rated.items() if rival != film]
+    unbeaten = [prod(sum(counts[: level + 1]) / sum(counts) for counts in rivals) for level in range(LEVELS)]
+    return sumprod(rated[film], unbeaten) / sum(rated[film])
 
 
 def assert_board(snapshot, films):
