@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import polars as pl
 
-from stream_app.changes import SCHEMA
+from stream_app.changes import SCHEMA, column
 from stream_app.ingest.fetched import Partition
 from stream_app.inputs.catalog_decoder import CatalogDecoder
 from stream_app.inputs.decoder import Decoder
@@ -77,7 +77,8 @@ class Decoding:
         else:
             changes = self._changes(source, records, base)
         rejected = (changes["outcome"] == "rejected").arg_true()
-        rejects = [Reject(records[row], changes[row, "reason"], changes[row, "message"]) for row in rejected]
+        verdicts = changes[rejected].select(column(changes, "reason"), column(changes, "message")).rows()
+        rejects = [Reject(records[row], *verdict) for row, verdict in zip(rejected, verdicts, strict=True)]
         return Decoded(changes, rejects)
 
     def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:

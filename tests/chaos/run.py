@@ -16,10 +16,11 @@ from tests.chaos.faults import Faults
 from tests.chaos.internals import counted_once, switch_off_the_fences
 from tests.chaos.traffic import Traffic
 from tests.chaos.verdicts import verdicts
-from tests.chaos.workloads import workloads
+from tests.chaos.workloads import WINDOW_DAYS, workloads
 from tests.harness.proxy import Proxy
 from tests.harness.replication import redis_in
 from tests.harness.service import Service
+from tests.harness.shop import CATALOG
 
 MOST_SECONDS = 900
 RESUME_SECONDS = 15
@@ -29,6 +30,9 @@ SECONDS_A_ROUND = 90  # about what the faults take, so that events flow througho
 def service_for(workload, folder, brokers, redis_url):
     kafka = {"commands_topic": f"{workload.name}-commands"} if workload.has_commands_topic else {}
     tables = {"input": workload.input, "kafka": kafka, "redis": {"shards": 2}, "http": {"enabled": False}}
+    if workload.products:
+        tables["catalog"] = CATALOG | {"topic": f"{workload.name}-products"}
+        tables["boards"] = {"recent": {"window": f"{WINDOW_DAYS}d", "requests": True}, "shelf:*": {"requests": True}}
     return Service(folder, brokers, redis_url, **tables)
 
 

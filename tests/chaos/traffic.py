@@ -15,6 +15,7 @@ class Traffic(threading.Thread):
         super().__init__(daemon=True)
         self.failures = []
         self._kafka = service.settings.kafka
+        self._catalog_topic = service.settings.catalog.topic
         self._records = records
         self._full_step = int(len(records) / seconds / STEPS_A_SECOND)
         self._faults_over = threading.Event()
@@ -37,7 +38,7 @@ class Traffic(threading.Thread):
                 step = max(min(self._full_step, left // RESERVE_STEPS), 1)
             for record in self._records[sent : sent + step]:
                 topic = self._kafka.commands_topic if record.is_command else self._kafka.ratings_topic
-                self._producer.produce(topic, record.value, record.key)
+                self._producer.produce(self._catalog_topic if record.is_product else topic, record.value, record.key)
             sent += step
         self._producer.flush()
 

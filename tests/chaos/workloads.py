@@ -2,13 +2,18 @@
 
 import json
 import random
+import statistics
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tests.harness.history import random_history, random_row_history, rows_as_events
-from tests.harness.oracle import BOARDS, WEIGHT, with_trust
+from tests.harness.oracle import BOARDS, EPOCH_MS, WEIGHT, with_trust
+from tests.harness.shop import SHELVES, random_products
 
 COMMANDS = ("announce", "hide", "show", "erase_user", "exclude", "include")
+WINDOW_DAYS = 30
 EXCLUSIONS = 100  # and inclusions, about, in each workload
 
 
@@ -16,6 +21,7 @@ class Record(NamedTuple):
     value: bytes | None
     key: bytes | None = None
     is_command: bool = False  # whether it goes to the commands topic
+    is_product: bool = False  # or to the catalogue's
 
 
 @dataclass
@@ -26,6 +32,7 @@ class Workload:
     records: list[Record]  # in the order of sending, with the bad ones
     bad: set[bytes]
     events: list[dict]
+    products: Sequence[tuple[str, dict | None]] = ()
 
     @property
     def has_commands_topic(self):
@@ -33,7 +40,7 @@ class Workload:
 
     @property
     def is_keyed(self):
-        return any(record.key for record in self.records)
+        return any(record.key and not record.is_product for record in self.records)
 
 
 def workloads(seed, size):
@@ -50,15 +57,18 @@ def newest_wins(seed, size):
 
 
 def blended(seed, size):
-    """The same with re-ratings blended and weighted, and with commands on a topic of their own."""
+    """The same with blended, weighted re-ratings, commands on a topic of their own, a catalogue and a window."""
     chance = random.Random(seed)
-    events = _events(seed, size)
+    events = _half_recent(_events(seed, size))
+    products = list(random_products(seed, size // 10, items=size // 50))
     records = [
         Record(_json(event), is_command=event.get("action") in COMMANDS) for event in _out_of_order(chance, events)
     ]
     bad = _bad_records(chance, size)
-    table = {"boards": BOARDS, "repeats": "blend", "weight": WEIGHT}
-    return Workload("blend", 2, table, _scatter(chance, bad, records), _values(bad), events)
+    table = {"boards": [*BOARDS, SHELVES, "recent"], "repeats": "blend", "weight": WEIGHT}
+    listings = [Record(record and _json(record), item.encode(), is_product=True) for item, record in products]
+    records = _interleave(listings, _scatter(chance, bad, records))
+    return Workload("blend", 2, table, records, _values(bad), events, products)
 
 
 def debezium_rows(seed, size):
@@ -80,6 +90,16 @@ def _events(seed, size):
     chance = random.Random(seed)
     events = [_as_review(chance, event) if chance.random() < 0.3 else event for event in history]
     return with_trust(seed, events, share=EXCLUSIONS / good)[:good]
+
+
+def _half_recent(events):
+    """The later half moves to yesterday, so that no rating is near the edge of the window."""
+    middle = statistics.median(event["ts"] for event in events)
+    shift = int(time.time() - 86_400) * 1000 - EPOCH_MS
+    times = ("ts", "from", "to")
+    return [
+        each | {name: each[name] + shift * (each[name] > middle) for name in each.keys() & times} for each in events
+    ]
 
 
 def _unweighted(event):
@@ -112,6 +132,12 @@ def _out_of_order(chance, events):
 def _scatter(chance, few, many):
     """`many` in their order, with `few` at random places among them."""
     placed = [*enumerate(many), *((chance.uniform(0, len(many)), record) for record in few)]
+    return [record for _, record in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _interleave(*lists):
+    """Evenly, each in its order."""
+    placed = [(place / len(records), record) for records in lists for place, record in enumerate(records)]
     return [record for _, record in sorted(placed, key=lambda pair: pair[0])]
 
 

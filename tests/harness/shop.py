@@ -42,9 +42,12 @@ def through_catalog(own, products, *, shelf=None, only_rated=False):
     """The board that these items' own histograms give."""
     records = standing_products(products)
     parents = {item: record["of"] for item, record in records.items() if record.get("of", item) != item}
+    variants = defaultdict(list)
+    for variant, parent in parents.items():
+        variants[parent].append(variant)
     board = {}
     for item, record in records.items():
-        parts = [own[each] for each in [item, *(v for v, parent in parents.items() if parent == item)] if each in own]
+        parts = [own[each] for each in [item, *variants[item]] if each in own]
         on_shelf = shelf is None or shelf in record["shelves"].split("|")
         if record["sold"] and item not in parents and on_shelf and (parts or not only_rated):
             board[item] = [round(sum(part[level] for part in parts), 3) for level in range(LEVELS)]
