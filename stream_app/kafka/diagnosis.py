@@ -13,7 +13,7 @@ from stream_app.kafka.token_provider import NoToken
 from stream_app.settings import Kafka
 
 PROBE_MS = 2000
-# OpenSSL's X509_V_ERR codes for what only its strict mode refuses, which Python turns on from 3.13
+# OpenSSL's X509_V_ERR codes for what only its strict mode refuses, which Python turns on
 STRICT_CHECKS = range(80, 95)
 
 
@@ -61,5 +61,5 @@ async def _security_problem(kafka: Kafka, host: str, port: int) -> str | None:
 
 def _advice(error: ssl.SSLCertVerificationError) -> str:
     if error.verify_code in STRICT_CHECKS:
-        return "Python 3.13 and later insist on this. Reissue that certificate (see docs/kafka.md), or use Python 3.12."
+        return "Python 3.13 and later insist on this. Reissue that certificate (see docs/kafka.md)."
     return "Check kafka.ssl_ca_file, and that the certificate names this host."

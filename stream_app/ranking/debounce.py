@@ -10,6 +10,10 @@ class Debounce:
         self.quiet, self.max_wait = quiet, max_wait
         self._first = self._last = math.inf
 
+    @property
+    def waiting_since(self) -> float:
+        return self._first
+
     def touch(self, now: float) -> None:
         self._first, self._last = min(self._first, now), now
 

@@ -49,6 +49,7 @@ class Follower:
     def load(self) -> None:
         views = self.views
         place_all_counts(self._redis)
+        self.timeline.catch_up()
         if self._redis.settings.alerts.enabled:
             self._start_watching(time.time())
         self._feed = Feed(self._redis)

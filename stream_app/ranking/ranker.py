@@ -32,6 +32,7 @@ class Ranker:
         self.reader = Reader(settings)
         self.lease = Lease(self.reader.redis, self._status)
         self.relay = Relay(self.lease)
+        self.backlog = False  # whether this worker's ingest is far behind
         self._state: RankerState = "catching up"
         self._term: Term | None = None
         self._version = 0
@@ -85,7 +86,7 @@ class Ranker:
         self._term = term = Term(self.reader, follower, publisher, self.relay.wake.set)
         self._state = "live"
         log.info("This worker is the ranker.")
-        while not done.wait(0 if term.step() else POLL_SECONDS):
+        while not done.wait(0 if term.step(backlog=self.backlog) else POLL_SECONDS):
             pass
         deadline = time.monotonic() + PARTING_SECONDS / 2
         while term.step(hurry=True) and time.monotonic() < deadline:

@@ -1,5 +1,6 @@
 """One unbroken run of the ranker: load every board, then follow ingest and the clock, and publish what is news."""
 
+import heapq
 import time
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -23,7 +24,8 @@ OUTBOX_BUSY, OUTBOX_FULL = 5_000, 50_000
 FENCE_SECONDS = 0.5
 DELIVERY_SECONDS = 0.25  # of max_wait, left for ingest before a refresh and the relay after it
 TAKE_AT = 10_000  # changed items of a board; past it, taking them now keeps the refresh itself short
-AGED_A_STEP = 25  # boards
+BOARDS_A_STEP = 50  # enough to share the cost of a refresh, and few enough that each shows what has just come
+BACKLOG_SHARE = 0.1  # of the time, for refreshes while ingest has a backlog
 UNLISTED_SECONDS = 1.0  # between two counts of the items that the catalogue lacks
 
 
@@ -50,15 +52,21 @@ class Term:
         self._asking = Asking()
         self._wholes = WholeRankings()
         self._checked_at = 0.0
+        self._rested_at = 0.0
         self._count_unlisted_at = 0.0
         self._load()
 
-    def step(self, *, hurry: bool = False) -> bool:
-        """Do what is due, or with `hurry` whatever has changed. Returns whether more is waiting."""
+    def step(self, *, hurry: bool = False, backlog: bool = False) -> bool:
+        """Do what is due, or with `hurry` whatever has changed. Returns whether more is waiting.
+
+        While ingest has a `backlog`, boards are out of date anyway, so refreshing them leaves it most of the time.
+        """
         began = time.time()
         self._follow()
-        if self.publisher.outbox < OUTBOX_FULL:
-            self._refresh(self._due(time.monotonic(), hurry))
+        now = time.monotonic()
+        may_refresh = self.publisher.outbox < OUTBOX_FULL and not (backlog and now < self._rested_at)
+        due = self._due(now, hurry) if may_refresh else []
+        self._refresh(due)
         has_requests = self._keep_requests()
         self._keep_whole_rankings(hurry)
         self._keep_catalog()
@@ -71,7 +79,7 @@ class Term:
         if not (is_reading or is_waiting or is_watching or self.views.must_count_unlisted):
             self.settled_at = began
         more_to_rank = not self._wholes.settled if hurry else self._wholes.ready
-        return is_reading or more_to_rank or has_requests or bool(self._aged and self.publisher.outbox < OUTBOX_FULL)
+        return is_reading or more_to_rank or has_requests or bool(due)
 
     def _load(self) -> None:
         self._write(lambda draft, _: draft.free(self.reader.keys.staging))  # in case the last ranker stopped halfway
@@ -144,14 +152,16 @@ class Term:
 
     def _due(self, now: float, hurry: bool) -> list[LiveBoard]:
         lead = self.refresh_seconds + DELIVERY_SECONDS
-        due = {live for live in self._changed if hurry or live.debounce.due(now, lead)}
-        turns = 1 if due else AGED_A_STEP  # never none, or busy boards would keep the quiet ones from ageing
-        return list(due.union(islice(self._aged, None if hurry else turns)))
+        due = [live for live in self._changed if hurry or live.debounce.due(now, lead)]
+        longest_waiting = heapq.nsmallest(BOARDS_A_STEP, due, key=lambda live: live.debounce.waiting_since)
+        turns = 1 if due else BOARDS_A_STEP  # never none, or busy boards would keep the quiet ones from ageing
+        return list({*longest_waiting, *islice(self._aged, turns)})
 
     def _refresh(self, boards: list[LiveBoard]) -> None:
         if not boards:
             return
         started = time.monotonic()
+        cpu_before = time.thread_time()
         for live in boards:
             view = self.views.get(live.board.name)
             live.follow(view)
@@ -174,6 +184,7 @@ class Term:
         self._asking.review_soon()
         self.refreshes += 1
         self.refresh_seconds = time.monotonic() - started
+        self._rested_at = started + (time.thread_time() - cpu_before) / BACKLOG_SHARE
 
     def _keep_requests(self) -> bool:
         """Returns whether more could be written at once."""

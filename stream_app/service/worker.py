@@ -36,6 +36,7 @@ from stream_app.store.ownership import ensure_ratings_topic, take_for_ratings_to
 from stream_app.store.status import WorkerStatus
 from stream_app.web.server import serve_in_thread, url_of
 
+BACKLOG_RECORDS = 100_000  # a lag past this, and past a second's work, is a backlog
 STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
 DRAIN_SECONDS = 2
 RETENTION_SECONDS = 60
@@ -196,6 +197,7 @@ class Worker:
             agent.reject_log.write_if_due(time.monotonic())
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
             rate = recent.measure(time.monotonic(), agent.writer.records)
+            self.ranker.backlog = positions.lag > max(rate, BACKLOG_RECORDS)
             rejected = agent.reject_log
             rejects = window.measure(time.monotonic(), agent.writer.records, rejected.total, rejected.message)
             problem = agent.health.problem or self.ranker.relay.problem or self._not_started()

@@ -67,11 +67,17 @@ class Timeline:
 
     @property
     def loaded(self) -> bool:
-        return not any(shard.unread for shard in self._shards)
+        """Whether the stored ratings have been read, and since then the streams to their ends."""
+        return all(shard.loaded for shard in self._shards)
 
     @property
     def behind(self) -> bool:
         return not self.loaded or any(shard.stream.behind for shard in self._shards)
+
+    def catch_up(self) -> None:
+        """Count as not loaded until the streams have been read to their ends once more."""
+        for shard in self._shards:
+            shard.loaded = False
 
     def read(self, now: float) -> Iterator[News]:
         """A short step, on each shard."""
@@ -98,6 +104,7 @@ class ShardTimeline:
         self.stream = Stream(redis, shard, "timeline")
         self.unread: dict[str, Paths | None] = dict.fromkeys(self._rated_items() if stored else ())
         self._waiting = list(self.unread)
+        self.loaded = not stored
 
     def read(self) -> Iterator[News]:
         with self._redis() as client:
@@ -118,6 +125,7 @@ class ShardTimeline:
             yield self._news(contents)
         if self._scanned and not self.stream.behind:  # the stream never had the entry that the scan saw
             raise FeedGap
+        self.loaded |= not (self.unread or self.stream.behind)
 
     def _rated_items(self) -> Iterator[str]:
         """With those that lose their last rating while the others are being listed."""

@@ -14,19 +14,21 @@ from tests.harness.store import RECORD_TIME_MS
 class SteppedRanker:
     """Also a consumer of its events, who outlives a restart."""
 
-    def __init__(self, store, now=RECORD_TIME_MS / 1000):
+    def __init__(self, store, now=RECORD_TIME_MS / 1000, **options):
         self.now = now
         self.lists = {}  # each board's, as last announced
         self.latest_requests = {}  # by board and item
-        self.restart(store)
+        self.restart(store, **options)
 
-    def restart(self, store):
+    def restart(self, store, meanwhile=lambda follower: None):
+        """`meanwhile` stands for the time in which ingest catches up."""
         self.store = store
         token = secrets.token_hex(4)
         with store.redis() as client:
             client.delete(store.redis.control.lease)
         assert hold_lease(store.redis, token, 600, RankerStatus("worker", 0, "live", 0, 0), take=True)
         follower = Follower(store.reader, lambda: self.now)
+        meanwhile(follower)
         self.term = Term(store.reader, follower, Publisher(store.redis, token), self._deliver)
         return self
 

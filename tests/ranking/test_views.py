@@ -13,9 +13,10 @@ from typer.main import get_command
 
 from stream_app import limits
 from stream_app.cli.main import build
+from stream_app.ranking import term
 from stream_app.ranking.debounce import Debounce
 from stream_app.settings import environment_for
-from stream_app.store import timeline
+from stream_app.store import streams, timeline
 from stream_app.store.admission import admit_boards
 from stream_app.store.backup.audit import audit
 from stream_app.store.backup.exporting import export_to
@@ -192,6 +193,21 @@ def test_stored_ratings_are_read_once_though_ingest_changes_them_during_the_scan
     ranker.settle()
     assert steps > 3
     assert store.reader.histograms("recent") == aged_counts(events, NOW_MS, window_s=30 * 86_400)
+
+
+def test_a_window_is_first_published_with_all_of_the_backlog(redis_url, monkeypatch):
+    monkeypatch.setattr(streams, "ENTRIES_A_READ", 1)
+    store = Store(redis_url, input={"boards": ["recent"]}, ranking={"window": "30d"})
+
+    def backlog(follower):
+        follower.wait()
+        for item in "ABCDE":
+            store.apply(*ratings(item, 5))
+
+    ranker = SteppedRanker(store, meanwhile=backlog)
+    while not (snapshot := store.reader.snapshot("recent")):
+        ranker.term.step(hurry=True)
+    assert snapshot.ratings == 5
 
 
 def test_a_quiet_board_ages_and_announces_it(redis_url):
@@ -372,3 +388,16 @@ def test_a_quiet_board_ages_while_another_is_due_at_every_step(redis_url, monkey
     store.apply(*ratings("B", 4, ts=NOW_MS - 9 * DAY_MS))
     ranker.term.step()
     assert ranker.lists == {"all": ["A", "B"], "recent": []}
+
+
+def test_the_boards_that_have_waited_longest_go_first_and_rest_during_a_backlog(redis_url, monkeypatch):
+    monkeypatch.setattr(term, "BOARDS_A_STEP", 1)
+    monkeypatch.setattr(term, "BACKLOG_SHARE", 1e-9)
+    store = Store(redis_url, input={"boards": ["{shelf}"]}, ranking={"debounce": 0})
+    ranker = SteppedRanker(store).settle()
+    seen = []
+    for shelf, backlog in ("c", False), ("b", True), ("a", True), ("a", False), ("a", False):
+        store.apply(*ratings("A", 5, shelf=shelf, user=shelf))
+        ranker.term.step(backlog=backlog)
+        seen.append("".join(store.reader.boards()))
+    assert seen == ["c", "c", "c", "bc", "abc"]

@@ -22,7 +22,7 @@ def refusal(service, *arguments, status):
             {"redis": {"shards": 2}},
             "redis.shards 1, but the settings say 2. Set it back, or move the data with pundit export",
         ),
-        ({"input": {"boards": ["all", "g:{c}"]}}, 'input.boards ["all"]'),
+        ({"input": {"boards": ["all", "g:{c}"]}}, 'input.boards [], but the settings say ["g:{c}"]'),
         ({"input": {"repeats": "blend"}}, "input.repeats latest"),
     ],
 )

@@ -61,7 +61,9 @@ def test_real_output_follows_the_published_schemas(ranked):
         return json.loads((ROOT / "docs" / name).read_text())
 
     events, asyncapi = ranked.changes() + ranked.requests(), document("asyncapi.json")
-    assert {event["type"] for event in events} == asyncapi["components"]["messages"].keys()
+    assert {event["type"] for event in events} == asyncapi["components"]["messages"].keys() - {
+        "unusual_ratings"
+    }  # in tests/trust
     for event in events:
         payload = asyncapi["components"]["messages"][event["type"]]["payload"]
         for validator in (
