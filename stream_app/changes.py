@@ -45,6 +45,7 @@ SCHEMA: dict[str, Any] = {
     "key": pl.Binary,
     "document": pl.String,  # its fields, as a JSON object
     "unchanged": pl.String,  # the fields that Debezium left out, joined by NUL
+    "parent": pl.String,
     "catalog_boards": pl.String,  # like `boards`
     # Where a rating is a database row
     "row": pl.Binary,  # its primary key

@@ -64,6 +64,7 @@ class CatalogDecoder:
             "item": only(products["item"], lists),
             "of_catalog": pl.repeat(True, len(records), eager=True),
             "key": pl.Series(keys, dtype=pl.Binary),
+            "parent": only(products["parent"], lists),
             "catalog_boards": only(products["boards"], lists),
             "ts": places["timestamp"] * 1000,
         }

@@ -4,14 +4,12 @@ import time
 from collections.abc import Callable
 from itertools import chain
 
-import numpy as np
-
 from stream_app.ranking.items import Numbers
 from stream_app.ranking.views.views import Views
 from stream_app.store.counts import gone_items, keep_private, named_boards, place_all_counts, stored_counts
 from stream_app.store.feed import BoardUpdate, Feed, Update
 from stream_app.store.keys import TOTALS
-from stream_app.store.products import catalog_history, stored_products
+from stream_app.store.products import CatalogHistory, catalog_history, stored_products
 from stream_app.store.reader import Reader
 from stream_app.store.timeline import Timeline
 from stream_app.trust.watcher import Watcher, watched_since
@@ -33,7 +31,7 @@ class Follower:
         self.timeline = Timeline(self._redis, since, stored=since is not None)
         self.watcher: Watcher | None = None
         self._feed = Feed(self._redis)
-        self._history: dict[str, list[str]] = {}
+        self._history = CatalogHistory({}, {})
 
     @property
     def behind(self) -> bool:
@@ -84,13 +82,16 @@ class Follower:
     def former_boards(self) -> set[str]:
         """Those that consumers may believe in after a loss of Redis, though they may be gone."""
         self._history = catalog_history(self._redis)
-        return {*self._history, *self._reader.retired_boards()}
+        return {*self._history.boards, *self._reader.retired_boards()}
 
     def former_items(self, board: str) -> Numbers:
         """The same for the items of a board."""
         is_fixed = board in self._redis.settings.input.fixed_boards
-        gone = gone_items(self._redis, TOTALS if is_fixed else board) + self._history.pop(board, [])
-        return np.append(self.views.items.numbers_of(gone), self.views.ever_on(board))
+        items = self.views.items
+        ids = gone_items(self._redis, TOTALS if is_fixed else board) + self._history.boards.pop(board, [])
+        ids += items.ids_of(self.views.ever_on(board))
+        ids += [parent for item in ids for parent in self._history.parents.get(item, ())]
+        return items.numbers_of(ids)
 
     def _start_watching(self, now: float) -> None:
         """Only once ingest has caught up, so that a backlog pays nothing for alerts."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from stream_app.store.connection import Connection
 from stream_app.store.contents import whole_set
 from stream_app.store.ratings.encoding import STAMP_BYTES
@@ -39,18 +41,28 @@ def stored_products(redis: Connection) -> Iterator[list[tuple[str, str]]]:
         yield [(item.decode(), stored[STAMP_BYTES:].decode()) for item, stored in page.items()]
 
 
-def history_entry(board: str, item: str = "") -> str:
-    """That the catalogue once made this board, or put this item on it."""
+class CatalogHistory(NamedTuple):
+    """What the catalogue has ever said. After a loss of Redis, consumers may still believe any of it."""
+
+    boards: dict[str, list[str]]  # each with its items, if it asks for ratings
+    parents: dict[str, list[str]]  # by variant, if ratings name boards
+
+
+def board_entry(board: str, item: str = "") -> str:
     return f"{board}\0{item}"
 
 
-def catalog_history(redis: Connection) -> dict[str, list[str]]:
-    """Every board that the catalogue has made, with every item that was on it if it asks for ratings.
+def parent_entry(variant: str, parent: str) -> str:
+    return board_entry("", msgspec.json.encode((variant, parent)).decode())
 
-    After a loss of Redis, consumers may still believe in any of those.
-    """
-    history: dict[str, list[str]] = {}
+
+def catalog_history(redis: Connection) -> CatalogHistory:
+    history = CatalogHistory({}, {})
     for entry in whole_set(redis, redis.shards[0].catalog_history):
-        board, _, item = entry.decode().partition("\0")
-        history.setdefault(board, []).extend([item] if item else [])
+        board, _, rest = entry.decode().partition("\0")
+        if board:
+            history.boards.setdefault(board, []).extend([rest] if rest else [])
+        else:
+            variant, parent = msgspec.json.decode(rest)
+            history.parents.setdefault(variant, []).append(parent)
     return history

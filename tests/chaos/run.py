@@ -32,6 +32,7 @@ def service_for(workload, folder, brokers, redis_url):
     tables = {"input": workload.input, "kafka": kafka, "redis": {"shards": 2}, "http": {"enabled": False}}
     if workload.products:
         tables["catalog"] = CATALOG | {"topic": f"{workload.name}-products"}
+        tables["ranking"] = {"min_ratings": 5}  # as its ratings weigh little and are spread over many boards
         tables["boards"] = {"recent": {"window": f"{WINDOW_DAYS}d", "requests": True}, "shelf:*": {"requests": True}}
     return Service(folder, brokers, redis_url, **tables)
 

@@ -288,6 +288,19 @@ def test_after_a_loss_consumers_hear_of_what_moved_meanwhile(redis_url):
     assert replayed.reader.boards() == ["all", "shelf:y"]
 
 
+def test_after_a_loss_a_former_parent_is_no_longer_asked_for(redis_url):
+    tables = SHOP | {"input": {"boards": ["genre:{category}"]}}
+    family = [product("A"), product("V", of="A")]
+    old = Store(redis_url, **tables).apply(*ratings("V", 5, category="a"))
+    send_products(old, family)
+    ranker = SteppedRanker(old).settle()
+    assert ranker.asked("genre:a") == {"A"}
+    replayed = Store(redis_url, **tables).apply(*ratings("V", 5, category="a"))
+    send_products(replayed, [*family, product("V")])
+    demand_restatement(replayed.redis)
+    assert ranker.restart(replayed).settle().asked("genre:a") == {"V"}
+
+
 def test_a_finished_day_asks_for_nothing_and_retiring_it_frees_its_place(redis_url, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "BOARDS", 2)
     tables = {"input": {"boards": ["all", "day:{ts:%Y-%m-%d}"]}, "ranking": {"model": "score"}, "redis": {"shards": 2}}

@@ -6,6 +6,7 @@ The table needs three more columns, which say where each record was first writte
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 
 import msgspec
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from stream_app.changes import SCHEMA, WHOLE, column
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
-from stream_app.store.products import Product, history_entry
+from stream_app.store.products import Product, board_entry, parent_entry
 from stream_app.store.ratings import encoding
 from stream_app.store.ratings.encoding import RETRACTION, Kind
 from stream_app.store.ratings.exclusions import Exclusion, Period
@@ -102,7 +103,12 @@ def _catalog_history(records: pl.DataFrame, settings: Settings) -> list[str]:
     boards = placed["board"].unique().to_list()
     asking = [board for board in boards if settings.ranking_of(board, by_catalog=True).requests]
     asked = placed.filter(pl.col("board").is_in(asking)).unique()
-    return [*map(history_entry, boards), *map(history_entry, asked["board"], asked["item"])]
+    variants = records.select("item", "parent").drop_nulls().unique().rows() if settings.input.templates else []
+    return [
+        *map(board_entry, boards),
+        *map(board_entry, asked["board"], asked["item"]),
+        *starmap(parent_entry, variants),
+    ]
 
 
 def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
