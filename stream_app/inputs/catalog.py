@@ -25,6 +25,8 @@ NO_PARENT = ("0", *NULL_WORDS)  # as shops' databases write it
 NO_ITEM = Problem("missing_field", "there is no item; set catalog.fields.item")
 TWO_ITEMS = Problem("ambiguous", "both 'sku' and 'id' could be the item; set catalog.fields.item")
 
+_decode = msgspec.json.Decoder(float_hook=float).decode  # the hook accepts a decimal that is too large for a float
+
 
 class CatalogMapper:
     """Makes tables of products, with a row for each record and these columns:
@@ -69,7 +71,7 @@ class CatalogMapper:
 
     def of_documents(self, documents: Mapping[str, str]) -> pl.DataFrame:
         """From items' stored records. An empty one stands for a removal, and a further column `recorded` says so."""
-        objects = msgspec.json.decode(f"[{','.join(document or '{}' for document in documents.values())}]")
+        objects = _decode(f"[{','.join(document or '{}' for document in documents.values())}]")
         products, _ = self._described(from_objects(objects, self.layouts, {}), pl.Series(list(documents)))
         recorded = pl.Series("recorded", list(map(bool, documents.values())))
         return products.with_columns(pl.col("listed") & recorded, recorded)

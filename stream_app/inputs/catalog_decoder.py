@@ -20,7 +20,7 @@ from stream_app.settings.source import folded
 
 NO_KEY = Problem("missing_field", "a tombstone has no key, so it names no item")
 
-_encode = msgspec.json.Encoder(enc_hook=str).encode
+_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
 class CatalogDecoder:
