@@ -1,7 +1,7 @@
 """The command that says why an item's rank moved."""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,9 @@ from stream_app.cli.options import Board, Config, Json, require_ids
 from stream_app.errors import BadInput
 from stream_app.output import print_json, print_table, say
 from stream_app.settings import load_settings
-from stream_app.trust.explanation import NAMED, Rivals, moment, named
+
+if TYPE_CHECKING:
+    from stream_app.trust.explanation import Rivals
 
 ELSEWHERE = "It may be on another board, not be listed, or be a variant, whose ratings count for its parent."
 
@@ -26,6 +28,7 @@ def explain(
     from stream_app.store.reader import Reader
     from stream_app.store.seen import unseen_items
     from stream_app.trust import explaining
+    from stream_app.trust.explanation import moment
 
     require_ids([item], "item")
     start = moment(since, time.time())
@@ -45,6 +48,8 @@ def explain(
 
 
 def _print_rivals(heading: str, rivals: Rivals | None) -> None:
+    from stream_app.trust.explanation import NAMED, named
+
     if rivals and rivals.total > NAMED:
         say()
         rows = [(named(each.item, each.title), each.rank_then or "-", each.rank or "-") for each in rivals.items]

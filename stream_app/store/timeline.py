@@ -51,10 +51,6 @@ def ratings_of_items(redis: Connection, layout: Layout, items: Sequence[str], si
     return timed_ratings(contents, len(layout.scale))
 
 
-def ratings_of_item(redis: Connection, layout: Layout, item: str, since: int = NO_TIME) -> TimedRatings:
-    return ratings_of_items(redis, layout, [item], since)
-
-
 class Timeline:
     """Follows the ratings from the time `since` on, or none for None. With `stored` it also reads the stored ones."""
 

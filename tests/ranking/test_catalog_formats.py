@@ -1,4 +1,4 @@
-"""The ranker reads a product from the JSON that ingest stored, so what a format knows of its types must survive that."""
+"""The ranker reads a product from the JSON that ingest stored, so a format's types must survive that."""
 
 from datetime import UTC, date, datetime
 from decimal import Decimal

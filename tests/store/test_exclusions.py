@@ -14,7 +14,7 @@ from stream_app.store.excluded import exclusions_in_force
 from stream_app.store.layout import Layout
 from stream_app.store.ratings.encoding import USER, digest
 from stream_app.store.seen import unseen_items
-from stream_app.store.timeline import ALL_TIME, Timeline, ratings_of_item
+from stream_app.store.timeline import ALL_TIME, Timeline, ratings_of_items
 from tests.harness.history import random_row_history, rows_as_events
 from tests.harness.oracle import EPOCH_MS, WEIGHT, exclusions, random_history, recount, with_trust
 from tests.harness.store import Store, quietly
@@ -111,7 +111,7 @@ def test_the_timeline_and_an_export_have_what_the_histograms_have(redis_url, tmp
     assert store.counts() == expected
 
     followed = [news.additions for now in range(10, 100, 10) for news in timeline.read(now)]
-    scanned = [ratings_of_item(store.redis, Layout.of(store.settings), item) for item in expected]
+    scanned = [ratings_of_items(store.redis, Layout.of(store.settings), [item]) for item in expected]
     assert summed(followed) == summed(scanned) == expected
 
     export_to(tmp_path / "backup", store.redis, quietly)
