@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
-from unicodedata import normalize
 
 import msgspec
 import polars as pl
@@ -17,7 +16,7 @@ from stream_app.inputs.columns import Mask, judged, part, problem_at
 from stream_app.inputs.layout import Layout
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
-from stream_app.inputs.values import SAFE_LENGTH, quoted, to_number, to_word
+from stream_app.inputs.values import SAFE_LENGTH, narrowed, quoted, to_number, to_word
 from stream_app.settings import Scale
 
 UNRATED = -1  # in place of a level
@@ -113,7 +112,7 @@ def rating_number(rating: object) -> float | None:
 
 
 def _in_words(rating: object, group: str) -> float | None:
-    found = IN_WORDS.fullmatch(normalize("NFKC", to_word(rating) or ""))  # also for full-width digits
+    found = IN_WORDS.fullmatch(narrowed(to_word(rating) or ""))
     return to_number(found[group]) if found else None
 
 

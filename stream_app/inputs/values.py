@@ -11,6 +11,7 @@ SAFE_LENGTH = limits.ID_BYTES // 4  # text of so many characters fits however it
 CONNECT_DECIMAL = {"scale", "value"}  # the keys of one that carries its own scale
 GO_ZERO_TIME = "0001-01-01T00:00:00Z"
 NUMBER = re.compile(r"[+-]?(?:\d{1,30}(?:[.,]\d{0,30})?|[.,]\d{1,30})(?:[eE][+-]?\d{1,2})?", re.ASCII)
+FULL_WIDTH = str.maketrans("０１２３４５６７８９．，＋－／", "0123456789.,+-/")
 
 
 def quoted(value: object) -> str:
@@ -21,10 +22,16 @@ def quoted(value: object) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
+def narrowed(text: str) -> str:
+    """With ASCII for the full-width digits and signs of East Asian keyboards."""
+    return text if text.isascii() else text.translate(FULL_WIDTH)
+
+
 def to_number(value: object) -> float | None:
     """A finite number, from a number or from text with a decimal point or comma."""
     if isinstance(value, str):
-        return float(value.replace(",", ".")) if NUMBER.fullmatch(value := value.strip()) else None
+        text = narrowed(value).strip()
+        return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
     if isinstance(value, dict) and value.keys() == CONNECT_DECIMAL:
         value = connect_decimal(value["value"], value["scale"])
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool) and -1e200 < value < 1e200:

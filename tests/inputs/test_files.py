@@ -144,6 +144,8 @@ FORMS = {
     "JSON Lines": LINES.replace("\n", "\n\n"),
     "JSON array": json.dumps([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]], indent=2),
     "Parquet": parquet(TYPED),
+    # CLEAN, from pyarrow's write_table, with a dictionary of items and with times in INT96 as Spark has them
+    "Parquet by Apache Arrow": Path(__file__).with_name("clean.parquet").read_bytes(),
     "Parquet, other types": parquet(
         TYPED.cast({"item": pl.Categorical, "rating": pl.Decimal(2, 1), "ts": pl.Datetime("ns", "UTC")})
     ),
@@ -587,7 +589,7 @@ def test_histograms(write):
     ],
 )
 def test_a_total_below_histograms_gets_a_note(write, capsys, rest, items, said):
-    found = held(write(f"item,a,b\nA,1e+03,1\n{rest}\n"), settings(scale={"max": 2}), counts="a,b", skip_bad=True)
+    found = held(write(f"item,a,b\nA,1e+03,１\n{rest}\n"), settings(scale={"max": 2}), counts="a,b", skip_bad=True)
     assert (list(found), found["A"]) == (items.split(), {0: 1000, 1: 1})
     assert said in capsys.readouterr().err
 
@@ -608,6 +610,7 @@ def test_trials_keep_repeats_in_time_order(write):
     [
         "user,item,prediction\nu1,007,3.25\n",
         "Model A\nuserId;movieId;rating;est\n\nu1; 007;5;3,25\n",
+        "user,item,prediction\nu1,007,３．２５\n",
         '{"user": "u1", "item": "007", "prediction": 3.25}',
         '```\n{"user": "u1", "item": "007", "prediction": 3.25}\n```',
         'Item,all\n"User\nID", note, item, pred\nu1, "a, b", 007, 3.25\n```',

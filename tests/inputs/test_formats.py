@@ -1,8 +1,10 @@
 """Debezium and CloudEvents, in the shapes that their documentation gives."""
 
-from base64 import b64encode
+from datetime import datetime
 
 import pytest
+from cloudevents.core.bindings.kafka import to_binary_event, to_structured_event
+from cloudevents.core.v1.event import CloudEvent
 
 from tests.inputs.records import STAMP, change_of, decode, encoded, rated, record, reject_of
 
@@ -145,11 +147,18 @@ def headers(attributes):
     return tuple((f"ce_{name}", value.encode()) for name, value in attributes.items())
 
 
+def by_the_sdk(to_message, data):
+    message = to_message(CloudEvent(ATTRIBUTES | {"time": datetime.fromisoformat(ATTRIBUTES["time"])}, data))
+    return record(message.value, message.key, headers=tuple(message.headers.items()))
+
+
 @pytest.mark.parametrize(
     "event",
     [
+        by_the_sdk(to_structured_event, DATA),
+        by_the_sdk(to_structured_event, encoded(DATA)),  # as data_base64
+        by_the_sdk(to_binary_event, DATA),
         record(ATTRIBUTES | {"data": DATA}),
-        record(ATTRIBUTES | {"data_base64": b64encode(encoded(DATA)).decode()}),
         record(DATA, headers=(*headers(ATTRIBUTES), ("content-type", b"application/json"), ("trace", None))),
         record(
             ATTRIBUTES | {"data": DATA},

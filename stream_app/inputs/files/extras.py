@@ -13,7 +13,7 @@ from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.templates import Slot
 from stream_app.inputs.times import as_datetime
-from stream_app.inputs.values import quoted, to_number
+from stream_app.inputs.values import narrowed, quoted, to_number
 
 COUNT = re.compile(r"(\d{1,12})(?:[.,]00?)?|([1-9]\d{0,2}(?:[,.'’ \u00a0\u202f]\d{3}){1,3})", re.ASCII)
 NO_COUNTS = Problem("missing_field", "there are no counts; check --counts")
@@ -32,7 +32,7 @@ def _count(value: object) -> int | None:
     """A whole number of ratings, perhaps with its thousands set off."""
     if value is None:
         return None
-    text = str(value)
+    text = narrowed(str(value))
     if re.fullmatch(r"\d{1,3}\.000", text):
         raise Invalid("ambiguous", f"the count {text} could be in thousands or have decimals; write it in plain digits")
     if "e" in text.lower() and (number := to_number(text)) is not None and number.is_integer():

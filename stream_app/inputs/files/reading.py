@@ -54,4 +54,5 @@ def for_files(message: str) -> str:
     setting = r"(?:scale\.(?=labels)|input\.(?=unrated)|input\.fields\.)(\w+)(?: =)?"
     message = re.sub(setting, lambda found: option_for(found[1]), message)
     message = message.replace("input.weight.field", "--weight").replace("input.weight.", "--weight-")
+    message = message.replace('add "" to --unrated', 'give --unrated ""')
     return message.replace("check scale", "check --scale").replace("; check input.format", "")
