@@ -13,7 +13,7 @@ from stream_app.inputs.catalog import CatalogMapper
 from stream_app.inputs.catalog_decoder import CatalogDecoder
 from stream_app.inputs.files.bad_rows import SHOWN
 from stream_app.inputs.files.catalog import PRODUCTS, CatalogFile, CatalogReading, read_catalog
-from stream_app.inputs.files.catalog_doubts import lacking_items, unsplit_lists
+from stream_app.inputs.files.catalog_doubts import board_doubts, lacking_items
 from stream_app.inputs.problems import Problem
 from stream_app.kafka.scanning import held_ranges, read_ranges
 from stream_app.output import note, progress
@@ -68,7 +68,7 @@ def check_catalog_topic(settings: Settings, size: int, rated: pl.Series) -> Cata
     found.bad_rows = [(place, problem) for problem, place in places.items()][:SHOWN]
     if parts and (documents := _standing(pl.concat(parts), are_rows=settings.catalog.format == "debezium")):
         found.products = mapper.of_documents(documents).with_columns(record=pl.Series(list(documents.values())))
-    found.doubts += unsplit_lists(found.products["boards"])
+    found.doubts += board_doubts(found.products)
     if sampled == {partition: (low, high) for partition, (low, high) in ranges.items() if high > low}:
         return catalog_report(found, rated)
     return catalog_report(found, None, total=sum(high - low for low, high in ranges.values()))

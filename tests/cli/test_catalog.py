@@ -143,6 +143,11 @@ def test_a_list_that_is_not_split_gets_a_note():
     assert "g:Kitchen|Office seem to be lists" in notes
 
 
+def test_boards_that_look_alike_get_a_note():
+    Path("products.csv").write_text(PRODUCTS.replace("Pan,Kitchen", "Pan,kitchen"))
+    assert "'genre:Kitchen', 'genre:kitchen'" in run(f"rank ratings.csv {CATALOG} --board genre:Kitchen")[1]
+
+
 def test_send_then_check_the_topics_as_the_files(make_service):
     topic = f"products-{Path.cwd().name}"
     catalog = {"topic": topic, "fields": {"parent": "of"}, "filter": {"sold": "yes"}, "split": {"genres": "|"}}

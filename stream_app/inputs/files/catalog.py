@@ -10,7 +10,7 @@ from stream_app.errors import BadInput
 from stream_app.inputs.catalog import OTHER_ITEM_NAMES, TITLE_NAMES, CatalogMapper
 from stream_app.inputs.files.bad_rows import SHOWN
 from stream_app.inputs.files.batches import Batch, batches_of, table_layout
-from stream_app.inputs.files.catalog_doubts import unsplit_lists
+from stream_app.inputs.files.catalog_doubts import board_doubts
 from stream_app.inputs.files.delimited import Delimited
 from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.header import no_column
@@ -74,7 +74,7 @@ def read_catalog(
     if found.products.is_empty() and not found.rejected:
         raise BadInput(f"{found.name} lists no product, so every board would be empty. Check --catalog.")
     found.products = found.products.unique("item", keep="last", maintain_order=True)
-    found.doubts += [*opener.notes, *unsplit_lists(found.products["boards"])]
+    found.doubts += [*opener.notes, *board_doubts(found.products)]
     return found
 
 

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 import polars as pl
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.doubts import lookalikes
 
 LIST_SEPARATORS = ("|", ";", ",")
 EXAMPLES = 3
 
 
-def unsplit_lists(boards: pl.Series) -> Iterator[str]:
-    """Where both genre:Drama and genre:Drama|War are boards, the first lacks products. `boards` are joined by NUL."""
-    names = boards.drop_nulls().unique().str.split("\0").explode().unique().sort()
+def board_doubts(products: pl.DataFrame) -> list[str]:
+    """About boards that may have been meant as one, or as several."""
+    names = products["boards"].drop_nulls().unique().str.split("\0").explode().unique().sort()
+    return [*_unsplit_lists(names), *lookalikes(names, "board")]
+
+
+def _unsplit_lists(names: pl.Series) -> Iterator[str]:
+    """Where both genre:Drama and genre:Drama|War are boards, the first lacks products."""
     for separator in LIST_SEPARATORS:
         lists = names.filter(names.str.contains(separator, literal=True))
         if separator != "|":  # a comma may well be part of a name

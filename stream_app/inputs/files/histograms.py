@@ -77,6 +77,7 @@ class FileBoards:
         self._found = found
         self._given_at = at
         self._totals: dict[Ageing | None, Counts] = {}
+        self._rows_by_board: dict[str, pl.DataFrame] = {}  # filled once all names are asked for
         further = catalog.products["item"].append(catalog.products["parent"].drop_nulls()) if catalog else None
         self._ratings = _ratings_of(found, settings, at, further)
         self._ids = pl.Series("item", self._ratings.items, pl.String)
@@ -88,6 +89,7 @@ class FileBoards:
             self.doubts.append("The service has a catalogue, so its boards may differ. Give --catalog FILE.")
 
     def names(self) -> list[str]:
+        self._rows_by_board = self._on_named_boards()
         of_catalog = self._catalog.boards if self._catalog else ()
         return [*dict.fromkeys([*self.settings.input.fixed_boards, *of_catalog, *self._rows_by_board])]
 
@@ -148,7 +150,7 @@ class FileBoards:
 
     def _rows_on(self, board: str) -> pl.DataFrame:
         """Of a board that ratings name. Alone, it is found without sorting out the others."""
-        if "_rows_by_board" in vars(self) and board in self._rows_by_board:
+        if board in self._rows_by_board:
             return self._rows_by_board[board]
         rows = self._ratings.rows
         boards = judged(rows.select(column(rows, "boards")).to_series(), lambda filled: (filled or "").split("\0"))
@@ -157,8 +159,7 @@ class FileBoards:
             raise self.nothing_on(f"the board {board}")
         return rows
 
-    @cached_property
-    def _rows_by_board(self) -> dict[str, pl.DataFrame]:
+    def _on_named_boards(self) -> dict[str, pl.DataFrame]:
         rows = self._ratings.rows
         named = column(rows, "boards").cast(pl.String).fill_null("").str.split("\0").list.unique()
         rows = rows.with_columns(boards=named).explode("boards").filter(pl.col("boards") != "")
