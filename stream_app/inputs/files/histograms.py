@@ -16,7 +16,6 @@ from stream_app.inputs.columns import judged
 from stream_app.inputs.files.catalog import CatalogFile
 from stream_app.inputs.files.catalog_doubts import compare_items
 from stream_app.inputs.files.counting import Codes, Counts, count_every_item, count_own_items, under_parents
-from stream_app.inputs.files.counting import matrix as matrix
 from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.hashing import coded
 from stream_app.inputs.files.instant import aged, happened_by, iso, rating_times

@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.counting import matrix
 from stream_app.inputs.files.excluded import exclusions_in_force, is_excluded
 from stream_app.inputs.files.hashing import coded
-from stream_app.inputs.files.histograms import matrix
 from stream_app.inputs.files.scan import Scan
 from stream_app.inputs.files.standing import erased_users, in_time_order, without
 
