@@ -1,5 +1,6 @@
 """The options of `pundit rank` as Python's keywords. The command's own classes define them."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -46,7 +47,7 @@ def _as_option(name: str, value: Any) -> Any:
     if get_origin(kind) is list:  # an option that may be repeated
         if isinstance(value, Mapping):
             return [f"{key}={each if name == 'catalog_split' else _text(each)}" for key, each in value.items()]
-        return list(value) if _is_several(value) else [value]
+        return list(map(str, value if _is_several(value) else [value]))
     if kind is not str:
         return value.item() if hasattr(value, "item") else value  # NumPy's numbers
     if name == "scale" and _is_several(value):
@@ -67,6 +68,8 @@ def _text(value: Any) -> str:
 def _word(value: object) -> str:
     match value:
         case None:
+            return ""
+        case float() if math.isnan(value):
             return ""
         case timedelta():
             return f"{round(value.total_seconds())}s"

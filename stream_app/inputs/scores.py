@@ -21,8 +21,8 @@ from stream_app.settings import Scale
 
 UNRATED = -1  # in place of a level
 BASE64_NUMBER = re.compile(r"[A-Za-z0-9+/]{2,7}==?")
-# As pages show a rating: "4.0 out of 5 stars", "4/5" or "4 stars"
-IN_WORDS = re.compile(r"(?P<rating>[\d.,]+)(?: ?(?:out of|of|/) ?(?P<best>[\d.,]+))?(?: stars?)?", re.ASCII)
+# As pages show a rating: "4.0 out of 5 stars", "Rated 4/5" or "4 stars"
+IN_WORDS = re.compile(r"(?:rated )?(?P<rating>[\d.,]+)(?: ?(?:out of|of|/) ?(?P<best>[\d.,]+))?(?: stars?)?", re.ASCII)
 BOTH = Problem("ambiguous", 'both a rating and confidence are given; set input.fields.confidence = ""')
 
 

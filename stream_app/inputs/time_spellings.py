@@ -21,6 +21,8 @@ SPELLED = re.compile(
 AFTER_OFFSET = re.compile(r"(?:(?<=[\dz])\[[\w/+:-]+\]|(?<= [+-]\d{4}) [\w+-]+(?: m=[+-][\d.]+)?)$", re.ASCII)
 # Java's Date.toString and Go's UnixDate, which put the year last: "tue nov 14 22:13:20 utc 2023"
 YEAR_LAST = re.compile(r"[a-z]{3} (?P<day>[a-z]{3} \d\d?) (?P<time>[\d:]{8}) (?P<zone>\S+) (?P<year>\d{4})", re.ASCII)
+# A zone's name in place of an offset, as Google Forms and e-mail write it: "2023/11/14 5:13:20 pm est"
+ZONE_LAST = re.compile(r"(?P<moment>.*:[\d.]+(?: ?[ap]m)?) (?P<zone>[a-z]{3,4})", re.ASCII)
 # Hours east of UTC. Names that large parts of the world use differently, such as CST, IST and BST, are left out.
 ZONES = {"wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3, "hkt": 8, "sgt": 8, "jst": 9}
 ZONES |= {"kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "utc": 0, "gmt": 0}
@@ -35,6 +37,8 @@ def from_text(text: str, date_order: str | None) -> datetime:
     text = AFTER_OFFSET.sub("", " ".join(text.lower().split()))
     if late := YEAR_LAST.fullmatch(text):
         text = f"{late['day']} {late['year']} {late['time']} {_offset(late['zone'])}"
+    elif named := ZONE_LAST.fullmatch(text):
+        text = f"{named['moment']} {_offset(named['zone'])}"
     if not (found := SPELLED.fullmatch(text)):
         raise ValueError
     hour = int(found["hour"] or 0)

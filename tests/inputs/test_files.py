@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -127,7 +128,9 @@ FORMS = {
     "aligned with spaces": "  " + CLEAN.replace(",", "    ").replace("\n", " \n  "),
     "full-width digits": CLEAN.replace("4.5", "４．５"),
     "inch marks": CLEAN.replace("\n", ',a 12" shelf\n'),
-    "stars in words": CLEAN.replace("4.5", "4.5 out of 5 stars").replace(",3,", ",3/5,").replace("0.5", "0.5 Stars"),
+    "stars in words": CLEAN.replace("4.5", "4.5 out of 5 stars")
+    .replace(",3,", ",Rated 3/5,")
+    .replace("0.5", "0.5 Stars"),
     "everyday names": CLEAN.replace("user,item,rating,ts", "Reviewer Email,item,rating,createdAt"),
     **{encoding: CLEAN.replace("\n", "\r\n").encode(encoding) for encoding in ("cp1252", "utf-16")},
     "JSON Lines in UTF-16": LINES.encode("utf-16"),
@@ -426,6 +429,22 @@ def test_ids_that_look_alike_are_named(write, capsys):
         assert "apart: 'Pat', 'pat'." in notes
     warnings = " ".join(check_file(path, HALF_STARS, FileOptions()).warnings)
     assert ("'Red Mug'" in warnings, "2 user ids" in warnings, "Pat" in warnings) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("header", "option", "right"),
+    [
+        ("item,rating,user,Review Time", {"ts": "Review Time"}, {4: 1}),
+        ("item,rating,E-mail,ts", {"user": "E-mail"}, {4: 1}),
+        ("item,rating,reviewerName,time", {}, {0: 1, 4: 1}),
+    ],
+)
+def test_a_likely_column_that_is_not_read_is_named(write, capsys, header, option, right):
+    path = write(f"{header}\nA,5,pat,2024-02-01\nA,1,pat,2024-01-01\n")
+    held(path, settings())
+    assert dict(re.findall(r'is not read.* give --(\w+) "(.*)"', capsys.readouterr().err)) == option
+    assert held(path, settings(), **option) == {"A": right}
+    assert "is not read" not in capsys.readouterr().err
 
 
 def test_a_row_never_updated_goes_by_its_creation(write):

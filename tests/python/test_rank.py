@@ -136,6 +136,12 @@ def test_options_take_python_values(kind):
 
 
 @either_kind
+def test_a_missing_rating_may_mean_none(kind):
+    frame = kind({"item": [7, 8], "rating": [1.0, np.nan]})
+    assert counts(frame, unrated=np.nan) == counts(frame, unrated=[None]) == {7: [1, 0, 0, 0, 0]}
+
+
+@either_kind
 def test_a_catalogue_and_a_window(kind):
     ratings = kind(RATINGS | {"ts": DAYS})
     products = kind({"item": [7, 8], "title": ["Up", "Heat"], "genres": ["Kids|Fun", "Crime"]})

@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from stream_app.changes import column
 from stream_app.settings import Input
+from stream_app.settings.source import folded
 
 HABIT = 200_000  # rows that are enough to show one
 LOOKALIKES_SHOWN = 12
 ROUNDED_ID = r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"
+# Folded names that are not sure enough to be read unasked
+LIKELY_USER = re.compile(r"(user|customer|author)?email(address)?|(author|respondent|rater|member|account)id")
+LIKELY_TIME = re.compile(r".*(date|time|modified|updated|edited|created|submitted|ratedat).*")
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -31,6 +35,18 @@ def doubts(changes: pl.DataFrame, source: Input) -> Iterator[str]:
         yield f"The last row, {changes['item'][-1]}, is ranked as an item. If it is a total, remove it."
     elif ends_in_sum(changes):
         yield f"The last row, {changes['item'][-1]}, is the sum of the others. If it is no item, remove it."
+
+
+def unread_columns(columns: Sequence[str], found: Mapping[str, str], source: Input) -> Iterator[str]:
+    """About a user or a time that a file seems to have, though none was `found`. Without a rater, no time decides."""
+    unread = [name for name in columns if name not in found.values()]
+    sought = {"user": (LIKELY_USER, "tells who rated")}
+    if found.keys() & {"user", "review_id", "id"}:
+        sought["ts"] = (LIKELY_TIME, "tells which rating is the newest")
+    for field, (pattern, meaning) in sought.items():
+        likely = [name for name in unread if pattern.fullmatch(folded(name))]
+        if likely and field not in found and getattr(source.fields, field) is None:
+            yield f'The column {likely[0]} is not read. If it {meaning}, give --{field} "{likely[0]}".'
 
 
 def lookalikes(ids: pl.Series, field: str, *, named: bool = True) -> list[str]:

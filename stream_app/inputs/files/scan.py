@@ -16,7 +16,14 @@ from stream_app.errors import BadInput
 from stream_app.inputs.files import dates, header
 from stream_app.inputs.files.bad_rows import BadRows
 from stream_app.inputs.files.batches import Batch, Unread, batches_of
-from stream_app.inputs.files.doubts import doubts, ends_in_sum, ends_in_total, id_is_the_items, lookalikes
+from stream_app.inputs.files.doubts import (
+    doubts,
+    ends_in_sum,
+    ends_in_total,
+    id_is_the_items,
+    lookalikes,
+    unread_columns,
+)
 from stream_app.inputs.files.extras import confidence_in, counts_in, given_columns
 from stream_app.inputs.files.json_files import Documents
 from stream_app.inputs.files.reading import Reading, option_for
@@ -117,6 +124,7 @@ class Scanner:
             self._check_keys(source.name, {name for part in parts for name in part.columns})
         if "rating" in columns and parts:
             found.doubts += self._check_others(source.name, given, mapper)
+            found.doubts += unread_columns(source.columns, columns, self._source)
         return columns
 
     def _for_dates_of(self, events: RawEvents, mapper: Mapper, file: str) -> Mapper:
