@@ -3,7 +3,7 @@
 BUSY_SHARE = 0.02  # of the time, while ratings arrive
 QUIET_SHARE = 0.25
 BUSY_SECONDS = 1.0  # after a rating
-SAVED_SECONDS = 0.5  # of work, the most that can be saved up
+SAVED_SECONDS = 0.1  # of work, the most that can be saved up
 LONGEST_REST = 4.0  # however long a step took, since another item may need an alert
 
 

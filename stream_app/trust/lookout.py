@@ -24,7 +24,7 @@ from stream_app.trust.families import family_histograms, family_ratings, family_
 from stream_app.trust.screen import SUSPICIOUS, Screen, suspicion
 from stream_app.trust.timelines import Reading
 
-RATINGS_A_STEP = 10_000
+RATINGS_A_STEP = 4000  # about 35 ms, so that the budget can repay a step within its longest rest
 SHORT_PAST = 4 * LEAST_PAST
 PAST_DELAY = 5.0  # seconds by which an item's past may arrive after its burst, on another partition
 
