@@ -1,47 +1,66 @@
-// Draws the service's state: the figures, and a banner whenever the board may be out of date.
+// Judges the service's state. Every finding is shown, so that none hides another, and the badge has the worst.
 
-import { $, compact, plural, setText, span, whole } from "./dom.js";
+import { plural, spaced, sum, whole } from "./format.js";
 
 const BEHIND_SECONDS = 10;
+const FLOOD = { least: 10, share: 0.05, whateverTheShare: 1000 }; // of a minute's rejects
+const LIVE = { level: "good", label: "Live" };
 
-export function drawHealth({ status, page, failure, now }) {
-  const [level, label, warning] = failure ? judgeFailure(failure, status) : judge(status);
-  document.body.dataset.level = level;
-  setText("state", label);
-  setText("banner", warning ?? "");
-  $("banner").hidden = !warning;
-  if (status) drawFigures(status, !failure && status.workers.length > 0);
-  setText("ratings", page ? compact(page.ratings) : "–");
-  setText("ratings-note", page ? `${compact(page.ranked)} of ${compact(page.items)} items ranked` : "");
-  setText("age", page ? span(now - Date.parse(page.at) / 1000) : "–");
-  setText("age-note", level === "good" ? "since its last refresh" : "may be out of date");
+const bad = (label, text) => ({ level: "bad", label, text });
+const warn = (label, text) => ({ level: "warn", label, text });
+
+// `isCurrent` says whether the boards can be taken to show all that was sent.
+export function judge(status, failure) {
+  if (!status && !failure) return { level: "", label: "Connecting", findings: [], isCurrent: false };
+  const outages = failure ? [ofFailure(failure, status)] : [...ofWorkers(status)];
+  const findings = [...outages, ...(failure ? [] : ofRejects(status))];
+  findings.sort((a, b) => (b.level === "bad") - (a.level === "bad"));
+  return { ...(findings[0] ?? LIVE), findings, isCurrent: outages.length === 0, isGreyed: outages[0]?.level === "bad" };
 }
 
-function judgeFailure(failure, status) {
+function ofFailure(failure, status) {
   const kept = status ? " What you see is the last data read." : "";
-  if (failure.status === 401) return ["bad", "Locked", "This service needs its token."];
-  if (failure.status === 503) return ["bad", "Redis is down", failure.message + kept];
-  if (failure.status) return ["bad", "Refused", failure.message + kept];
-  return ["bad", "Offline", `The server does not answer.${kept}`];
+  if (failure.status === 401) return bad("Locked", "This service needs its token.");
+  if (failure.status === 503) return bad("Redis is down", failure.message + kept);
+  return bad(failure.status ? "Refused" : "Offline", failure.message + kept);
 }
 
-function judge({ workers, ranker, lag, rate }) {
-  const troubled = workers.find((worker) => worker.problem);
-  if (!workers.length) return ["bad", "Stale", "No worker is running, so new ratings are not being read."];
-  if (!ranker) return ["bad", "Stale", "No worker is ranking, so the board is not being refreshed."];
-  if (ranker.state !== "live") return ["warn", "Catching up", `The ranker is ${ranker.state}. The board follows after.`];
-  if (troubled) return ["warn", "Degraded", `${troubled.name}: ${troubled.problem}`];
-  if (lag > Math.max(1000, BEHIND_SECONDS * rate)) return ["warn", "Behind", `${whole(lag)} records wait to be read.`];
-  return ["good", "Live"];
+function* ofWorkers(status) {
+  const { workers, ranker, lag, rate } = status;
+  if (!workers.length) return yield bad("Stale", "No worker is running, so new ratings are not being read.");
+  // Workers word their own problems. One on trial only waits for a good record, which `ofRejects` tells of.
+  const problems = Map.groupBy(workers.filter(({ problem }) => problem && !/^Every record/.test(problem)), (w) => w.problem);
+  for (const [problem, troubled] of problems) {
+    const text = `${troubled.length > 1 ? plural(troubled.length, "worker") : `The worker ${troubled[0].name}`}: ${problem}`;
+    yield /Kafka/.test(problem) ? bad("Kafka is failing", text) : warn("Degraded", text);
+  }
+  if (!ranker) yield bad("Stale", "No worker is ranking, so the boards are not being refreshed.");
+  else if (ranker.state !== "live" && !problems.size && !isAllRejected(status)) {
+    yield warn("Catching up", `The ranker is ${ranker.state}. The boards follow after.`);
+  }
+  if (lag > Math.max(1000, BEHIND_SECONDS * rate)) yield warn("Behind", `${whole(lag)} records wait to be read.`);
 }
 
-// Workers measure rate and lag: with none to report, those are unknown, not zero.
-function drawFigures(status, measured) {
-  const reasons = Object.entries(status.rejected).filter(([, count]) => count).sort((a, b) => b[1] - a[1]);
-  setText("rate", measured ? compact(status.rate) : "–");
-  setText("lag", measured ? compact(status.lag) : "–");
-  setText("lag-note", measured ? `on ${plural(status.workers.length, "worker")}` : "unknown");
-  setText("rejected", compact(reasons.reduce((sum, [, count]) => sum + count, 0)));
-  setText("rejected-note", reasons.map(([reason]) => reason.replaceAll("_", " ")).join(", ") || "records");
-  $("rejected-note").title = reasons.map(([reason, count]) => `${reason}: ${whole(count)}`).join("\n");
+function* ofRejects(status) {
+  const recent = status.workers.map((worker) => worker.rejects).filter(Boolean);
+  const lately = sum(recent.map(({ rejected }) => rejected));
+  const read = Math.max(sum(recent.map(({ records }) => records)), lately);
+  const latest = recent.length ? ` The latest: ${recent[0].message}.` : "";
+  if (isAllRejected(status)) {
+    const reasons = reasonsOf(status).map(([reason, count]) => `${spaced(reason)} ${whole(count)}`).join(", ");
+    const text = `Every record so far was rejected: ${reasons}.${latest}`;
+    yield { ...bad("Rejecting", `${text} Try other settings with “pundit check”, and restart the workers.`), page: "service" };
+  } else if (lately >= FLOOD.whateverTheShare || (lately >= FLOOD.least && lately >= FLOOD.share * read)) {
+    const text = `${whole(lately)} of the last minute's ${plural(read, "record")} were rejected.${latest}`;
+    yield { ...warn("Rejecting", text), page: "service" };
+  }
+}
+
+// The catalogue's records do not count: they say nothing of whether ratings can be read.
+export function isAllRejected({ records, outcomes: { rejected = 0, listed = 0, delisted = 0 } }) {
+  return rejected > 0 && rejected === records - listed - delisted;
+}
+
+export function reasonsOf(status) {
+  return Object.entries(status.rejected).filter(([, count]) => count).sort((a, b) => b[1] - a[1]);
 }
