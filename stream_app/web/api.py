@@ -15,7 +15,7 @@ from stream_app.ranking.patterns import matching_boards
 from stream_app.settings import Settings
 from stream_app.store.listing import Listing, read_listing
 from stream_app.store.reader import Reader
-from stream_app.store.recent_moves import Change, read_moves
+from stream_app.store.recent_moves import read_moves
 from stream_app.store.standings import standings, with_standing
 from stream_app.store.status import ItemStandings, ItemStatus, Need, Status, WholeHeader, WorkerStatus
 from stream_app.store.whole_ranking import Replaced, WholeRanking
@@ -48,7 +48,7 @@ class Api:
         self._pages: Cache[Pages] = Cache(VERSION_SECONDS, VERSION_BYTES, lambda pages: pages.size)
         self._held_pages: Cache[Pages] = Cache(HELD_SECONDS, VERSION_BYTES, lambda pages: pages.size)
         self._copies = Copies(VERSION_SECONDS, HELD_SECONDS)
-        self._changes: Cache[list[Change]] = RenewingCache(FRESH_SECONDS, 1000)
+        self._changes: Cache[messages.Changes] = RenewingCache(FRESH_SECONDS, 1000)
         self._search = Search(self._reader)
         self._headers: Cache[WholeHeader | None] = RenewingCache(FRESH_SECONDS, 1000)
         self._standings: Cache[ItemStandings] = Cache(FRESH_SECONDS, 1000)
@@ -110,8 +110,7 @@ class Api:
         """A board's latest changes."""
         board = messages.parse(request, messages.ChangesQuery).board
         await self._version(board)
-        changes = await self._changes.get(board, lambda: read_moves(self._reader.redis, board))
-        return _json(messages.Changes(board, changes))
+        return _json(await self._changes.get(board, lambda: self._read_changes(board)))
 
     async def search(self, request: web.Request) -> web.Response:
         """Items by part of their title or id, ranked or not."""
@@ -225,6 +224,12 @@ class Api:
         (self._held_pages if hold else self._pages).held[listing.snapshot.board, pages.version] = pages
         if listing.whole and listing.continues:
             (self._copies.hold if hold else self._copies.keep)(listing.whole)
+
+    def _read_changes(self, board: str) -> messages.Changes:
+        changes = read_moves(self._reader.redis, board)
+        items = list({move.item for change in changes for move in change.changes})
+        titles = zip(items, self._reader.titles(items), strict=True)
+        return messages.Changes(board, changes, {item: title for item, title in titles if title})
 
     def _read_pages(self, board: str) -> Pages:
         if (listing := read_listing(self._reader.redis, board)) is None:

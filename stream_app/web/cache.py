@@ -53,11 +53,11 @@ class Cache[T]:
 class RenewingCache[T](Cache[T]):
     """Reads an answer again when it is asked for past half its life, so that steady readers never wait for Redis."""
 
-    def __init__[T](self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
+    def __init__(self, seconds: float, capacity: int = 1, weigh: Callable[[T], int] = lambda _: 1) -> None:
         super().__init__(seconds, capacity, weigh)
         self._young: TTLCache[Hashable, None] = TTLCache(capacity, seconds / 2)
 
-    async def get[T](self, key: Hashable, read: Callable[[], T]) -> T:
+    async def get(self, key: Hashable, read: Callable[[], T]) -> T:
         if key not in self._young and len(self._reading) < READS_AT_ONCE:
             self._young[key] = None
             self._start(key, read)

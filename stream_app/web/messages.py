@@ -24,6 +24,7 @@ Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_BYTES)]
 Offset = Annotated[int, Meta(ge=0, le=10**9, description="Rows to pass over.")]
 Limit = Annotated[int, Meta(ge=1, le=PAGE_ROWS, description="The most rows to return.")]
 Search = Annotated[str, Meta(max_length=limits.ID_BYTES, description="Only names that hold this text, in any case.")]
+IndexState = Literal["complete", "indexing", "partial"]
 
 
 class Query(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -140,10 +141,11 @@ class Page(Snapshot, kw_only=True):
 
 
 class Changes(Struct):
-    """A board's latest changes, the latest first."""
+    """A board's latest changes, the latest first, and the titles of the items that they name."""
 
     board: str
     changes: list[Change]
+    titles: dict[str, str]
 
 
 class FoundItem(Struct):
@@ -159,7 +161,7 @@ class Found(Struct):
 
     total: int
     exact: bool
-    index: Literal["complete", "indexing", "partial"]
+    index: IndexState
     items: list[FoundItem]
 
 
@@ -181,10 +183,11 @@ class Needs(Struct):
 
 
 class Alerts(Struct):
-    """Bursts of unusual ratings. The one that ends last comes first."""
+    """Bursts of unusual ratings. The one that ends last comes first. `excluded` has the ids of those that are."""
 
     total: int
     alerts: list[Alert]
+    excluded: list[str]
 
 
 class Ask(Struct, omit_defaults=True):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stream_app.store.names import all_names, is_known
 from stream_app.store.reader import Reader
 from stream_app.web.cache import Cache, in_thread
-from stream_app.web.messages import Found, FoundItem, SearchQuery
+from stream_app.web.messages import Found, FoundItem, IndexState, SearchQuery
 
 # name_index is imported only when it is used: it needs Polars, which a dashboard alone has no other use for.
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Search:
             total += ids[0] not in items
             items = [ids[0], *(item for item in items if item != ids[0])]
         page = self._reader.with_titles([FoundItem(item) for item in items[query.offset : end]])
-        state = "indexing" if index is None else "complete" if index.complete else "partial"
+        state: IndexState = "indexing" if index is None else "complete" if index.complete else "partial"
         return Found(total, bool(ids), state, page)
 
     async def _current_index(self) -> NameIndex | None:

@@ -3,7 +3,7 @@
 import { link } from "./address.js";
 import { $, element, patch } from "./dom.js";
 import { compact } from "./format.js";
-import { alertNotice } from "./parts/alerts.js";
+import { alertNotice, openAlerts } from "./parts/alerts.js";
 
 const TABS = { ranking: "Ranking", needs: "Needs", plan: "Plan", alerts: "Alerts", service: "Service" };
 
@@ -16,11 +16,12 @@ export function drawFrame(place, page, { status, health }) {
   patch($("board-name"), place.board ?? "none");
   patch($("tabs"), Object.keys(TABS).map((name) => tab(name, page, status)));
   patch($("banner"), health.findings.map((finding) => notice(finding, page)));
-  patch($("alert-notice"), status?.alerts > 0 && !["alerts", "item"].includes(page) && alertNotice(status));
+  patch($("alert-notice"), !["alerts", "item"].includes(page) && alertNotice(status));
 }
 
 function tab(name, page, status) {
-  const count = name === "alerts" && status?.alerts > 0 && element("span.badge", {}, compact(status.alerts));
+  const open = name === "alerts" ? openAlerts(status).length : 0;
+  const count = open > 0 && element("span.mark", { "data-level": "warn" }, compact(open));
   const href = link({ page: name !== "ranking" && name });
   return element("a", { href, "aria-current": name === page && "page" }, TABS[name], count);
 }

@@ -1,16 +1,15 @@
 // Every burst of unusual ratings that is kept, on whatever board.
 
-import { watch } from "../answers.js";
 import { element } from "../dom.js";
-import { alertEntry } from "../parts/alerts.js";
+import { alertEntry, watchAlerts } from "../parts/alerts.js";
 import { card, empty, excuse, hint, pager } from "../parts/blocks.js";
 
 const PAGE_ROWS = 10;
 
 export function alertsPage({ offset }) {
-  const answer = watch("alerts", { offset, limit: PAGE_ROWS }, { seconds: 2 });
+  const answer = watchAlerts({ offset, limit: PAGE_ROWS });
   if (answer.waiting) return null;
-  const { alerts = [], total } = answer.data ?? {};
+  const { alerts, total } = answer;
   return card(
     "alerts",
     "Unusual ratings",

@@ -4,7 +4,7 @@ import { link } from "../address.js";
 import { watch, watchSlowly } from "../answers.js";
 import { element } from "../dom.js";
 import { figure, moment, percent, plural, whole } from "../format.js";
-import { alertEntry } from "../parts/alerts.js";
+import { alertEntry, watchAlerts } from "../parts/alerts.js";
 import { button, card, empty, excuse, hint, table, tiles } from "../parts/blocks.js";
 import { daysChart } from "../parts/days.js";
 import { histogram } from "../parts/figures.js";
@@ -17,7 +17,7 @@ const SLOW_SECONDS = 5;
 export function itemPage({ board, item, since = "7d" }, { status }) {
   const standings = watchSlowly("items/-", { item }, SLOW_SECONDS);
   const history = watchSlowly("items/-/history", { item }, SLOW_SECONDS);
-  const alerts = watch("alerts", { item }, { seconds: 2 }).data?.alerts ?? [];
+  const { alerts } = watchAlerts({ item });
   const head = board ? watch("boards/-", { board, limit: 1 }, { seconds: SLOW_SECONDS }) : {};
   const { data: found, error, waiting } = board ? watch("boards/-/items/-", { board, item }) : {};
   if (waiting || head.waiting) return null;

@@ -8,11 +8,16 @@ import { command, hint, itemAndId, itemLink } from "./blocks.js";
 
 const RECENT_MOST = 200;
 
+export function watchAlerts(parameters) {
+  const answer = watch("alerts", parameters, { seconds: 2 });
+  const { alerts = [], excluded, total } = answer.data ?? {};
+  return { ...answer, total, alerts: alerts.map((alert) => ({ ...alert, excluded: excluded.includes(alert.id) })) };
+}
+
 // Those of the last day, but for any that has been excluded.
 export function openAlerts(status) {
-  if (!status.alerts) return [];
-  const latest = watch("alerts", { limit: RECENT_MOST }, { seconds: 2 }).data?.alerts ?? [];
-  return latest.slice(0, status.alerts).filter((alert) => !alert.excluded);
+  if (!status?.alerts) return [];
+  return watchAlerts({ limit: RECENT_MOST }).alerts.slice(0, status.alerts).filter((alert) => !alert.excluded);
 }
 
 const summary = (alert) =>
