@@ -182,12 +182,12 @@ class Needs(Struct):
     needs: list[Need]
 
 
-class Alerts(Struct):
-    """Bursts of unusual ratings. The one that ends last comes first. `excluded` has the ids of those that are."""
+class Alerts(Struct, omit_defaults=True):
+    """Bursts of unusual ratings. The one that ends last comes first. `excluded`, if any are, has their ids."""
 
     total: int
     alerts: list[Alert]
-    excluded: list[str]
+    excluded: list[str] = []
 
 
 class Ask(Struct, omit_defaults=True):

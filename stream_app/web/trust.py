@@ -52,7 +52,7 @@ class Trust:
         wanted = [alert for alert in stored if query.item in (None, alert.item)]
         page = wanted[query.offset : query.offset + query.limit]
         if not page:
-            return messages.Alerts(len(wanted), [], [])
+            return messages.Alerts(len(wanted), [])
         periods = await self._periods.get(None, self._excluded_periods)
         excluded = [alert.id for alert in page if any(_covers(period, alert) for period in periods.get(alert.item, ()))]
         return messages.Alerts(len(wanted), await in_thread(lambda: titled(self._reader, page)), excluded)
