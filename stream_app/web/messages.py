@@ -182,12 +182,11 @@ class Needs(Struct):
     needs: list[Need]
 
 
-class Alerts(Struct, omit_defaults=True):
-    """Bursts of unusual ratings. The one that ends last comes first. `excluded`, if any are, has their ids."""
+class Alerts(Struct):
+    """Bursts of unusual ratings. The one that ends last comes first."""
 
     total: int
     alerts: list[Alert]
-    excluded: list[str] = []
 
 
 class Ask(Struct, omit_defaults=True):

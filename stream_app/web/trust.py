@@ -6,15 +6,12 @@ from collections.abc import Callable, Hashable
 from aiohttp import web
 
 from stream_app.store.alerts import StoredAlert, read_alerts
-from stream_app.store.excluded import exclusions_in_force
 from stream_app.store.listing import Listing
-from stream_app.store.ratings.exclusions import Period
 from stream_app.store.reader import Reader
 from stream_app.trust import explaining
 from stream_app.trust.alerts import titled
 from stream_app.trust.explanation import Explanation, moment
 from stream_app.trust.history import ItemHistory
-from stream_app.trust.screen import SECOND
 from stream_app.web import messages
 from stream_app.web.cache import Cache, in_thread
 
@@ -43,7 +40,6 @@ class Trust:
     def __init__(self, reader: Reader, fresh_seconds: float) -> None:
         self._reader = reader
         self._alerts: Cache[list[StoredAlert]] = Cache(fresh_seconds)
-        self._periods: ScanCache[dict[str, list[Period]]] = ScanCache(fresh_seconds)
         self._histories: ScanCache[ItemHistory | None] = ScanCache(fresh_seconds)
         self._explanations: ScanCache[Explanation | None] = ScanCache(fresh_seconds)
 
@@ -51,11 +47,7 @@ class Trust:
         stored = await self._alerts.get(None, lambda: read_alerts(self._reader.redis))
         wanted = [alert for alert in stored if query.item in (None, alert.item)]
         page = wanted[query.offset : query.offset + query.limit]
-        if not page:
-            return messages.Alerts(len(wanted), [])
-        periods = await self._periods.get(None, self._excluded_periods)
-        excluded = [alert.id for alert in page if any(_covers(period, alert) for period in periods.get(alert.item, ()))]
-        return messages.Alerts(len(wanted), await in_thread(lambda: titled(self._reader, page)), excluded)
+        return messages.Alerts(len(wanted), await in_thread(lambda: titled(self._reader, page)) if page else [])
 
     async def history(self, item: str) -> ItemHistory:
         if found := await self._histories.get(item, lambda: explaining.item_history(self._reader, item)):
@@ -71,15 +63,3 @@ class Trust:
         ):
             return found
         raise web.HTTPNotFound(text=f"There is no item {query.item!r} on the board {board!r}.")
-
-    def _excluded_periods(self) -> dict[str, list[Period]]:
-        layout = self._reader.layout()
-        periods: dict[str, list[Period]] = {}
-        for exclusion in exclusions_in_force(self._reader.redis, layout) if layout else ():
-            if period := exclusion.period:
-                periods.setdefault(period.item, []).append(period)
-        return periods
-
-
-def _covers(period: Period, alert: StoredAlert) -> bool:
-    return period.start <= alert.start * SECOND and alert.end * SECOND <= period.end

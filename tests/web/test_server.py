@@ -82,6 +82,6 @@ def test_pages_may_load_nothing_from_elsewhere_and_only_assets_are_served(site):
     assert site.open("/").headers["Content-Security-Policy"].startswith("default-src 'self';")
     assert site.open("/api/boards/x").headers["X-Content-Type-Options"] == "nosniff"
     assert {site.open(path).status for path in ["/static/", "/static/../app.py", "/static/none.js"]} <= {403, 404}
-    for file in STATIC.iterdir():
-        assert site.open(f"/static/{file.name}").read() == file.read_bytes()
+    for file in STATIC.rglob("*.*"):
+        assert site.open(f"/static/{file.relative_to(STATIC)}").read() == file.read_bytes()
     assert site.open("/static/main.js").headers["Content-Type"].startswith("text/javascript")

@@ -10,8 +10,7 @@ const RECENT_MOST = 200;
 
 export function watchAlerts(parameters) {
   const answer = watch("alerts", parameters, { seconds: 2 });
-  const { alerts = [], excluded = [], total } = answer.data ?? {};
-  return { ...answer, total, alerts: alerts.map((alert) => ({ ...alert, excluded: excluded.includes(alert.id) })) };
+  return { alerts: [], ...answer, ...answer.data };
 }
 
 // Those of the last day, but for any that has been excluded.
