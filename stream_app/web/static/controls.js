@@ -14,7 +14,7 @@ export function listenToControls(draw) {
     const { rank, ...fields } = Object.fromEntries(new FormData(event.target));
     go(rank ? { ...fields, offset: rank - 1 } : fields);
   };
-  $("page").onclick = ({ target }) => target.matches(".copy") && copy(target.previousElementSibling);
+  $("page").addEventListener("click", ({ target }) => target.matches(".copy") && copy(target.previousElementSibling));
   $("theme").onclick = switchTheme;
   document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
   $("token-dialog").onsubmit = () => {
@@ -50,7 +50,7 @@ function listenToSearch(draw) {
     clearTimeout(pause);
     pause = setTimeout(search, TYPING_MS);
   };
-  field.onkeydown = ({ key }) => key === "Enter" && search();
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && search());
   addEventListener("popstate", follow);
   follow();
   onShortcut("/", () => field.select());

@@ -9,13 +9,17 @@ const LIVE = { level: "good", label: "Live" };
 const bad = (label, text) => ({ level: "bad", label, text });
 const warn = (label, text) => ({ level: "warn", label, text });
 
-// `isCurrent` says whether the boards can be taken to show all that was sent.
-export function judge(status, failure) {
+// `failure` is that of reading the status, and `outage` that of any other read.
+// In the result, `isCurrent` says whether the boards can be taken to show all that was sent.
+export function judge(status, failure, outage) {
+  if (!failure && outage?.status === 0) return judge(status, outage);
   if (!status && !failure) return { level: "", label: "Connecting", findings: [], isCurrent: false };
   const outages = failure ? [ofFailure(failure, status)] : [...ofWorkers(status)];
+  if (outage && !failure) outages.push(warn("Degraded", `Part of this page cannot be read. ${outage.message}`));
   const findings = [...outages, ...(failure ? [] : ofRejects(status))];
   findings.sort((a, b) => (b.level === "bad") - (a.level === "bad"));
-  return { ...(findings[0] ?? LIVE), findings, isCurrent: outages.length === 0, isGreyed: outages[0]?.level === "bad" };
+  const isGreyed = outages.some(({ level }) => level === "bad");
+  return { ...(findings[0] ?? LIVE), findings, isCurrent: outages.length === 0, isGreyed };
 }
 
 function ofFailure(failure, status) {
@@ -28,8 +32,9 @@ function ofFailure(failure, status) {
 function* ofWorkers(status) {
   const { workers, ranker, lag, rate } = status;
   if (!workers.length) return yield bad("Stale", "No worker is running, so new ratings are not being read.");
-  // Workers word their own problems. One on trial only waits for a good record, which `ofRejects` tells of.
-  const problems = Map.groupBy(workers.filter(({ problem }) => problem && !/^Every record/.test(problem)), (w) => w.problem);
+  // Workers word their own problems. That every record was rejected is for `ofRejects` to tell.
+  const blocked = workers.filter(({ problem }) => problem && !problem.startsWith("Every record"));
+  const problems = Map.groupBy(blocked, ({ problem }) => problem);
   for (const [problem, troubled] of problems) {
     const text = `${troubled.length > 1 ? plural(troubled.length, "worker") : `The worker ${troubled[0].name}`}: ${problem}`;
     yield /Kafka/.test(problem) ? bad("Kafka is failing", text) : warn("Degraded", text);

@@ -44,7 +44,7 @@ function draw() {
   if (status && !address().board) chooseFirstBoard();
   const place = address();
   const page = pageOf(place);
-  const service = { status, health: judge(status, error ?? outage) };
+  const service = { status, health: judge(status, error, outage) };
   drawFrame(place, page, service);
   if (error?.status === 401) return askForToken();
   if (status) show(page, PAGES[page](place, service));

@@ -38,10 +38,10 @@ export function itemPage({ board, item, since = "7d" }, { status }) {
     element(
       "div.halves",
       {},
-      isOnBoard && card("histogram", `Ratings on ${board}`, histogram(found.counts, head.data.scale)),
+      isOnBoard && card("histogram", "Ratings by level", histogram(found.counts, head.data.scale)),
       card("days", "Ratings by day", history.data ? daysChart(history.data, 1000 * status.now) : excuse(history)),
       isOnBoard && movesCard(board, item, since),
-      card("standings", "Rank on each board", boardsTable(standings)),
+      card("standings", "Rank on each board", boardsTable(standings, found)),
     ),
   ];
 }
@@ -57,7 +57,7 @@ function standing({ hidden, rank, ratings, missing }, page) {
   if (!rank && ratings < page.min_ratings) return `It is not ranked until it has ${plural(page.min_ratings, "rating")}.${asked}`;
   if (!rank) return `Its rank is not worked out yet.${asked}`;
   const rows = element("a", { href: link({ offset: rank - 1 - ((rank - 1) % PAGE_ROWS) }) }, "See it in the ranking");
-  return [`It is number ${whole(rank)} on ${page.board}.${asked} `, rows];
+  return [`It is number ${whole(rank)} on the board ${page.board}.${asked} `, rows];
 }
 
 function figures({ rank, score, mean, ratings, row }, page) {
@@ -83,7 +83,8 @@ function movesCard(board, item, since) {
   );
 }
 
-function boardsTable(answer) {
+// `found` is the item on the present board, which is read more often than the others.
+function boardsTable(answer, found) {
   if (answer.error?.status === 404) return empty("It is on no board. It may be hidden, unlisted, a variant or not rated lately.");
   if (!answer.data) return excuse(answer);
   const { item, boards } = answer.data;
@@ -92,5 +93,5 @@ function boardsTable(answer) {
     place: ["Rank", ({ rank, ranked }) => (rank ? [element("b", {}, whole(rank)), ` of ${whole(ranked)}`] : "Too few ratings")],
     score: ["Score", ({ score }) => figure(score)],
   };
-  return table(columns, boards);
+  return table(columns, boards.map((each) => (each.board === found?.board ? { ...each, rank: found.rank, score: found.score } : each)));
 }

@@ -42,5 +42,5 @@ export function needsPage({ board, offset: asked }, service) {
 }
 
 export function noRequests(page) {
-  return page.requests ? "No item is waiting for more." : "This board asks for no ratings: its period is over, or requests is not true for it.";
+  return page.requests ? "No item is waiting for more." : "This board asks for no ratings. Its setting “requests” is off, or its period is over.";
 }

@@ -19,7 +19,7 @@ export function searchPage({ board, search, offset }) {
   const rows = items.map((found, place) => ({ ...found, standing: standings.data?.items[place] }));
   const columns = {
     item: ["Item", itemAndId],
-    place: [`Rank on ${board ?? "the board"}`, ({ standing }) => placeOf(standing)],
+    place: ["Rank on this board", ({ standing }) => placeOf(standing)],
     score: ["Score", ({ standing }) => figure(standing?.score)],
     count: ["Ratings", ({ standing }) => (standing ? whole(standing.ratings) : "–")],
   };

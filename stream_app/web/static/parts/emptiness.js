@@ -27,7 +27,8 @@ export function whyMissing(board, error, service) {
   if (!board) return empty("Reading…");
   const skipped = service.status.boards_skipped > 0 && ` If it should be there: ${skips(service.status)}`;
   const choose = element("button.opens-picker", { type: "button" }, "Choose a board");
-  return empty("There is no board “", element("bdi", {}, board), "”. Check its spelling.", skipped, choose);
+  const waiting = !service.health.isCurrent && " If it is new, its ratings may be waiting: see the notice above.";
+  return empty("There is no board “", element("bdi", {}, board), "”. Check its spelling.", waiting || skipped, choose);
 }
 
 // For a page with no ranked item.

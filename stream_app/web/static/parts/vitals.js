@@ -15,8 +15,8 @@ export function vitals({ status, health }) {
   const others = reasons.length > named.length ? ` and ${plural(reasons.length - named.length, "other reason")}` : "";
   const why = element("a", { href: link({ page: "service" }) }, named.join(", ") + others);
   return [
-    ["rate", "Rate", isMeasured ? compact(status.rate) : "–", isMeasured ? "records a second" : "unknown"],
-    ["lag", "Lag", isMeasured ? compact(status.lag) : "–", isMeasured ? "records waiting" : "unknown"],
+    ["rate", "Rate", isMeasured ? compact(status.rate) : "–", isMeasured ? "per second" : "unknown"],
+    ["lag", "Lag", isMeasured ? compact(status.lag) : "–", isMeasured ? "to be read" : "unknown"],
     ["rejected", "Rejected", compact(sum(reasons.map(([, count]) => count))), reasons.length ? why : "records"],
   ];
 }
