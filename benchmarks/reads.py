@@ -1,4 +1,4 @@
-"""Reads for any item of a million-item board, and what keeping every rank costs ingest."""
+"""Reads and searches for any item of a million-item board, and what keeping every rank costs ingest."""
 
 import argparse
 import json
@@ -7,9 +7,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count
+from itertools import batched, count
 from typing import NamedTuple
+from urllib.parse import quote
 
 import msgspec
 import polars as pl
@@ -26,7 +28,10 @@ from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
 
 BOARD_ITEMS = ITEMS["large"]
+PARTS = ["reads", "search", "upkeep"]
 LOOKED_UP = 200
+TITLE_WORDS = ["Crème", "Kettle", "Größe", "Lamp", "Oak", "Steel", "Café", "Tent", "Wool", "Deluxe", "Travel", "Mini"]
+SEARCHES = {"an exact id": "i77777", "a rare word": "model 4242", "two words": "creme oak", "every item": "e"}
 RANKING = {"model": "score", "requests": False}  # every item is ranked, and nothing else takes the ranker's time
 
 # The production worker, but its ranker starts without waiting for the backlog, so that it works while ingest runs flat
@@ -114,6 +119,73 @@ def measure_reads(seconds: float) -> None:
     print(f"A new item was in lookups within {lag:.1f} s. Goal: {10 * settings.ranking.max_wait:.0f} s.\n")
 
 
+def search(client: Client, text: str, limit: int = 20) -> dict:
+    return json.loads(client.get(f"/api/search?text={quote(text)}&limit={limit}"))
+
+
+def time_searches(client: Client, seconds: float) -> list[str]:
+    """The time until the index is there, the memory that it adds, and the median of each search."""
+    search_began = time.monotonic()
+    memory = client.metric("process_resident_memory_bytes")
+    while (found := search(client, "model"))["index"] == "indexing":
+        pass
+    indexing = time.monotonic() - search_began
+    assert found["total"] == BOARD_ITEMS, found
+    times: dict[str, list[float]] = {text: [] for text in SEARCHES.values()}
+    for limit in count(20):  # another each time, so that no answer comes from the cache
+        for text, taken in times.items():
+            taken += race(partial(search, client, text, limit), runs=1)
+            time.sleep(0.15)  # as someone types
+        if time.monotonic() > search_began + indexing + seconds:
+            break
+    added = client.metric("process_resident_memory_bytes") - memory
+    return [
+        duration(indexing),
+        f"{added / 1e6:.0f} MB",
+        *(duration(statistics.median(each)) for each in times.values()),
+    ]
+
+
+def longest_pause[T](reader: Reader, work: Callable[[], T]) -> tuple[float, T]:
+    """The longest time for which ingest stored nothing during the work, and the work's result."""
+    longest = 0.0
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(work)
+        stored = None
+        stored_at = time.monotonic()
+        while not working.done():
+            records = reader.tallies()["records"]
+            longest = max(longest, time.monotonic() - stored_at)
+            if records != stored:
+                stored = records
+                stored_at = time.monotonic()
+            time.sleep(0.01)
+    return longest, working.result()
+
+
+def measure_search(seconds: float) -> None:
+    """The titles are written straight to their hash, as a catalogue's would be by the ranker."""
+    chance = random.Random(1)
+    settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
+    with running_demo(settings) as demo:
+        demo.send(rating("large", item, chance.randint(1, 5)) for item in range(BOARD_ITEMS))
+        demo.settle()
+        with demo.reader.redis() as client:
+            for items in batched(range(BOARD_ITEMS), 2000, strict=False):
+                titles = {f"i{item}": f"{' '.join(chance.sample(TITLE_WORDS, 3))} Model {item}" for item in items}
+                client.hset(demo.reader.keys.titles, mapping=titles)
+        report(f"Under {RATE:,} ratings/s", "Ingest's longest pause", "Index", "Memory", *SEARCHES)
+        report(*["---"] * (4 + len(SEARCHES)))
+        with beside(ingest, demo.settings, ["large"], RATE), dashboard_alone(demo.settings) as alone:
+            time.sleep(3)
+            pause, _ = longest_pause(demo.reader, partial(time.sleep, seconds))
+            report("No search", duration(pause))
+            for server, client in {"A worker": Client(demo.settings.http.port), "`pundit dashboard`": alone}.items():
+                pause, cells = longest_pause(demo.reader, partial(time_searches, client, seconds))
+                report(server, duration(pause), *cells)
+    print()
+
+
 def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
     """From when the board has all of its items until Redis has the last rating."""
     settings = servers.new_run(topic, ranking=RANKING)
@@ -176,13 +248,15 @@ def measure_upkeep(events: int, runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=["reads", "upkeep"], default=["reads", "upkeep"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seconds", type=float, default=30, help="of reads from each server")
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--runs", type=int, default=3, help="of ingest, with and without every rank")
     options = parser.parse_args()
     if "reads" in options.parts:
         measure_reads(options.seconds)
+    if "search" in options.parts:
+        measure_search(options.seconds / 2)
     if "upkeep" in options.parts:
         measure_upkeep(options.events, options.runs)
 

@@ -97,3 +97,10 @@ def test_an_index_in_many_parts_finds_what_a_scan_does_and_keeps_to_its_size(mon
     partial = NameIndex(names)
     assert (index.complete, partial.complete) == (True, False)
     assert 0 < partial.find("i", 1).total < 500
+
+
+def test_a_search_for_a_board_puts_that_name_first(site):
+    for board in ["a:docudrama", "b:Drama", "Drama", "drama", "noir"]:
+        site.publish(["a"], board)
+    site.serve()
+    assert site.get("/api/boards?search=drama")["boards"] == ["drama", "Drama", "b:Drama", "a:docudrama"]

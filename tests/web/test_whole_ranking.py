@@ -19,6 +19,7 @@ from stream_app.store.listing import read_listing
 from stream_app.store.publisher import Draft, Fenced
 from stream_app.store.reader import Reader
 from stream_app.store.whole_ranking import CopiedRanking, UnpackedRanking
+from stream_app.web import api
 from tests.harness.boards import put, set_hidden
 
 TWINS = ["plumless", "buckeroo"]  # they have one CRC-32
@@ -171,6 +172,36 @@ def test_a_version_outlives_its_ranking_in_redis(site, monkeypatch):
     assert [row["item"] for row in first["top"] + rest["top"]] == expected
     around = site.get(f"/api/boards/all?around={expected[70]}&limit=3&version={first['version']}")
     assert ([row["item"] for row in around["top"]], around["offset"], around["total"]) == (expected[69:72], 69, 100)
+
+
+def test_a_version_that_is_being_paged_is_held_longer_than_others(site, monkeypatch):
+    monkeypatch.setattr(publisher, "GRACE_MS", 1)
+    monkeypatch.setattr(api, "VERSION_SECONDS", 0.5)
+    board = SteppedBoard(site).refresh(histograms(numbered(100), random.Random(3))).settle()
+    site.serve()
+    paged = f"/api/boards/all?offset=90&version={site.get('/api/boards/all')['version']}"
+    site.until(lambda: site.calls("hmget") == (site.get(paged) and site.calls("hmget")))
+    last_page = site.get(paged)
+    glanced = board.refresh(histograms(numbered(100), random.Random(4))).settle().live.published.version
+    site.until(lambda: site.get("/api/boards/all")["version"] == glanced)
+    board.refresh(histograms(numbered(100), random.Random(5))).settle()
+    time.sleep(0.6)
+    site.get(f"/api/boards/all?version={glanced}", 409)
+    assert site.get(paged) == last_page
+
+
+def test_each_board_keeps_its_own_latest_changes(site):
+    SteppedBoard(site, "quiet").refresh({"a": [0, 0, 1, 0, 0]}).refresh({"b": [0, 0, 0, 0, 9]})
+    busy = SteppedBoard(site, "busy")
+    for number in range(25):
+        busy.refresh({f"i{number % 2}": [0, 0, 0, 0, 1 + number], "poor": [9, 0, 0, 0, 0]})
+    site.serve()
+    assert [change["changes"] for change in site.get("/api/boards/quiet/changes")["changes"]] == [
+        [{"item": "b", "from": None, "to": 1}, {"item": "a", "from": 1, "to": 2}],
+        [{"item": "a", "from": None, "to": 1}],
+    ]
+    assert len(site.get("/api/boards/busy/changes")["changes"]) == 20
+    site.get("/api/boards/typo/changes", 404)
 
 
 def test_unranked_items_change_with_no_new_version(site):
