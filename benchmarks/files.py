@@ -143,7 +143,7 @@ def main() -> None:
         report("`pundit rank`, ten times the rows", *growth)
         time_frames(10_000)
         time_frames(10_000_000)
-        time_frames(10_000_000, text_ids=True)
+        time_frames(1_000_000, text_ids=True)
         with ApacheKafka(folder) as broker:
             ensure_topics(Kafka(broker.brokers), ["ratings", "loop"])
             _, small, large = (time_send(folder, broker.brokers, rows) for rows in (10_000, 100_000, 1_000_000))
