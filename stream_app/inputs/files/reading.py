@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from stream_app.errors import BadInput
-from stream_app.inputs.files.tables import Survey
 from stream_app.settings import Input, Settings
 from stream_app.settings.source import Fields, Weight
+
+# The two columns that a survey gains. Their names read well in "item from ...".
+SURVEY_ITEM = "the columns' names"
+SURVEY_RATING = "their cells"
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Reading:
         if self.wide:
             if self.counts or self.weights or {"item", "rating"} & set(self.named):
                 raise BadInput("--wide does not go with --item, --rating, --counts or --confidence. Leave one out.")
-            fields = structs.replace(source.fields, item=Survey.ITEM, rating=Survey.RATING, confidence="")
+            fields = structs.replace(source.fields, item=SURVEY_ITEM, rating=SURVEY_RATING, confidence="")
             return structs.replace(source, fields=fields)
         if self.counts:
             unread = dict.fromkeys(Fields.__struct_fields__, "")

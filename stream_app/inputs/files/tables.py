@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import polars as pl
 
 from stream_app.errors import BadInput
+from stream_app.inputs.files.reading import SURVEY_ITEM, SURVEY_RATING
 
 BLOCK_ROWS = 200_000  # of a frame
 OVERFLOW = "\0overflow"  # a further column, with what a row has beyond the header's
@@ -69,32 +70,28 @@ def _block(frame: pl.DataFrame, first_row: int) -> Block:
 class Survey:
     """A table with a row for each person and a column for each item, as one with a row for each answer."""
 
-    # The names of its two new columns, which read well in "item from ..."
-    ITEM = "the columns' names"
-    RATING = "their cells"
-
     def __init__(self, table: Table, pattern: str, items: Sequence[str]) -> None:
         if not items:
             raise BadInput(f"No column of {table.name} matches --wide {pattern}; it has: {', '.join(table.columns)}.")
         self.name = table.name
-        self.columns = [*(column for column in table.columns if column not in items), self.ITEM, self.RATING]
+        self.columns = [*(column for column in table.columns if column not in items), SURVEY_ITEM, SURVEY_RATING]
         self._table = table
         self._items = items
 
     def blocks(self, wanted: Sequence[str]) -> Iterator[UnreadBlock]:
-        of_person = [column for column in wanted if column not in (self.ITEM, self.RATING)]
+        of_person = [column for column in wanted if column not in (SURVEY_ITEM, SURVEY_RATING)]
         return (partial(self._answers, read) for read in self._table.blocks([*of_person, *self._items]))
 
     def _answers(self, read: UnreadBlock) -> Block:
         """An empty cell is no answer."""
         people = read()
-        cells = pl.DataFrame({self.RATING: pl.concat([people.frame[item].cast(pl.String) for item in self._items])})
+        cells = pl.DataFrame({SURVEY_RATING: pl.concat([people.frame[item].cast(pl.String) for item in self._items])})
         cells = cells.with_row_index("cell").drop_nulls()
         cells = cells.with_columns(row=pl.col("cell") % people.frame.height).sort("row", maintain_order=True)
-        items = pl.Series(self.ITEM, self._items).gather(cells["cell"] // people.frame.height)
+        items = pl.Series(SURVEY_ITEM, self._items).gather(cells["cell"] // people.frame.height)
         answers = people.frame.drop(self._items)[cells["row"]].get_columns()
         return Block(
-            pl.DataFrame([*answers, items, cells[self.RATING]]),
+            pl.DataFrame([*answers, items, cells[SURVEY_RATING]]),
             lambda answer: f"{people.place(cells['row'][answer])}, column {items[answer]}",
         )
 
