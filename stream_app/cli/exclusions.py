@@ -182,12 +182,9 @@ def _not_excluded(redis: Connection, layout: Layout, periods: list[Period]) -> l
 
 
 def _time(option: str, text: str, settings: Settings) -> int:
-    from stream_app.inputs.times import times
+    from stream_app.inputs.times import time_of_option
 
-    time: int | None = times([text], settings.input.date_order)[0].item()
-    if time is None:
-        raise BadInput(f"{option} {text} is not a clear date or a Unix time. Write it as 2027-01-02T10:00Z.")
-    return time
+    return time_of_option(option, text, settings.input.date_order)
 
 
 def _iso(time: int) -> str:

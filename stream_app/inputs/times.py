@@ -1,5 +1,6 @@
 """Times as people write them, to microseconds since 1970."""
 
+import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -10,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app import limits
+from stream_app.errors import BadInput
 from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, present, typed
 from stream_app.inputs.paths import opened
 from stream_app.inputs.problems import Invalid, Problems
@@ -33,6 +35,7 @@ FUTURE = limits.FUTURE_SECONDS * SECOND
 
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
 ISO_FORMATS = ("%FT%T%.f%#z", "%FT%T%.f", "%F %T%.f%#z", "%F %T%.f", "%F")
+DATE_IN_DIGITS = re.compile(r"[0-9]{4,8}")  # such as 2024 or 20240131, which as Unix times would lie before 1974
 
 
 def times(column: Column, date_order: str | None) -> tuple[pl.Series, Problems]:
@@ -46,6 +49,14 @@ def times(column: Column, date_order: str | None) -> tuple[pl.Series, Problems]:
             return ts, {}
     rest = judged(part(column, ~present(ts)), lambda value: None if value in (None, "") else _time(value, date_order))
     return ts.fill_null(rest.series(pl.Int64)), rest.problems()
+
+
+def time_of_option(option: str, given: object, date_order: str | None) -> int:
+    """A time that a person typed, in any form that a rating's time may have."""
+    time: int | None = times([given], date_order)[0].item()
+    if time is None or DATE_IN_DIGITS.fullmatch(str(given).strip()):
+        raise BadInput(f"{option} {given} is not a clear date or time. Write 2024-05-31 or 2024-05-31T18:00Z.")
+    return time
 
 
 def too_late(ts: NDArray[np.int64], stamps: NDArray[np.int64] | int, now: int) -> Mask:

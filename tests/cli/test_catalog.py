@@ -116,8 +116,9 @@ def test_only_an_erasure_reaches_back_past_an_instant_and_with_none_all_has_happ
     [
         ("rank ratings.csv --ts '' --window 30d", "ratings.csv has none. Name that column with --ts"),
         ("rank ratings.csv --window 30", "not a length of time"),
+        ("rank ratings.csv --at 2025", "--at 2025 is not a clear date"),
         ("rank ratings.csv --at 2023-01-01", "the first rating in ratings.csv is of 2024-01-01T00:00:00Z"),
-        ("rank ratings.csv --at soon", "--at soon is not a time"),
+        ("rank ratings.csv --at soon", "--at soon is not a clear date"),
         ("rank ratings.csv --template genre:{catalog.genres}", "needs a catalogue"),
         ("rank ratings.csv --catalog-parent of", "Give --catalog FILE"),
         ("rank ratings.csv --catalog products.csv --catalog-item price", "5 of the 5 rated items.*--catalog-item"),

@@ -63,6 +63,7 @@ def configure(make_service, monkeypatch):
         ({"items": ["A"], "users": ["u"]}, "Write pundit exclude ITEM"),
         ({"users": ["u"], "end": "2024-01-01"}, "Write pundit exclude ITEM"),
         ({"users": ["Guest"]}, "input.nobody"),
+        ({"items": ["A"], "start": "20240131", "end": "2025-01-01"}, "--from 20240131 is not a clear date"),
         ({"items": ["A"], "start": "01/02/2024", "end": "2025-01-01"}, "--from 01/02/2024 is not a clear date"),
         ({"items": ["A"], "start": "2024-01-01", "end": "2024-01-01"}, "is not before"),
     ],

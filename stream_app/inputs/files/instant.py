@@ -8,7 +8,7 @@ from core.ageing import weights_of
 from stream_app.changes import column
 from stream_app.errors import BadInput
 from stream_app.inputs.files.scan import Scan
-from stream_app.inputs.times import as_datetime, times
+from stream_app.inputs.times import as_datetime, time_of_option
 from stream_app.settings import Ageing
 
 
@@ -16,10 +16,7 @@ def instant_of(given: object, date_order: str | None) -> int:
     """Microseconds, from "now" or from anything that a rating's time may be."""
     if given == "now":
         return time.time_ns() // 1000
-    read, problems = times([given], date_order)
-    if problems or read[0] is None:
-        raise BadInput(f"--at {given} is not a time that we can read. Write 2024-05-31, 2024-05-31T18:00Z or now.")
-    return int(read[0])
+    return time_of_option("--at", given, date_order)
 
 
 def iso(ts: int) -> str:
