@@ -1,6 +1,7 @@
 """Files as commands read them: under the options, with progress and notes on stderr."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -100,7 +101,7 @@ def read_events(files: Origin, settings: Settings, options: FileOptions, catalog
 def read_trials(files: Origin, settings: Settings, options: FileOptions) -> Trials:
     if options.counts:
         raise BadInput("Histograms do not say who rated what. Give a file of single ratings, without --counts.")
-    return trials_of(_scan(files, settings, options, as_given=True), settings.scale.levels)
+    return trials_of(_scan(files, settings, options, as_given=True, as_trials=True), settings.scale.levels)
 
 
 def read_predictions(path: Path, settings: Settings, options: FileOptions) -> predictions.Predictions:
@@ -126,9 +127,16 @@ def _with_notes(boards: FileBoards, names: list[str], reporter: Reporter) -> lis
 
 
 def _scan(
-    files: Origin, settings: Settings, options: FileOptions, reporter: Reporter = STDERR, *, as_given: bool = False
+    files: Origin,
+    settings: Settings,
+    options: FileOptions,
+    reporter: Reporter = STDERR,
+    *,
+    as_given: bool = False,
+    as_trials: bool = False,
 ) -> Scan:
-    found = Scanner(options.applied_to(settings), options.reading(), as_given=as_given).scan(files, reporter.progress)
+    reading = replace(options.reading(), as_trials=as_trials)
+    found = Scanner(options.applied_to(settings), reading, as_given=as_given).scan(files, reporter.progress)
     reporter.used(found.layouts, found.columns)
     _note_skipped(reporter, found.name, found.bad_rows, found.tallies["rejected"])
     _note_doubts(reporter, found.doubts + (lookalikes(found.changes["item"], "item") if as_given else []))

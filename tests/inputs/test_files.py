@@ -613,6 +613,12 @@ def test_a_total_below_histograms_gets_a_note(write, capsys, rest, items, said):
     assert said in capsys.readouterr().err
 
 
+def test_no_row_is_said_to_win_among_trials(write, capsys):
+    for read in read_histograms, read_trials:
+        read(write("user,item,rating\nu,A,1\nu,A,2\n"), settings(), FileOptions())
+        assert ("later row wins" in capsys.readouterr().err) == (read is read_histograms)
+
+
 def test_trials_keep_repeats_in_time_order(write):
     path = write("user,item,rating,ts,w1,w2,w3\nu2,B,3,9,,,\nu1,A,,5,0,1.5,\nu2,B,1,5,,,\nu1,A,,7,1,1,2\n")
     trials = read_trials(path, settings(scale={"max": 3}), FileOptions(confidence="w1,w2,w3"))

@@ -91,9 +91,10 @@ def described(columns: Mapping[str, str], reading: Reading, *, blend: bool) -> s
     used += [f"counts from {', '.join(reading.counts)}"] * bool(reading.counts)
     used += [f"confidence from {', '.join(reading.weights)}"] * bool(reading.weights)
     rater = next((field for field in ("user", "review_id", "id") if field in columns), None)
+    replaces = not (blend or reading.as_trials)
     assumed = []
     if rater != "user" and not reading.counts:
         assumed.append(f"no user, so each {rater or 'row'} counts as one person")
     if "ts" not in columns and not reading.counts:
-        assumed.append("no time, so all count as rated now" + " and the later row wins" * bool(rater and not blend))
+        assumed.append("no time, so all count as rated now" + " and the later row wins" * bool(rater and replaces))
     return "; ".join([", ".join(used) or "no field found", *assumed])

@@ -23,6 +23,7 @@ class Reading:
     needs_weight: bool = False  # whether the caller named its column, which a default then does not excuse
     wide: str | None = None  # the pattern of a survey's columns that are items
     skip_bad: bool = False
+    as_trials: bool = False  # whether the caller keeps every repeat, whatever input.repeats says
 
     def source(self, settings: Settings) -> Input:
         """The settings without the fields that counts or weights stand in for."""
