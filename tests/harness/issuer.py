@@ -77,7 +77,7 @@ class Issuer:
         if (client, secret, form["grant_type"]) != (CLIENT, SECRET, "client_credentials"):
             return 401, json.dumps({"error": "invalid_client", "error_description": f"No secret {secret} is known"})
         self.last_expiry = time.time() + self.lifetime
-        claims = {"sub": client, "aud": self.audience, "iat": int(time.time())}
+        claims = {"sub": client, "iss": "tests", "aud": self.audience, "iat": int(time.time())}
         token = _signed(claims | {"exp": int(self.last_expiry) + 1})
         self.forms.append(form)
         self.tokens.append(token)

@@ -37,10 +37,10 @@ def broker(tmp_path_factory):
         "sasl.enabled.mechanisms": "OAUTHBEARER",
         f"{listener}.sasl.jaas.config": f"{package}.OAuthBearerLoginModule required;",
         f"{listener}.sasl.server.callback.handler.class": f"{package}.OAuthBearerValidatorCallbackHandler",
-        # The default in Kafka 4.1.1 checks neither signature nor audience.
         "sasl.oauthbearer.jwt.validator.class": f"{package}.BrokerJwtValidator",
         "sasl.oauthbearer.jwks.endpoint.url": keys.as_uri(),
         "sasl.oauthbearer.expected.audience": "kafka",
+        "sasl.oauthbearer.expected.issuer": "tests",
         "sasl.oauthbearer.clock.skew.seconds": 0,
         "connections.max.reauth.ms": 3_600_000,  # or until the token expires, if that is sooner
     }
@@ -143,7 +143,8 @@ def test_every_command_logs_in_and_names_an_issuer_that_refuses(service, issuer)
     for command in [*commands, ["worker"]]:
         result = service.pundit(*command)
         assert result.returncode == 1
-        assert result.stderr.startswith(f"Error: The token issuer at {issuer.url} refused a token: HTTP 401")
+        error = result.stderr.splitlines()[-1]  # `send` first says how it reads the file
+        assert error.startswith(f"Error: The token issuer at {issuer.url} refused a token: HTTP 401")
         assert not shows_a_secret(result.stderr, issuer)
 
 

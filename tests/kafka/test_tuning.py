@@ -83,7 +83,8 @@ def test_a_quota_only_slows_a_worker_and_check(redis_url, tmp_path):
     """A broker answers a fetch that is past the quota with no partitions at all."""
     with ApacheKafka(tmp_path, properties={"quota.window.num": 2}) as broker:
         quota = ["--alter", "--client", "pundit", "--add-config", "consumer_byte_rate=100000"]
-        subprocess.run([*java(), "kafka.admin.ConfigCommand", "--bootstrap-server", broker.brokers, *quota], check=True)
+        command = "org.apache.kafka.tools.ConfigCommand"
+        subprocess.run([*java(), command, "--bootstrap-server", broker.brokers, *quota], check=True)
         with Service(tmp_path, broker.brokers, redis_url) as service:
             service.start()
             for total in (1, 2, 3):
