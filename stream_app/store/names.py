@@ -23,11 +23,12 @@ class Names(NamedTuple):
 
 
 def all_names(reader: Reader) -> Iterator[Names]:
+    """Titles come first, as they are worth most to a reader who cannot hold everything."""
+    for page in reader.redis.scan_hash(reader.keys.titles):
+        yield Names(list(page), titles=list(page.values()))
     for shard in reader.shards():
         for page in reader.redis.scan_hash(shard.totals):
             yield Names(list(page), counts=list(page.values()))
-    for page in reader.redis.scan_hash(reader.keys.titles):
-        yield Names(list(page), titles=list(page.values()))
     yield from _unranked_products(reader)
 
 

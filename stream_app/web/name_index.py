@@ -1,23 +1,28 @@
 """Items by part of their title or id, whatever the case and accents.
 
 The index lies in parts, and each call of Polars takes one part. In a worker, ingest shares Polars' one thread, and so
-never waits for more than a few milliseconds.
+never waits for more than one part.
 """
 
+import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
+from cachetools import LRUCache, cachedmethod
 
 from stream_app.store.names import Names
 
 MOST_BYTES = 256 * 2**20
 ROW_BYTES = 48  # beside its text
 ROWS_A_STEP = 16_000
-ROWS_A_PART = 32_000
+ROWS_A_PART = 16_000
+SEARCHES_KEPT = 32
 HASHES = 64  # the most parts
 # What lower case and Unicode's decomposition leave apart
 PLAIN_LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ς": "σ", "’": "'"}
+ORDER = ["closeness", "ratings", "item"]
+DESCENDING = [True, True, False]
 BEFORE_A_WORD = "\n -_/(:"
 
 
@@ -34,6 +39,8 @@ def folded(text: pl.Expr) -> pl.Expr:
 class NameIndex:
     def __init__(self, names: Iterable[Names]) -> None:
         self.complete = True  # unless there are more names than fit
+        self._found: LRUCache[object, Matches] = LRUCache(SEARCHES_KEPT)  # a page asks its question again and again
+        self._lock = threading.Lock()
         pieces: dict[int, list[pl.DataFrame]] = {}  # by hash, which brings an item's id and title together
         size = 0
         for frame in _in_steps(names):
@@ -46,19 +53,23 @@ class NameIndex:
                 pieces.setdefault(number, []).append(piece)
         self._parts = list(map(_one_row_an_item, _in_parts(pieces)))
 
+    @cachedmethod(lambda self: self._found, lock=lambda self: self._lock)
     def find(self, text: str, limit: int) -> Matches:
         """Those that have every word of the text: the closest first, and among equals the most rated."""
         words = pl.select(folded(pl.lit(text))).item().split()
-        if not words or not self._parts:
+        if not words:
             return Matches(0, [])
+        closeness = _closeness(text, " ".join(words))
         has_words = [pl.col("text").str.contains(word, literal=True) for word in set(words)]
         total = 0
         best = []
         for part in self._parts:
-            matching = part.filter(has_words)
-            total += matching.height
-            best.append(_best(matching.with_columns(closeness=_closeness(text, " ".join(words))), limit))
-        return Matches(total, _best(pl.concat(best), limit)["item"].to_list())
+            if (matching := part.filter(has_words)).height:
+                total += matching.height
+                best.append(_best(matching.with_columns(closeness=closeness), limit))
+        if not best:
+            return Matches(0, [])
+        return Matches(total, _best(pl.concat(best), limit).sort(ORDER, descending=DESCENDING)["item"].to_list())
 
 
 def _closeness(text: str, phrase: str) -> pl.Expr:
@@ -69,8 +80,8 @@ def _closeness(text: str, phrase: str) -> pl.Expr:
 
 
 def _best(matching: pl.DataFrame, limit: int) -> pl.DataFrame:
-    order = ["closeness", "ratings", "item"]
-    return matching.top_k(limit, by=order, reverse=[False, False, True]).sort(order, descending=[True, True, False])
+    """In any order."""
+    return matching.bottom_k(limit, by=ORDER, reverse=DESCENDING)
 
 
 def _in_steps(names: Iterable[Names]) -> Iterator[pl.DataFrame]:

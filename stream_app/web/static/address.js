@@ -5,7 +5,11 @@ const MOST_ROWS = 1e9;
 export function address() {
   const fields = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const count = (text, most) => Math.min(Math.max(Math.floor(Number(text)) || 0, 0), most);
-  return { ...fields, offset: count(fields.offset, MOST_ROWS), version: count(fields.version, Number.MAX_SAFE_INTEGER) };
+  return {
+    ...fields,
+    offset: count(fields.offset, MOST_ROWS),
+    version: count(fields.version, Number.MAX_SAFE_INTEGER),
+  };
 }
 
 // To a place on the present board, unless it names another.

@@ -37,7 +37,8 @@ function replace(old, child) {
 function update(old, child) {
   for (const name of new Set([...old.getAttributeNames(), ...child.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === child.getAttribute(name)) continue; // the reader opens details
-    if (name === "style") old.style.cssText = child.style.cssText; // the content security policy bars the attribute
+    if (name === "style")
+      old.style.cssText = child.style.cssText; // the content security policy bars the attribute
     else if (child.hasAttribute(name)) old.setAttribute(name, child.getAttribute(name));
     else old.removeAttribute(name);
   }

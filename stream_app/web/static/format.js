@@ -16,7 +16,11 @@ export function percent(probability) {
 }
 
 export function span(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= size) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([size]) => seconds >= size) ?? [1, "s"];
   return seconds < 1 ? "<1 s" : `${Math.floor(seconds / size)} ${unit}`;
 }
 

@@ -14,8 +14,14 @@ export function drawFrame(place, page, { status, health }) {
   $("state").dataset.level = health.level;
   patch($("state"), health.label);
   patch($("board-name"), place.board ?? "none");
-  patch($("tabs"), Object.keys(TABS).map((name) => tab(name, page, status)));
-  patch($("banner"), health.findings.map((finding) => notice(finding, page)));
+  patch(
+    $("tabs"),
+    Object.keys(TABS).map((name) => tab(name, page, status)),
+  );
+  patch(
+    $("banner"),
+    health.findings.map((finding) => notice(finding, page)),
+  );
   patch($("alert-notice"), !["alerts", "item"].includes(page) && alertNotice(status));
 }
 
@@ -27,6 +33,7 @@ function tab(name, page, status) {
 }
 
 function notice(finding, page) {
-  const more = finding.page && finding.page !== page && element("a", { href: link({ page: finding.page }) }, "What to do");
+  const more =
+    finding.page && finding.page !== page && element("a", { href: link({ page: finding.page }) }, "What to do");
   return element("p.notice", { "data-level": finding.level }, finding.text, more && [" ", more]);
 }

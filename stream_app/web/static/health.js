@@ -33,7 +33,7 @@ function* ofWorkers(status) {
   const { workers, ranker, lag, rate } = status;
   if (!workers.length) return yield bad("Stale", "No worker is running, so new ratings are not being read.");
   // Workers word their own problems. That every record was rejected is for `ofRejects` to tell.
-  const blocked = workers.filter(({ problem }) => problem && !problem.startsWith("Every record"));
+  const blocked = workers.filter((worker) => worker.problem && !hasOnlyRejects(worker));
   const problems = Map.groupBy(blocked, ({ problem }) => problem);
   for (const [problem, troubled] of problems) {
     const text = `${troubled.length > 1 ? plural(troubled.length, "worker") : `The worker ${troubled[0].name}`}: ${problem}`;
@@ -52,20 +52,29 @@ function* ofRejects(status) {
   const read = Math.max(sum(recent.map(({ records }) => records)), lately);
   const latest = recent.length ? ` The latest: ${recent[0].message}.` : "";
   if (isAllRejected(status)) {
-    const reasons = reasonsOf(status).map(([reason, count]) => `${spaced(reason)} ${whole(count)}`).join(", ");
+    const reasons = reasonsOf(status)
+      .map(([reason, count]) => `${spaced(reason)} ${whole(count)}`)
+      .join(", ");
     const text = `Every record so far was rejected: ${reasons}.${latest}`;
-    yield { ...bad("Rejecting", `${text} Try other settings with “pundit check”, and restart the workers.`), page: "service" };
+    yield {
+      ...bad("Rejecting", `${text} Try other settings with “pundit check”, and restart the workers.`),
+      page: "service",
+    };
   } else if (lately >= FLOOD.whateverTheShare || (lately >= FLOOD.least && lately >= FLOOD.share * read)) {
     const text = `${whole(lately)} of the last minute's ${plural(read, "record")} were rejected.${latest}`;
     yield { ...warn("Rejecting", text), page: "service" };
   }
 }
 
-// The catalogue's records do not count: they say nothing of whether ratings can be read.
-export function isAllRejected({ records, outcomes: { rejected = 0, listed = 0, delisted = 0 } }) {
-  return rejected > 0 && rejected === records - listed - delisted;
+// Beside a catalogue's good records, only a worker can tell that every rating was rejected.
+export function isAllRejected({ records, outcomes, workers }) {
+  return outcomes.rejected > 0 && (outcomes.rejected === records || workers.some(hasOnlyRejects));
 }
 
+const hasOnlyRejects = (worker) => worker.problem?.startsWith("Every record");
+
 export function reasonsOf(status) {
-  return Object.entries(status.rejected).filter(([, count]) => count).sort((a, b) => b[1] - a[1]);
+  return Object.entries(status.rejected)
+    .filter(([, count]) => count)
+    .sort((a, b) => b[1] - a[1]);
 }

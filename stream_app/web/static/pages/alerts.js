@@ -16,7 +16,12 @@ export function alertsPage({ offset }) {
     hint("Bursts that are unlike an item's past, on any board, latest first. An alert changes no count by itself."),
     !answer.data && excuse(answer),
     total === 0 && empty("No unusual ratings have been seen."),
-    total > 0 && element("ul.alerts", {}, alerts.map((alert) => alertEntry(alert, { named: true }))),
+    total > 0 &&
+      element(
+        "ul.alerts",
+        {},
+        alerts.map((alert) => alertEntry(alert, { named: true })),
+      ),
     total > 0 && pager({ offset, total, size: PAGE_ROWS }, (to) => ({ page: "alerts", offset: to })),
   );
 }

@@ -54,7 +54,8 @@ function unknown(item) {
 function standing({ hidden, rank, ratings, missing }, page) {
   const asked = missing ? ` ${plural(missing, "more rating")} ${missing === 1 ? "is" : "are"} being asked for.` : "";
   if (hidden) return "It is hidden, so it is not ranked or asked for. “pundit show” undoes that.";
-  if (!rank && ratings < page.min_ratings) return `It is not ranked until it has ${plural(page.min_ratings, "rating")}.${asked}`;
+  if (!rank && ratings < page.min_ratings)
+    return `It is not ranked until it has ${plural(page.min_ratings, "rating")}.${asked}`;
   if (!rank) return `Its rank is not worked out yet.${asked}`;
   const rows = element("a", { href: link({ offset: rank - 1 - ((rank - 1) % PAGE_ROWS) }) }, "See it in the ranking");
   return [`It is number ${whole(rank)} on the board ${page.board}.${asked} `, rows];
@@ -66,15 +67,26 @@ function figures({ rank, score, mean, ratings, row }, page) {
     ["item-rank", "Rank", rank ? whole(rank) : "–", `of ${whole(page.total)} ranked`],
     hasProbability && ["item-probability", "Probability", percent(row.probability), `of the top ${whole(page.k)}`],
     ["item-score", "Score", figure(score), "estimated true mean"],
-    ["item-mean", "Mean", figure(mean), row ? `95% interval ${row.mean_interval.map(figure).join("–")}` : "of its ratings"],
+    [
+      "item-mean",
+      "Mean",
+      figure(mean),
+      row ? `95% interval ${row.mean_interval.map(figure).join("–")}` : "of its ratings",
+    ],
     ["item-ratings", "Ratings", whole(ratings), "that count on this board"],
   );
 }
 
 function movesCard(board, item, since) {
   const answer = watchSlowly("items/-/explain", { board, item, since }, SLOW_SECONDS);
-  const choice = ([period, name]) => element("a", { href: link({ item, since: period }), "aria-current": period === since }, name);
-  const sentence = (text) => element("li", {}, text.replace(ISO_TIME, (time) => (Date.parse(time) ? moment(time) : time)));
+  const choice = ([period, name]) =>
+    element("a", { href: link({ item, since: period }), "aria-current": period === since }, name);
+  const sentence = (text) =>
+    element(
+      "li",
+      {},
+      text.replace(ISO_TIME, (time) => (Date.parse(time) ? moment(time) : time)),
+    );
   return card(
     "why",
     "Why it moved",
@@ -85,13 +97,20 @@ function movesCard(board, item, since) {
 
 // `found` is the item on the present board, which is read more often than the others.
 function boardsTable(answer, found) {
-  if (answer.error?.status === 404) return empty("It is on no board. It may be hidden, unlisted, a variant or not rated lately.");
+  if (answer.error?.status === 404)
+    return empty("It is on no board. It may be hidden, unlisted, a variant or not rated lately.");
   if (!answer.data) return excuse(answer);
   const { item, boards } = answer.data;
   const columns = {
     item: ["Board", ({ board }) => element("a.name", { href: link({ board, item }) }, element("bdi", {}, board))],
-    place: ["Rank", ({ rank, ranked }) => (rank ? [element("b", {}, whole(rank)), ` of ${whole(ranked)}`] : "Too few ratings")],
+    place: [
+      "Rank",
+      ({ rank, ranked }) => (rank ? [element("b", {}, whole(rank)), ` of ${whole(ranked)}`] : "Too few ratings"),
+    ],
     score: ["Score", ({ score }) => figure(score)],
   };
-  return table(columns, boards.map((each) => (each.board === found?.board ? { ...each, rank: found.rank, score: found.score } : each)));
+  return table(
+    columns,
+    boards.map((each) => (each.board === found?.board ? { ...each, rank: found.rank, score: found.score } : each)),
+  );
 }

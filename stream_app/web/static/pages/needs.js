@@ -17,7 +17,9 @@ export function needsPage({ board, offset: asked }, service) {
   const offset = asked - (asked % PAGE_ROWS);
   const start = offset - (offset % BLOCK_ROWS);
   const seconds = offset ? Infinity : 2;
-  const { data, error, waiting } = board ? watch("boards/-/needs", { board, offset: start, limit: BLOCK_ROWS }, { seconds }) : {};
+  const { data, error, waiting } = board
+    ? watch("boards/-/needs", { board, offset: start, limit: BLOCK_ROWS }, { seconds })
+    : {};
   const head = board && watch("boards/-", { board, limit: 1 }, { seconds: 10 });
   if (waiting || head?.waiting) return null;
   if (!data || !head.data) return card("all-needs", TITLE, whyMissing(board, error ?? head?.error, service));
@@ -26,7 +28,10 @@ export function needsPage({ board, offset: asked }, service) {
   const have = (need) => required - need.missing;
   const columns = {
     item: ["Item", itemAndId],
-    progress: ["Has", (need) => element("div", {}, `${whole(have(need))} of ${whole(required)}`, meter(have(need) / required))],
+    progress: [
+      "Has",
+      (need) => element("div", {}, `${whole(have(need))} of ${whole(required)}`, meter(have(need) / required)),
+    ],
     count: ["Missing", (need) => element("b", {}, whole(need.missing))],
   };
   const plan = element("a", { href: link({ page: "plan" }) }, "make a plan");
@@ -34,7 +39,11 @@ export function needsPage({ board, offset: asked }, service) {
   return card(
     "all-needs",
     TITLE,
-    hint(`${plural(total, "item")} short of ${plural(required, "rating")}, closest first. If you can ask for only so many, `, plan, "."),
+    hint(
+      `${plural(total, "item")} short of ${plural(required, "rating")}, closest first. If you can ask for only so many, `,
+      plan,
+      ".",
+    ),
     offset > 0 && element("p.aside", {}, still, button("Back to the live top", { page: "needs" })),
     table(columns, data.needs.slice(offset - start, offset - start + PAGE_ROWS)),
     pager({ offset, total, size: PAGE_ROWS }, (to) => ({ page: "needs", offset: to })),
@@ -42,5 +51,7 @@ export function needsPage({ board, offset: asked }, service) {
 }
 
 export function noRequests(page) {
-  return page.requests ? "No item is waiting for more." : "This board asks for no ratings. Its setting “requests” is off, or its period is over.";
+  return page.requests
+    ? "No item is waiting for more."
+    : "This board asks for no ratings. Its setting “requests” is off, or its period is over.";
 }

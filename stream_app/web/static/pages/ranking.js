@@ -5,7 +5,19 @@ import { watch } from "../answers.js";
 import { element } from "../dom.js";
 import { clock, compact, figure, plural, span, whole } from "../format.js";
 import { alertMark, openAlerts } from "../parts/alerts.js";
-import { button, card, empty, excuse, hint, itemAndId, itemLink, numberForm, pager, table, tiles } from "../parts/blocks.js";
+import {
+  button,
+  card,
+  empty,
+  excuse,
+  hint,
+  itemAndId,
+  itemLink,
+  numberForm,
+  pager,
+  table,
+  tiles,
+} from "../parts/blocks.js";
 import { changesCard, latestMoves, watchChanges } from "../parts/changes.js";
 import { whyEmpty, whyMissing } from "../parts/emptiness.js";
 import { bars, chance, interval, meter, movement } from "../parts/figures.js";
@@ -40,7 +52,12 @@ function watchPage({ board, offset, version }) {
 function boardTiles(page, { offset }, { status, health }) {
   const ageNote = offset ? "of this still list" : health.isCurrent ? "since its last refresh" : "may be out of date";
   return [
-    ["ratings", "Ratings", page ? compact(page.ratings) : "–", page && `${compact(page.ranked)} of ${compact(page.items)} items ranked`],
+    [
+      "ratings",
+      "Ratings",
+      page ? compact(page.ratings) : "–",
+      page && `${compact(page.ranked)} of ${compact(page.items)} items ranked`,
+    ],
     ["age", "Board's age", page ? span(status.now - Date.parse(page.at) / 1000) : "–", page && ageNote],
   ];
 }
@@ -88,8 +105,20 @@ function needsCard(page) {
   if (!total) return card("needs", title, hint(noRequests(page)));
   const progress = (need) => {
     const have = required - need.missing;
-    return element("li", {}, itemLink(need), meter(have / required), element("small", {}, `${whole(have)} / ${whole(required)}`));
+    return element(
+      "li",
+      {},
+      itemLink(need),
+      meter(have / required),
+      element("small", {}, `${whole(have)} / ${whole(required)}`),
+    );
   };
   const all = element("a.more", { href: link({ page: "needs" }) }, `See all ${whole(total)}`);
-  return card("needs", title, hint(`Closest to ${plural(required, "rating")} first.`), element("ul", {}, needs.map(progress)), all);
+  return card(
+    "needs",
+    title,
+    hint(`Closest to ${plural(required, "rating")} first.`),
+    element("ul", {}, needs.map(progress)),
+    all,
+  );
 }

@@ -9,7 +9,11 @@ const PAGE_ROWS = 20;
 const DEPTH = 1000; // as far as the server goes
 
 export function searchPage({ board, search, offset }) {
-  const answer = watch("search", { text: search, offset, limit: PAGE_ROWS }, { seconds: offset ? Infinity : 2, patience: 20 });
+  const answer = watch(
+    "search",
+    { text: search, offset, limit: PAGE_ROWS },
+    { seconds: offset ? Infinity : 2, patience: 20 },
+  );
   if (answer.waiting) return null;
   if (!answer.data) return card("found", "Search", excuse(answer));
   const { items, total, index } = answer.data;

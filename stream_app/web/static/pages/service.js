@@ -28,7 +28,12 @@ export function servicePage(_, service) {
   return [
     tiles(...own, ...vitals(service)),
     card("rejects", "Rejected records", rejects(status)),
-    element("div.halves", {}, card("outcomes", "What became of the records", outcomes(status)), card("workers", "Workers", workers(status))),
+    element(
+      "div.halves",
+      {},
+      card("outcomes", "What became of the records", outcomes(status)),
+      card("workers", "Workers", workers(status)),
+    ),
   ];
 }
 
@@ -42,7 +47,14 @@ function rejects(status) {
   };
   const latest = status.workers.find((worker) => worker.rejects)?.rejects.message;
   return [
-    hint(code("pundit dead-letters"), " lists them, and ", code("pundit check"), " tries other settings. After a fix, ", code("pundit dead-letters --resend"), " counts them."),
+    hint(
+      code("pundit dead-letters"),
+      " lists them, and ",
+      code("pundit check"),
+      " tries other settings. After a fix, ",
+      code("pundit dead-letters --resend"),
+      " counts them.",
+    ),
     latest && element("p.aside", {}, `The latest: ${latest}.`),
     table(columns, reasons),
   ];
@@ -52,12 +64,16 @@ function outcomes(status) {
   const counted = Object.entries(status.outcomes).filter(([, count]) => count);
   const notes = [
     status.boards_skipped > 0 && `A board was skipped ${plural(status.boards_skipped, "time")} for a missing field.`,
-    status.boards_refused > 0 && `At least ${plural(status.boards_refused, "board")} past the limit were left out. Use a coarser template, or “pundit retire”.`,
+    status.boards_refused > 0 &&
+      `At least ${plural(status.boards_refused, "board")} past the limit were left out. Use a coarser template, or “pundit retire”.`,
     status.unlisted > 0 && `The catalogue lacks ${plural(status.unlisted, "rated item")}, which no board shows.`,
     ...status.advice,
     ...Object.values(status.expiring),
   ];
-  const columns = { item: ["Outcome", ([outcome]) => spaced(outcome)], count: ["Records", ([, count]) => whole(count)] };
+  const columns = {
+    item: ["Outcome", ([outcome]) => spaced(outcome)],
+    count: ["Records", ([, count]) => whole(count)],
+  };
   return [
     counted.length ? table(columns, counted) : empty("None has been read yet."),
     notes.map((note) => note && element("p.aside", {}, note)),
@@ -67,7 +83,10 @@ function outcomes(status) {
 function workers({ workers: running, ranker }) {
   if (!running.length) return empty("None is running. Start one with ", code("pundit worker"), ".");
   const columns = {
-    item: ["Worker", ({ name }) => [name, name === ranker?.worker && element("small.id", {}, `ranker, ${ranker.state}`)]],
+    item: [
+      "Worker",
+      ({ name }) => [name, name === ranker?.worker && element("small.id", {}, `ranker, ${ranker.state}`)],
+    ],
     score: ["Partitions", ({ partitions }) => whole(partitions.length)],
     count: ["Lag", ({ lag }) => whole(lag)],
     text: ["State", ({ problem }) => problem ?? "Ready"],

@@ -16,7 +16,9 @@ export function watchAlerts(parameters) {
 // Those of the last day, but for any that has been excluded.
 export function openAlerts(status) {
   if (!status?.alerts) return [];
-  return watchAlerts({ limit: RECENT_MOST }).alerts.slice(0, status.alerts).filter((alert) => !alert.excluded);
+  return watchAlerts({ limit: RECENT_MOST })
+    .alerts.slice(0, status.alerts)
+    .filter((alert) => !alert.excluded);
 }
 
 const summary = (alert) =>

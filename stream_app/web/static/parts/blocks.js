@@ -26,17 +26,22 @@ export function itemLink({ item, title }) {
   return element("a.name", { href: link({ item }) }, element("bdi", {}, title ?? item));
 }
 
-export const itemAndId = (thing) => [itemLink(thing), thing.title && element("small.id", {}, element("bdi", {}, thing.item))];
+export const itemAndId = (thing) => [
+  itemLink(thing),
+  thing.title && element("small.id", {}, element("bdi", {}, thing.item)),
+];
 
 // `columns` maps a class to its heading and to what makes a row's cell. The class "item" heads its row.
 // Each cell also has the heading as a label, for a narrow screen.
 export function table(columns, rows, classOf = () => "") {
   const shown = Object.entries(columns).filter(([, column]) => column);
   const head = shown.map(([name, [heading]]) => element(`th.${name}`, { scope: "col" }, heading));
-  const cell = (row) => ([name, [heading, content]]) =>
-    name === "item"
-      ? element("th.item", { scope: "row" }, content(row))
-      : element(`td.${name}`, { "data-label": heading }, content(row));
+  const cell =
+    (row) =>
+    ([name, [heading, content]]) =>
+      name === "item"
+        ? element("th.item", { scope: "row" }, content(row))
+        : element(`td.${name}`, { "data-label": heading }, content(row));
   const body = rows.map((row) => element("tr", { class: classOf(row) }, shown.map(cell(row))));
   return element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, body));
 }
@@ -67,6 +72,12 @@ export function numberForm(label, field, action, place) {
 
 export function tiles(...each) {
   const tile = ([id, label, value, note]) =>
-    element("div", {}, element("dt", {}, label), element("dd", { id }, value), element("dd", { id: `${id}-note` }, note));
+    element(
+      "div",
+      {},
+      element("dt", {}, label),
+      element("dd", { id }, value),
+      element("dd", { id: `${id}-note` }, note),
+    );
   return element("dl.tiles", {}, each.filter(Boolean).map(tile));
 }

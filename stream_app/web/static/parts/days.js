@@ -17,8 +17,14 @@ export function daysChart({ days, scale, untimed }, now) {
   const ends = [columns[0].first, columns.at(-1).last].map((time) => element("span", {}, day(time)));
   const key = element("span.key", {}, `${scale[0]} ★`, element("i", {}), `${scale.at(-1)} ★`);
   return [
-    hint(`All its ratings, ${width > 1 ? `${whole(width)} days` : "one day"} to a column. The highest has ${weighted(most)}.`),
-    element("div.days", {}, columns.map((column) => stack(column, scale, most))),
+    hint(
+      `All its ratings, ${width > 1 ? `${whole(width)} days` : "one day"} to a column. The highest has ${weighted(most)}.`,
+    ),
+    element(
+      "div.days",
+      {},
+      columns.map((column) => stack(column, scale, most)),
+    ),
     element("div.axis", {}, ends[0], key, ends[1]),
     withoutTime,
   ];
@@ -49,6 +55,7 @@ function stack({ first, last, counts }, scale, most) {
   if (!total) return element("span", {});
   const mean = sum(counts.map((count, level) => count * scale[level])) / total;
   const when = first === last ? day(first) : `${day(first)} to ${day(last)}`;
-  const part = (count, level) => count > 0 && element("i", { "--share": count / most, "--tone": level / (scale.length - 1) });
+  const part = (count, level) =>
+    count > 0 && element("i", { "--share": count / most, "--tone": level / (scale.length - 1) });
   return picture("span", `${when}: ${weighted(total)} with a mean of ${figure(mean)}`, {}, counts.map(part));
 }

@@ -38,20 +38,26 @@ export function whyEmpty(page, service) {
   const cause = whyNothingCounts(service);
   if (cause) return empty(cause);
   const causes = [
-    !page.items && status.unlisted > 0 && `The catalogue lacks ${plural(status.unlisted, "rated item")}, and only listed items are shown.`,
+    !page.items &&
+      status.unlisted > 0 &&
+      `The catalogue lacks ${plural(status.unlisted, "rated item")}, and only listed items are shown.`,
     (page.window || page.half_life) && "No rating on it is recent enough.",
     takenAway(status),
   ].filter(Boolean);
-  const otherwise = page.items ? `None of its ${plural(page.items, "item")} has a rating yet.` : "No rating belongs to it.";
+  const otherwise = page.items
+    ? `None of its ${plural(page.items, "item")} has a rating yet.`
+    : "No rating belongs to it.";
   return empty(`This board is empty. ${causes.join(" ") || otherwise}`);
 }
 
 // The causes that lie before any one board.
 function whyNothingCounts({ status, health }) {
   const { outcomes } = status;
-  if (isAllRejected(status)) return `All ${plural(outcomes.rejected, "record")} so far were rejected. The Service tab says what to do.`;
+  if (isAllRejected(status))
+    return `All ${plural(outcomes.rejected, "record")} so far were rejected. The Service tab says what to do.`;
   if (!health.isCurrent) return "Nothing is ranked here so far, but ratings may be waiting: see the notice above.";
-  if (outcomes.rated || outcomes.before_migration) return !status.boards && status.boards_skipped ? skips(status) : null;
+  if (outcomes.rated || outcomes.before_migration)
+    return !status.boards && status.boards_skipped ? skips(status) : null;
   const lost = Object.keys(NOT_COUNTED).filter((outcome) => outcomes[outcome]);
   if (!lost.length) return ["No ratings yet. Send some with ", code("pundit send FILE"), "."];
   const fates = lost.map((outcome) => `${plural(outcomes[outcome], "record")} ${NOT_COUNTED[outcome]}.`);
@@ -64,7 +70,9 @@ function skips(status) {
 }
 
 function takenAway({ outcomes }) {
-  const ways = Object.keys(TAKEN_AWAY).filter((outcome) => outcomes[outcome]).map((outcome) => TAKEN_AWAY[outcome]);
+  const ways = Object.keys(TAKEN_AWAY)
+    .filter((outcome) => outcomes[outcome])
+    .map((outcome) => TAKEN_AWAY[outcome]);
   return ways.length > 0 && `Items or ratings have been ${ways.join(", or ")}.`;
 }
 

@@ -11,7 +11,12 @@ export const picture = (tag, label, attributes, ...parts) =>
 export function bars(counts, scale) {
   const most = Math.max(...counts) || 1;
   const label = counts.map((count, level) => `${weighted(count)} at ${scale[level]}`).join(", ");
-  return picture("span.bars", label, {}, counts.map((count) => element("i", { "--share": count / most })));
+  return picture(
+    "span.bars",
+    label,
+    {},
+    counts.map((count) => element("i", { "--share": count / most })),
+  );
 }
 
 export function histogram(counts, scale) {
@@ -32,7 +37,13 @@ export function histogram(counts, scale) {
 export function interval({ mean, mean_interval: [low, high] }, axis) {
   const place = (value) => (value - axis[0]) / (axis[1] - axis[0] || 1);
   const whisker = element("span.whisker", { "--low": place(low), "--high": place(high), "--at": place(mean) });
-  return element("div", {}, element("b", {}, figure(mean)), element("small", {}, `${figure(low)}–${figure(high)}`), whisker);
+  return element(
+    "div",
+    {},
+    element("b", {}, figure(mean)),
+    element("small", {}, `${figure(low)}–${figure(high)}`),
+    whisker,
+  );
 }
 
 export function movement({ from, to }) {

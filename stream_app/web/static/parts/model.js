@@ -6,7 +6,8 @@ import { hint } from "./blocks.js";
 
 const ORDER = {
   score: () => "Ranked by score: an item's mean, drawn towards the board's when it has few ratings.",
-  pundit: (top) => `Ranked by the probability that an item's next rating would be among the ${top} of all items' next ratings.`,
+  pundit: (top) =>
+    `Ranked by the probability that an item's next rating would be among the ${top} of all items' next ratings.`,
   confidence: (top) => `Ranked by the probability that an item's true mean is among the ${top}, and below 1% by score.`,
 };
 
@@ -16,10 +17,13 @@ export function modelNote(page) {
     page.window && ` Only the ratings of the last ${page.window} count.`,
     page.half_life && ` A rating counts half as much for every ${page.half_life} of its age.`,
   ];
-  return [hint(ORDER[page.model](top), age), isCertain(page) && element("p.aside", { id: "certain" }, whyCertain(page))];
+  return [
+    hint(ORDER[page.model](top), age),
+    isCertain(page) && element("p.aside", { id: "certain" }, whyCertain(page)),
+  ];
 }
 
-const isCertain = (page) => page.model !== "score" && page.ranked > 0 && page.ranked <= page.k;
+const isCertain = (page) => page.ranked > 0 && page.ranked <= page.k && page.top.every((row) => row.probability === 1);
 
 function whyCertain({ ranked, k }) {
   const cause = `with only ${plural(ranked, "ranked item")}, each is sure of a place in the top ${whole(k)}`;
@@ -28,7 +32,7 @@ function whyCertain({ ranked, k }) {
 
 export function legend(page) {
   const terms = {
-    "▲ ▼ new": `An item's latest move within the first ${plural(page.n, "row")}, for a minute after it.`,
+    "▲ ▼ new": `An item's latest move within the first ${plural(page.n, "row")}, for up to a minute after it.`,
     Score: "The best estimate of the item's true mean. With few ratings it stays near the board's mean.",
     Probability:
       page.model === "pundit" &&
