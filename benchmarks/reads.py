@@ -178,9 +178,12 @@ def measure_search(seconds: float) -> None:
         report(*["---"] * (4 + len(SEARCHES)))
         with beside(ingest, demo.settings, ["large"], RATE), dashboard_alone(demo.settings) as alone:
             time.sleep(3)
-            pause, _ = longest_pause(demo.reader, partial(time.sleep, seconds))
-            report("No search", duration(pause))
-            for server, client in {"A worker": Client(demo.settings.http.port), "`pundit dashboard`": alone}.items():
+            worker = Client(demo.settings.http.port)
+            memory = worker.metric("process_resident_memory_bytes")
+            pause, _ = longest_pause(demo.reader, partial(time.sleep, 2 * seconds))
+            drift = worker.metric("process_resident_memory_bytes") - memory
+            report("A worker with no search", duration(pause), "", f"{drift / 1e6:.0f} MB")
+            for server, client in {"A worker": worker, "`pundit dashboard`": alone}.items():
                 pause, cells = longest_pause(demo.reader, partial(time_searches, client, seconds))
                 report(server, duration(pause), *cells)
     print()
