@@ -70,3 +70,8 @@ def test_a_feed_that_falls_silent_is_not_called_live(shop, page):
     expect(page.locator("#state")).to_have_text("Offline")
     page.unroute("**/changes?*")
     expect(page.locator("#state")).to_have_text("Live")
+
+    shop.send(*ratings("1", 3)).settle()
+    page.route("**/api/**", lambda route: route.abort())
+    expect(page.locator("#age-note")).to_have_text("may be out of date")
+    expect(page.locator("#age")).not_to_have_text(page.locator("#age").text_content())

@@ -9,7 +9,7 @@ const answers = new Map();
 
 export const arrivals = new EventTarget();
 
-// Returns { data, error, waiting }, and asks again every `seconds`. The last data outlasts an outage.
+// Returns { data, readAt, error, waiting }, and asks again every `seconds`. The last data outlasts an outage.
 export function watch(path, parameters = {}, { seconds = 1, ...options } = {}) {
   const question = JSON.stringify([path, parameters, options.body]);
   if (!answers.has(question)) answers.set(question, { waiting: true, askedAt: -Infinity });
@@ -32,6 +32,7 @@ async function ask(answer, reply) {
   try {
     answer.data = await reply;
     answer.error = undefined;
+    answer.readAt = performance.now();
   } catch (error) {
     answer.error = error;
     if (!isOutage(error)) answer.data = undefined;

@@ -40,7 +40,8 @@ function pageOf({ item, search, page }) {
 function draw() {
   if (document.hidden || isAskingForToken()) return;
   const began = performance.now();
-  const { data: status, error } = watch("status");
+  const { data, readAt, error } = watch("status");
+  const status = data && { ...data, now: data.now + (began - readAt) / 1000 }; // ages grow during an outage too
   if (status && !address().board) chooseFirstBoard();
   const place = address();
   const page = pageOf(place);

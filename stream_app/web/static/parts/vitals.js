@@ -2,7 +2,7 @@
 
 import { link } from "../address.js";
 import { element } from "../dom.js";
-import { compact, plural, spaced, sum, whole } from "../format.js";
+import { compact, spaced, sum, whole } from "../format.js";
 import { reasonsOf } from "../health.js";
 
 const REASONS_SHOWN = 2;
@@ -12,8 +12,8 @@ export function vitals({ status, health }) {
   const isMeasured = !health.isGreyed;
   const reasons = reasonsOf(status);
   const named = reasons.slice(0, REASONS_SHOWN).map(([reason, count]) => `${spaced(reason)} ${whole(count)}`);
-  const others = reasons.length > named.length ? ` and ${plural(reasons.length - named.length, "other reason")}` : "";
-  const why = element("a", { href: link({ page: "service" }) }, named.join(", ") + others);
+  if (reasons.length > named.length) named.push(`and ${whole(reasons.length - named.length)} more`);
+  const why = element("a", { href: link({ page: "service" }) }, named.join("\n"));
   return [
     ["rate", "Rate", isMeasured ? compact(status.rate) : "–", isMeasured ? "per second" : "unknown"],
     ["lag", "Lag", isMeasured ? compact(status.lag) : "–", isMeasured ? "to be read" : "unknown"],
