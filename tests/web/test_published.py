@@ -78,7 +78,8 @@ def test_real_output_follows_the_published_schemas(ranked):
     for path, operations in openapi["paths"].items():
         ((method, operation),) = operations.items()
         if content := operation["responses"]["200"]["content"].get("application/json"):
-            url = ranked.url + path.format(board="all", item="fair") + ("?budget=3" if "plan" in path else "")
+            query = {"plan": "?budget=3", "search": "?text=fai"}.get(operation["operationId"], "")
+            url = ranked.url + path.format(board="all", item="fair") + query
             body = b'{"items": ["fair", "absent"]}' if method == "post" else None
             jsonschema.validate(fetch(url, body), content["schema"] | {"components": openapi["components"]})
 
