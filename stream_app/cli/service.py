@@ -87,6 +87,7 @@ def _stay(service: Demo, shop: Shop | None) -> None:
         note(f"Dashboard: http://127.0.0.1:{settings.http.port}")
         if shop:
             note("New ratings keep coming. Watch the board trending, and see this-week and category:Kitchen.")
+            note("One product had a review bomb some hours ago: see the dashboard's alerts, or pundit alerts.")
             note("Only this shop's products are on its boards. For your own, run pundit demo FILE.")
         note("To try pundit top, needs, status, tail or send in another terminal:")
         note(f"  export PUNDIT_REDIS__URL={settings.redis.url} PUNDIT_KAFKA__BROKERS={settings.kafka.brokers}")
