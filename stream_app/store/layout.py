@@ -86,7 +86,13 @@ def ensure_layout(redis: Connection) -> None:
 
 
 def require_usable(redis: Connection, layout: Layout) -> None:
-    """Refuse a stored layout that is not whole, not of this format, or not what the settings say."""
+    """Refuse a stored layout that is not readable, or not what the settings say."""
+    require_readable(redis, layout)
+    require_same(layout, Layout.of(redis.settings), f"The namespace {redis.settings.namespace}")
+
+
+def require_readable(redis: Connection, layout: Layout) -> None:
+    """Refuse a namespace whose single ratings are not all there, in this format."""
     holder = f"The namespace {redis.settings.namespace}"
     if layout.importing:
         raise PunditError(f"{holder} holds an unfinished import. Run pundit import again with the same file.")
@@ -94,7 +100,6 @@ def require_usable(redis: Connection, layout: Layout) -> None:
         raise PunditError(f"{holder} is only partly migrated from format 1. Run pundit migrate again.")
     if layout.format < FORMAT:
         raise PunditError(f"{holder} is in format 1, which 0.1.0 wrote. Stop its workers, and run pundit migrate.")
-    require_same(layout, Layout.of(redis.settings), holder)
 
 
 def mend_unused_layout(redis: Connection, stored: Layout) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Floats
 from stream_app.store.connection import Connection
 from stream_app.store.item_totals import all_sizes, histograms_of
-from stream_app.store.layout import Layout
+from stream_app.store.layout import Layout, require_readable
 from stream_app.store.ratings.encoding import NO_TIME
 from stream_app.store.ratings.timed import TimedRatings
 from stream_app.store.timeline import ratings_of_items
@@ -17,6 +17,7 @@ from stream_app.store.variants import all_variants, variants_of
 
 def family_ratings(redis: Connection, layout: Layout, items: Sequence[str], since: int = NO_TIME) -> TimedRatings:
     """A variant's are under its parent's name."""
+    require_readable(redis, layout)
     parents = variants_of(redis, items)
     ratings = ratings_of_items(redis, layout, list({*items, *parents}), since)
     return replace(ratings, items=[parents.get(item, item) for item in ratings.items])

@@ -24,6 +24,8 @@ from stream_app.store.backup.migration import migrate
 from stream_app.store.heartbeats import beat
 from stream_app.store.layout import ensure_layout
 from stream_app.store.status import WorkerStatus
+from stream_app.trust.families import family_ratings
+from stream_app.trust.history import counts_of
 from stream_app.web.server import serve_in_thread
 from tests.harness.cluster import redis_cluster
 from tests.harness.format_1 import Released
@@ -254,6 +256,15 @@ def test_another_migration_and_a_worker_may_overtake_it_at_any_write(own_redis, 
         with store.redis() as client:
             client.flushall()
     assert 0 < refusals < number
+
+
+def test_an_items_ratings_are_not_taken_for_none_before_the_migration(redis_url):
+    store = Released("latest").restored(redis_url)
+    item, counts = max(store.counts().items(), key=lambda each: sum(each[1]))
+    with pytest.raises(PunditError, match=r"format 1.*pundit migrate"):
+        family_ratings(store.redis, store.reader.layout(), [item])
+    store = migrated(store)
+    assert counts_of(family_ratings(store.redis, store.reader.layout(), [item])) == pytest.approx(counts)
 
 
 def test_a_second_run_changes_nothing(redis_url):
