@@ -15,3 +15,7 @@ class BadInput(PunditError):
 
 class Outage(PunditError):
     """A server cannot be used for now. A running worker waits and tries again."""
+
+
+class KafkaOutage(Outage):
+    """That server is Kafka, or the issuer of its tokens."""

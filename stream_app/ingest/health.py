@@ -19,16 +19,16 @@ class Health:
     """The outages under way, by the activity that met them."""
 
     def __init__(self) -> None:
-        self._problems: dict[str, str] = {}
+        self._problems: dict[str, Outage] = {}
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Outage | None:
         return next(iter(self._problems.copy().values()), None)
 
-    def report(self, activity: str, problem: object) -> None:
+    def report(self, activity: str, problem: Outage) -> None:
         if not self._problems:
             log.warning("%s Waiting.", problem)
-        self._problems[activity] = str(problem)
+        self._problems[activity] = problem
 
     def clear(self, activity: str) -> None:
         if self._problems.pop(activity, None) and not self._problems:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
-from stream_app.errors import Outage, PunditError
+from stream_app.errors import KafkaOutage, PunditError
 from stream_app.kafka.connection import aiokafka_security
 from stream_app.kafka.token_provider import NoToken
 from stream_app.settings import Kafka
@@ -25,14 +25,14 @@ async def bootstrap(start: Awaitable[None], kafka: Kafka) -> None:
         raise await explain(error, kafka) from None
 
 
-async def explain(error: Exception, kafka: Kafka) -> Outage:
+async def explain(error: Exception, kafka: Kafka) -> KafkaOutage:
     """What to tell the user about a failure of aiokafka's."""
     if kafka.security_protocol != "PLAINTEXT":
         hosts = collect_hosts(kafka.brokers, randomize=False)
         for problem in await asyncio.gather(*(_security_problem(kafka, host, port) for host, port, _ in hosts)):
             if problem:
-                return Outage(problem)
-    return Outage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.")
+                return KafkaOutage(problem)
+    return KafkaOutage(f"Cannot use Kafka: {str(error) or 'no answer'}. Check that kafka.brokers is up.")
 
 
 async def _security_problem(kafka: Kafka, host: str, port: int) -> str | None:

@@ -11,7 +11,7 @@ from aiokafka.protocol.admin import DescribeConfigsRequest
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.structs import TopicPartition
 
-from stream_app.errors import Outage, PunditError
+from stream_app.errors import KafkaOutage, Outage, PunditError
 from stream_app.kafka.connection import TIMEOUT, aiokafka_options
 from stream_app.kafka.diagnosis import bootstrap, explain
 from stream_app.kafka.fetch_response import FetchResponse
@@ -57,7 +57,9 @@ class LogClient:
             await asyncio.sleep(RETRY_SECONDS)
             await self._client.force_metadata_update()
         cause = error.__name__ if reply else "no answer"
-        raise Outage(f"Cannot read {topic}:{partition} from Kafka: {cause}. Check its leader, and this user's quota.")
+        raise KafkaOutage(
+            f"Cannot read {topic}:{partition} from Kafka: {cause}. Check its leader, and this user's quota."
+        )
 
     async def batch_at(self, topic: str, partition: int, offset: int) -> RecordBatch | None:
         """The batch that holds the offset, or the next one if compaction has removed it. None if none is sound."""
@@ -97,7 +99,7 @@ class LogClient:
     async def _ask_any(self, request: Any) -> Any:
         """Tries the brokers in turn, as one may be down. None if they do not have that request."""
         client = await self._connected()
-        failure = Outage("Kafka names no broker. Check that kafka.brokers is up.")
+        failure: Outage = KafkaOutage("Kafka names no broker. Check that kafka.brokers is up.")
         for node in sorted((broker.nodeId for broker in client.cluster.brokers()), key=lambda n: n != self._answered):
             try:
                 response = await self._send(node, request)

@@ -6,7 +6,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from confluent_kafka.cimpl import Consumer
 
-from stream_app.errors import Outage
+from stream_app.errors import KafkaOutage
 from stream_app.kafka.connection import TIMEOUT, client_config
 from stream_app.settings import Kafka
 
@@ -26,7 +26,7 @@ def partitions_of(consumer: Consumer, topic: str) -> list[int]:
         if found.error:
             raise KafkaException(found.error)
     except KafkaException as error:
-        raise Outage(f"Cannot look up the Kafka topic {topic}: {error.args[0].str()}") from None
+        raise KafkaOutage(f"Cannot look up the Kafka topic {topic}: {error.args[0].str()}") from None
     return sorted(found.partitions)
 
 
@@ -42,5 +42,7 @@ def _offset_range(consumer: Consumer, topic: str, partition: int) -> tuple[int, 
             return consumer.get_watermark_offsets(TopicPartition(topic, partition), timeout=TIMEOUT)
         except KafkaException as error:
             if error.args[0].code() not in BETWEEN_LEADERS or time.monotonic() > deadline:
-                raise Outage(f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}") from None
+                raise KafkaOutage(
+                    f"Cannot read the offsets of the Kafka topic {topic}: {error.args[0].str()}"
+                ) from None
             time.sleep(0.05)

@@ -5,7 +5,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from stream_app.errors import BadInput, Outage
+from stream_app.errors import BadInput, KafkaOutage
 from stream_app.kafka.connection import TIMEOUT, client_config
 from stream_app.kafka.tokens import tokens_for
 from stream_app.settings import Kafka
@@ -14,7 +14,7 @@ from stream_app.settings import Kafka
 CODEC_REFUSALS = KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT, KafkaError.UNSUPPORTED_COMPRESSION_TYPE
 
 
-class TooLarge(Outage):
+class TooLarge(KafkaOutage):
     """A record, or a batch of them, is past what the topic takes."""
 
 
@@ -59,7 +59,7 @@ class Sender:
         self.producer.flush()
         if self._failure:
             (error, topic), self._failure = self._failure, None
-            kind = TooLarge if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else Outage
+            kind = TooLarge if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else KafkaOutage
             raise kind(f"Kafka did not take a record for the topic {topic}: {error.str()}. {self._hint(error)}")
         self._connection_error = None
 
@@ -71,7 +71,7 @@ class Sender:
                 return
             except KafkaException:
                 self.producer.poll(0)
-        raise Outage(self._why_unreachable())
+        raise KafkaOutage(self._why_unreachable())
 
     def _undelivered(self, error: KafkaError | None, message: Message) -> None:
         if error:

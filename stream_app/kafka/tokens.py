@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 
-from stream_app.errors import Outage, PunditError
+from stream_app.errors import KafkaOutage, Outage, PunditError
 from stream_app.kafka.issuers import Token, msk_token, oidc_token
 from stream_app.settings import Kafka
 
@@ -32,7 +32,9 @@ class Tokens:
                 self._renew()
             if self._token and self._clock() < self._token.expires_at:
                 return self._token
-            raise Outage(self.problem or "The token for Kafka expired before it arrived. Give tokens a longer life.")
+            raise KafkaOutage(
+                self.problem or "The token for Kafka expired before it arrived. Give tokens a longer life."
+            )
 
     def _renew(self) -> None:
         try:

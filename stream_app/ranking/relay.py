@@ -18,7 +18,7 @@ class Relay:
     def __init__(self, lease: Lease) -> None:
         self.lease, kafka = lease, lease.redis.settings.kafka
         self.wake = threading.Event()
-        self.problem: str | None = None
+        self.problem: Outage | None = None
         self._sender = Sender(kafka)
         self._sent_under: str | None = None  # the lease's token, until it is known to have outlasted the sending
         self._topics = {"changes": kafka.changes_topic, "requests": kafka.requests_topic, "alerts": kafka.alerts_topic}
@@ -35,7 +35,7 @@ class Relay:
             except Outage as outage:
                 if not self.problem:
                     log.warning("Events wait in the outbox. %s", outage)
-                self.problem = str(outage)
+                self.problem = outage
                 done.wait(1)
             if last_round:
                 return

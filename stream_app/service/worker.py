@@ -17,7 +17,7 @@ from typing import NamedTuple, NoReturn
 import uvloop
 
 from stream_app import limits
-from stream_app.errors import BadInput, Outage, PunditError
+from stream_app.errors import BadInput, KafkaOutage, Outage, PunditError
 from stream_app.ingest.agent import Agent
 from stream_app.ingest.consumer import BatchApp
 from stream_app.ingest.membership import Member, Membership
@@ -33,7 +33,7 @@ from stream_app.store.connection import Connection
 from stream_app.store.heartbeats import beat, forget_dead_workers, forget_worker
 from stream_app.store.layout import check_server, ensure_layout, is_unused, mend_unused_layout, stored_layout
 from stream_app.store.ownership import ensure_ratings_topic, take_for_ratings_topic
-from stream_app.store.status import WorkerStatus
+from stream_app.store.status import Cause, WorkerStatus
 from stream_app.web.server import serve_in_thread, url_of
 
 BACKLOG_RECORDS = 100_000  # a lag past this, and past a second's work, is a backlog
@@ -200,15 +200,27 @@ class Worker:
             self.ranker.backlog = positions.lag > max(rate, BACKLOG_RECORDS)
             rejected = agent.reject_log
             rejects = window.measure(time.monotonic(), agent.writer.records, rejected.total, rejected.message)
-            problem = agent.health.problem or self.ranker.relay.problem or self._not_started()
+            problem, cause = self._problem()
             self.status = WorkerStatus(
-                self.name, time.time(), partitions, positions.lag, round(rate, 2), problem, self._started, rejects
+                self.name,
+                time.time(),
+                partitions,
+                positions.lag,
+                round(rate, 2),
+                problem,
+                self._started,
+                rejects,
+                cause,
             )
 
-    def _not_started(self) -> str | None:
+    def _problem(self) -> tuple[str | None, Cause | None]:
+        if outage := self.agent.health.problem or self.ranker.relay.problem:
+            return str(outage), "kafka" if isinstance(outage, KafkaOutage) else None
         if self.agent.probation and self.agent.probation.held:
-            return "Every record so far was rejected. Offsets wait for the first good one."
-        return None if self.agent.positions.placed else "Joining the consumer group."
+            return "Every record so far was rejected. Offsets wait for the first good one.", "rejects"
+        if not self.agent.positions.placed:
+            return "Joining the consumer group.", None
+        return None, None
 
     def _watch(self) -> None:
         watchdog = Watchdog()

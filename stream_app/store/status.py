@@ -10,6 +10,7 @@ from stream_app.events import Row
 
 ALIVE_SECONDS = 6  # a worker beats every second
 RankerState = Literal["catching up", "loading", "live"]
+Cause = Literal["kafka", "rejects"]  # Kafka cannot be used, or every record so far was rejected
 
 
 class RecentRejects(Struct):
@@ -31,6 +32,7 @@ class WorkerStatus(Struct):
     problem: str | None  # why it is not ready
     started: float = 0  # Unix seconds. Workers in containers may share a name.
     rejects: RecentRejects | None = None  # None if the last minute had none
+    cause: Cause | None = None  # of the problem, if it is one of these
 
     @property
     def alive(self) -> bool:

@@ -1,6 +1,8 @@
 """An operator's view: rejects, empty boards and outages, each with its true cause."""
 
+import json
 from contextlib import ExitStack
+from urllib.request import urlopen
 
 from playwright.sync_api import expect
 
@@ -23,6 +25,7 @@ def test_rejects_and_each_outage_are_named(tmp_path, own_redis, page, serious_fa
             expect(page.locator("#rejected-note")).to_have_text("bad rating 200")
             expect(page.locator("#banner p")).to_have_count(1)
             expect(page.locator("#state")).to_have_text("Rejecting")
+            assert [worker.cause for worker in service.reader.status().workers] == ["rejects"]
             page.get_by_role("link", name="What to do").click()
             expect(page.locator("#rejects tbody tr")).to_contain_text("bad rating200The rating is not on the scale")
             expect(page.locator("#rejects .aside")).to_contain_text("9")
@@ -60,6 +63,18 @@ def test_an_empty_board_gives_its_true_reason_and_a_flood_shows(make_service, pa
 
     service.stop()
     expect(board).to_contain_text("ratings may be waiting")
+
+
+def test_the_badge_goes_by_the_cause_of_a_problem_and_not_by_its_words(shop, page):
+    status = json.load(urlopen(f"{shop.url}/api/status"))
+    page.route("**/api/status?*", lambda route: route.fulfill(json=status))
+    page.goto(shop.url)
+    for problem, cause, badge in [
+        ("The issuer refused a token.", "kafka", "Kafka is failing"),
+        ("Cannot use Redis at Kafka-host.", None, "Degraded"),
+    ]:
+        status["workers"][0] |= {"problem": problem, "cause": cause}
+        expect(page.locator("#state")).to_have_text(badge)
 
 
 def test_a_feed_that_falls_silent_is_not_called_live(shop, page):

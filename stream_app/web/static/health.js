@@ -32,12 +32,12 @@ function ofFailure(failure, status) {
 function* ofWorkers(status) {
   const { workers, ranker, lag, rate } = status;
   if (!workers.length) return yield bad("Stale", "No worker is running, so new ratings are not being read.");
-  // Workers word their own problems. That every record was rejected is for `ofRejects` to tell.
+  // That every record was rejected is for `ofRejects` to tell.
   const blocked = workers.filter((worker) => worker.problem && !hasOnlyRejects(worker));
   const problems = Map.groupBy(blocked, ({ problem }) => problem);
   for (const [problem, troubled] of problems) {
     const text = `${troubled.length > 1 ? plural(troubled.length, "worker") : `The worker ${troubled[0].name}`}: ${problem}`;
-    yield /Kafka/.test(problem) ? bad("Kafka is failing", text) : warn("Degraded", text);
+    yield troubled[0].cause === "kafka" ? bad("Kafka is failing", text) : warn("Degraded", text);
   }
   if (!ranker) yield bad("Stale", "No worker is ranking, so the boards are not being refreshed.");
   else if (ranker.state !== "live" && !problems.size && !isAllRejected(status)) {
@@ -71,7 +71,7 @@ export function isAllRejected({ records, outcomes, workers }) {
   return outcomes.rejected > 0 && (outcomes.rejected === records || workers.some(hasOnlyRejects));
 }
 
-const hasOnlyRejects = (worker) => worker.problem?.startsWith("Every record");
+const hasOnlyRejects = (worker) => worker.cause === "rejects";
 
 export function reasonsOf(status) {
   return Object.entries(status.rejected)
