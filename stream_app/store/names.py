@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.store.keys import shard_of
-from stream_app.store.reader import Reader
+from stream_app.store.reader import HIDDEN, Reader
 from stream_app.store.status import WholeHeader
+from stream_app.store.variants import all_variants
 from stream_app.store.whole_ranking import CopiedRanking, WholeRanking
 
 BOARDS_A_CALL = 200
@@ -20,6 +21,7 @@ class Names(NamedTuple):
     items: list[bytes]
     titles: list[bytes] | None = None
     counts: list[bytes] | None = None  # as JSON
+    parents: list[bytes] | None = None
 
 
 def all_names(reader: Reader) -> Iterator[Names]:
@@ -29,6 +31,8 @@ def all_names(reader: Reader) -> Iterator[Names]:
     for shard in reader.shards():
         for page in reader.redis.scan_hash(shard.totals):
             yield Names(list(page), counts=list(page.values()))
+    for parents in all_variants(reader.redis):
+        yield Names(list(map(str.encode, parents)), parents=list(map(str.encode, parents.values())))
     yield from _unranked_products(reader)
 
 
@@ -38,6 +42,16 @@ def is_known(reader: Reader, item: str) -> bool:
     totals = shards[shard_of(item.encode(), len(shards))].totals
     with reader.redis() as client:
         return bool(client.hget(totals, item) or client.hget(reader.keys.titles, item))
+
+
+def hidden_among(reader: Reader, items: list[str]) -> set[str]:
+    shards = reader.shards()
+    with reader.redis() as client:
+        pipeline = client.pipeline(transaction=False)
+        for item in items:
+            pipeline.hget(shards[shard_of(item.encode(), len(shards))].visibility, item)
+        states = pipeline.execute()
+    return {item for item, state in zip(items, states, strict=True) if state and state.endswith(HIDDEN)}
 
 
 def _unranked_products(reader: Reader) -> Iterator[Names]:

@@ -21,13 +21,14 @@ RIVALS = 20  # that are listed
 
 
 def item_history(reader: Reader, item: str) -> ItemHistory | None:
-    """None if the item has no rating that counts, and is on no board."""
+    """None if the item has no title and no rating that counts, and is on no board."""
     if not (layout := reader.layout()):
         return None
     ratings = _ratings(reader, item, NO_TIME)
-    if not len(ratings) and not standings(reader.redis, reader.boards(), item).boards:
+    (title,) = reader.titles([item])
+    if not (title or len(ratings) or standings(reader.redis, reader.boards(), item).boards):
         return None
-    return history_of(item, reader.titles([item])[0], list(layout.scale), ratings)
+    return history_of(item, title, list(layout.scale), ratings)
 
 
 def board_to_explain(reader: Reader, item: str) -> str:

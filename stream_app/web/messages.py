@@ -149,7 +149,11 @@ class Changes(Struct):
 
 
 class FoundItem(Struct):
+    """A variant has no row of its own: its ratings count for its `parent`."""
+
     item: str
+    hidden: bool
+    parent: str | None
     title: str | None = None
 
 

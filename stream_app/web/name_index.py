@@ -29,6 +29,7 @@ BEFORE_A_WORD = "\n -_/(:"
 class Matches(NamedTuple):
     total: int
     items: list[str]  # the best of them, best first
+    parents: dict[str, str]  # of the variants among those
 
 
 def folded(text: pl.Expr) -> pl.Expr:
@@ -58,18 +59,29 @@ class NameIndex:
         """Those that have every word of the text: the closest first, and among equals the most rated."""
         words = pl.select(folded(pl.lit(text))).item().split()
         if not words:
-            return Matches(0, [])
+            return Matches(0, [], {})
         closeness = _closeness(text, " ".join(words))
-        has_words = [pl.col("text").str.contains(word, literal=True) for word in set(words)]
+        longest_first = sorted(set(words), key=len, reverse=True)
         total = 0
         best = []
         for part in self._parts:
-            if (matching := part.filter(has_words)).height:
+            if (matching := _having(part, longest_first)).height:
                 total += matching.height
                 best.append(_best(matching.with_columns(closeness=closeness), limit))
         if not best:
-            return Matches(0, [])
-        return Matches(total, _best(pl.concat(best), limit).sort(ORDER, descending=DESCENDING)["item"].to_list())
+            return Matches(0, [], {})
+        found = _best(pl.concat(best), limit).sort(ORDER, descending=DESCENDING)
+        parents = dict(found.select("item", "parent").drop_nulls().iter_rows())
+        return Matches(total, found["item"].to_list(), parents)
+
+
+def _having(part: pl.DataFrame, words: list[str]) -> pl.DataFrame:
+    """Each word is looked for only in what the earlier ones left, so that a long text stays cheap."""
+    for word in words:
+        part = part.filter(pl.col("text").str.contains(word, literal=True))
+        if part.is_empty():
+            break
+    return part
 
 
 def _closeness(text: str, phrase: str) -> pl.Expr:
@@ -88,7 +100,12 @@ def _in_steps(names: Iterable[Names]) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     for some in names:
         unknown = [None] * len(some.items)
-        columns = {"item": some.items, "title": some.titles or unknown, "counts": some.counts or unknown}
+        columns = {
+            "item": some.items,
+            "title": some.titles or unknown,
+            "counts": some.counts or unknown,
+            "parent": some.parents or unknown,
+        }
         waiting.append(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.Binary)))
         if sum(frame.height for frame in waiting) >= ROWS_A_STEP:
             yield _decoded(waiting)
@@ -99,7 +116,7 @@ def _in_steps(names: Iterable[Names]) -> Iterator[pl.DataFrame]:
 
 def _decoded(frames: list[pl.DataFrame]) -> pl.DataFrame:
     ratings = pl.col("counts").str.json_decode(pl.List(pl.Float64)).list.sum().cast(pl.Float32)
-    return pl.concat(frames).cast(pl.String).select("item", "title", ratings=ratings.fill_null(0))
+    return pl.concat(frames).cast(pl.String).select("item", "title", "parent", ratings=ratings.fill_null(0))
 
 
 def _in_parts(pieces: dict[int, list[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
@@ -113,6 +130,6 @@ def _in_parts(pieces: dict[int, list[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
 
 
 def _one_row_an_item(part: pl.DataFrame) -> pl.DataFrame:
-    items = part.group_by("item").agg(pl.col("title", "ratings").max())
+    items = part.group_by("item").agg(pl.col("title", "parent", "ratings").max())
     text = pl.format("\n{}\n{}\n", "item", pl.col("title").fill_null(""))
-    return items.select("item", "ratings", text=folded(text))
+    return items.select("item", "parent", "ratings", text=folded(text))

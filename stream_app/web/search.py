@@ -5,7 +5,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stream_app.store.names import all_names, is_known
+from stream_app.store.names import all_names, hidden_among, is_known
 from stream_app.store.reader import Reader
 from stream_app.web.cache import Cache, in_thread
 from stream_app.web.messages import Found, FoundItem, IndexState, SearchQuery
@@ -37,13 +37,15 @@ class Search:
 
     def _answer(self, query: SearchQuery, index: NameIndex | None) -> Found:
         end = query.offset + query.limit
-        total, items = index.find(query.text, end) if index else (0, [])
+        total, items, parents = index.find(query.text, end) if index else (0, [], {})
         # Redis is asked too, so that an exact id is found however old the index is.
         ids = [text for text in (query.text, query.text.strip()) if text in items or is_known(self._reader, text)]
         if ids:
             total += ids[0] not in items
             items = [ids[0], *(item for item in items if item != ids[0])]
-        page = self._reader.with_titles([FoundItem(item) for item in items[query.offset : end]])
+        shown = items[query.offset : end]
+        hidden = hidden_among(self._reader, shown)
+        page = self._reader.with_titles([FoundItem(item, item in hidden, parents.get(item)) for item in shown])
         state: IndexState = "indexing" if index is None else "complete" if index.complete else "partial"
         return Found(total, bool(ids), state, page)
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from urllib.parse import urlencode
 from urllib.request import urlopen
 
 from playwright.sync_api import expect
@@ -36,6 +37,37 @@ def test_a_search_puts_the_exact_id_first_and_ignores_case_and_accents(shop, pag
     expect(page.locator("#standings .name")).to_have_text(["all", "shelf:docudrama"])
     page.goto(f"{shop.url}/#board=all&item=007")
     expect(page.locator("#item")).to_contain_text("There is no item “007”")
+
+
+def test_whatever_a_search_finds_has_a_page_and_says_why_it_has_no_rank(make_service, page):
+    odd = [".", "..", "a/b", "%2F", "#", "-", "a+b&c=d", " x  y ", "__proto__"]
+    catalog = {"topic": "browser-variants", "fields": {"parent": "parent"}}
+    service = make_service(ranking={"c": 3, "epsilon": 1}, input={"boards": ["all", "{shelf}"]}, catalog=catalog)
+    products = [{"item": item} for item in odd] + [
+        {"item": "red", "title": "Red kettle", "parent": ".."},
+        {"item": "old", "title": "Old kettle"},
+    ]
+    service.send(*products, keys=[each["item"] for each in products], topic=catalog["topic"])
+    service.send(*[event for item in odd for event in ratings(item, 3, 4, 5, shelf=item)])
+    service.send(*ratings("old", 5, 5, 5), {"action": "hide", "item": "old"}).start()
+
+    page.goto(f"{service.url}/#board=all&search=kettle")
+    expect(page.locator("td.place")).to_have_text(["Hidden", "A variant of .."])
+    page.locator("td.place a").click()
+    expect(page.locator("#item-title")).to_have_text("..")
+    page.go_back()
+    page.get_by_role("link", name="Red kettle").click()
+    expect(page.locator("#item-title")).to_have_text("Red kettle")
+    for place in ["search=kettle", "item=old"]:
+        page.goto(f"{service.url}/#board=typo&{place}")
+        expect(page.locator("#page")).to_contain_text("There is no board “typo”")
+        expect(page.locator("#page")).to_have_class(place.partition("=")[0])
+
+    for name in odd:
+        page.goto(f"{service.url}/#{urlencode({'board': name})}")
+        page.locator("#ranking .name").click()
+        expect(page.locator("#standing")).to_contain_text("It is number 1")
+        assert page.locator("#item-title").text_content() == page.locator("#board-name").text_content() == name
 
 
 def test_an_alert_leads_to_its_item_and_to_a_command_that_a_shell_takes_safely(shop, page, tmp_path):

@@ -46,6 +46,7 @@ def test_the_exact_id_comes_first_then_the_closest_and_the_most_rated(site, stor
         " 7": [" 7", "7", "70", "717", "17"],
         "star": ["c", "d"],
         "GROSSE strasse": ["a"],
+        "GROSSE strasse trek": [],
         "lodz οδος": ["b"],
         ".*": ["b"],
         "O-TITLE": ["no-title"],
@@ -54,7 +55,8 @@ def test_the_exact_id_comes_first_then_the_closest_and_the_most_rated(site, stor
     }.items():
         assert ids(find(site, text)) == expected, text
     page = find(site, "7 ", offset=1, limit=1)
-    assert page == {"total": 5, "exact": True, "index": "complete", "items": [{"item": "70", "title": "7"}]}
+    only = {"item": "70", "title": "7", "hidden": False, "parent": None}
+    assert page == {"total": 5, "exact": True, "index": "complete", "items": [only]}
     assert not find(site, "71")["exact"]
     site.get("/api/search", 400)
 
@@ -88,7 +90,7 @@ def test_an_index_in_many_parts_finds_what_a_scan_does_and_keeps_to_its_size(mon
     index = NameIndex(names)
     for text in ["ab", "SS", "éa", "49"]:
         expected = {item for item, title in titles.items() if plain(text) in plain(f"{item} {title}")}
-        total, items = index.find(text, 500)
+        total, items, _ = index.find(text, 500)
         assert (total, set(items)) == (len(expected), expected)
         assert index.find(text, 3).items == items[:3]
     assert index.find("i", 2).items == ["i499", "i498"]

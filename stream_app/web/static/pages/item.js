@@ -7,6 +7,7 @@ import { figure, moment, percent, plural, whole } from "../format.js";
 import { alertEntry, watchAlerts } from "../parts/alerts.js";
 import { button, card, empty, excuse, hint, table, tiles } from "../parts/blocks.js";
 import { daysChart } from "../parts/days.js";
+import { whyMissing } from "../parts/emptiness.js";
 import { histogram } from "../parts/figures.js";
 import { PAGE_ROWS } from "./ranking.js";
 
@@ -14,7 +15,7 @@ const PERIODS = { "1h": "Hour", "1d": "Day", "7d": "Week", "30d": "30 days" };
 const ISO_TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g;
 const SLOW_SECONDS = 5;
 
-export function itemPage({ board, item, since = "7d" }, { status }) {
+export function itemPage({ board, item, since = "7d" }, service) {
   const standings = watchSlowly("items/-", { item }, SLOW_SECONDS);
   const history = watchSlowly("items/-/history", { item }, SLOW_SECONDS);
   const { alerts } = watchAlerts({ item });
@@ -24,14 +25,16 @@ export function itemPage({ board, item, since = "7d" }, { status }) {
   if (!found && [standings, history].every((answer) => answer.error?.status === 404)) return unknown(item);
   const title = found?.title ?? standings.data?.title ?? history.data?.title;
   const isOnBoard = found && head.data;
-  const absent = error && error.status !== 404 ? error.message : `It is not on the board ${board ?? "that is chosen"}.`;
+  const absent = error && error.status !== 404 ? error.message : "It is not on this board.";
   const entries = alerts.map((alert) => alertEntry(alert, { named: false }));
   return [
     card(
       "item",
       element("bdi", {}, title ?? item),
       title && hint("Id ", element("bdi", {}, item)),
-      element("p", { id: "standing" }, isOnBoard ? standing(found, head.data) : absent),
+      head.data
+        ? element("p", { id: "standing" }, found ? standing(found, head.data) : absent)
+        : whyMissing(board, head.error, service),
     ),
     entries.length > 0 && card("item-alerts", "Unusual ratings", element("ul.alerts", {}, entries)),
     isOnBoard && figures(found, head.data),
@@ -39,7 +42,7 @@ export function itemPage({ board, item, since = "7d" }, { status }) {
       "div.halves",
       {},
       isOnBoard && card("histogram", "Ratings by level", histogram(found.counts, head.data.scale)),
-      card("days", "Ratings by day", history.data ? daysChart(history.data, 1000 * status.now) : excuse(history)),
+      card("days", "Ratings by day", history.data ? daysChart(history.data, 1000 * service.status.now) : excuse(history)),
       isOnBoard && movesCard(board, item, since),
       card("standings", "Rank on each board", boardsTable(standings, found)),
     ),
@@ -58,7 +61,7 @@ function standing({ hidden, rank, ratings, missing }, page) {
     return `It is not ranked until it has ${plural(page.min_ratings, "rating")}.${asked}`;
   if (!rank) return `Its rank is not worked out yet.${asked}`;
   const rows = element("a", { href: link({ offset: rank - 1 - ((rank - 1) % PAGE_ROWS) }) }, "See it in the ranking");
-  return [`It is number ${whole(rank)} on the board ${page.board}.${asked} `, rows];
+  return [`It is number ${whole(rank)} on this board.${asked} `, rows];
 }
 
 function figures({ rank, score, mean, ratings, row }, page) {

@@ -3,12 +3,13 @@
 import { watch } from "../answers.js";
 import { element } from "../dom.js";
 import { figure, plural, whole } from "../format.js";
-import { card, excuse, hint, itemAndId, pager, table } from "../parts/blocks.js";
+import { card, excuse, hint, itemAndId, itemLink, pager, table } from "../parts/blocks.js";
+import { whyMissing } from "../parts/emptiness.js";
 
 const PAGE_ROWS = 20;
 const DEPTH = 1000; // as far as the server goes
 
-export function searchPage({ board, search, offset }) {
+export function searchPage({ board, search, offset }, service) {
   const answer = watch(
     "search",
     { text: search, offset, limit: PAGE_ROWS },
@@ -23,7 +24,7 @@ export function searchPage({ board, search, offset }) {
   const rows = items.map((found, place) => ({ ...found, standing: standings.data?.items[place] }));
   const columns = {
     item: ["Item", itemAndId],
-    place: ["Rank on this board", ({ standing }) => placeOf(standing)],
+    place: ["Rank on this board", placeOf],
     score: ["Score", ({ standing }) => figure(standing?.score)],
     count: ["Ratings", ({ standing }) => (standing ? whole(standing.ratings) : "–")],
   };
@@ -32,13 +33,16 @@ export function searchPage({ board, search, offset }) {
     "Search",
     element("p", { id: "verdict", role: "status" }, verdict(search.trim(), answer.data)),
     index === "partial" && hint("There are too many items to search them all. An exact id finds any."),
+    standings.error && whyMissing(board, standings.error, service),
     rows.length > 0 && table(columns, rows),
     total > DEPTH && hint(`Only the best ${whole(DEPTH)} are listed. Type more to narrow them.`),
     pager({ offset, total: Math.min(total, DEPTH), size: PAGE_ROWS }, (to) => ({ search, offset: to })),
   );
 }
 
-function placeOf(standing) {
+function placeOf({ standing, hidden, parent }) {
+  if (parent) return ["A variant of ", itemLink({ item: parent })];
+  if (hidden) return "Hidden";
   if (standing === undefined) return "–";
   if (standing === null) return "Not on this board";
   return standing.rank ? element("b", {}, whole(standing.rank)) : "Too few ratings";
