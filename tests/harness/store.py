@@ -50,16 +50,18 @@ class Store:
         claim.base = load_bases(self.redis).get(str(partition), 0)
         return claim
 
-    def part(self, claim, events, start, keys=None, timestamps=None, headers=()):
-        """The events as the records from that offset on, decoded."""
+    def part(self, claim, events, start, keys=None, timestamps=None, headers=(), rejects=None):
+        """The events as the records from that offset on, decoded. Bad ones go to `rejects`, or else fail the test."""
         columns = zip(timestamps or [RECORD_TIME_MS] * len(events), keys or [None] * len(events), events, strict=True)
         records = [
             Copy(offset, timestamp, as_bytes(key), as_bytes(event), headers)
             for offset, (timestamp, key, event) in enumerate(columns, start)
         ]
-        changes, rejects = self._decoding.decode(claim.partition, records, claim.base)
-        assert not rejects
-        return Part(claim, start + len(records), changes, rejects)
+        changes, bad = self._decoding.decode(claim.partition, records, claim.base)
+        if bad:
+            assert rejects is not None, bad
+            rejects += bad
+        return Part(claim, start + len(records), changes, bad)
 
     def write(self, *parts):
         self.writer.store(pack_batch(parts, self.settings))

@@ -158,6 +158,7 @@ def test_a_backup_taken_under_load_moves_to_more_shards_and_reads_on(make_servic
         while not export.done() and sent < 20_000:
             service.send(*anonymous("A", 4, 5), partition=sent % 4)
             sent += 5
+            time.sleep(0.02)  # the embedded broker gives back one batch a fetch, so thousands would take minutes
     assert export.result().returncode == 0
     service.send(*anonymous("B", 5, 10), *anonymous("D", 2, 1)).settle().stop()
     (tmp_path / "new").mkdir()
