@@ -13,8 +13,9 @@ demo: .venv/.run redis ## Run the whole service on embedded servers; ARGS="FILE 
 test: .venv/.dev redis ## Run the tests, on real Redis and the embedded broker
 	$(PYTEST) -n 4
 
+KAFKA_TESTS ?= tests/kafka tests/service
 test-kafka: .venv/.dev redis ## Run the end-to-end tests on Apache Kafka (needs Java 25 and Maven)
-	$(PYTEST) -n 2 --kafka tests/service tests/kafka
+	$(PYTEST) -n 3 --kafka $(KAFKA_TESTS)
 
 test-debezium: .venv/.dev redis ## Follow PostgreSQL through a real Debezium connector (needs PostgreSQL, Java 25 and Maven)
 	$(PYTEST) --kafka tests/debezium
@@ -34,8 +35,8 @@ test-install: .venv/.dev redis ## Install the last commit from a wheel, from git
 chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
-# shelf and confidence come last, as they alone need data sets
-BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http reads views shelf confidence exclusions alerts alerts_cost
+# The last three need data sets
+BENCHMARKS ?= ingest formats decoding scaling idle live ranking files uncertainty http reads views exclusions alerts_cost shelf confidence alerts
 bench: .venv/.bench redis ## Run every benchmark, or those in BENCHMARKS="ingest ranking"; ARGS="--help" lists one's options
 	@for name in $(BENCHMARKS); do printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name $(ARGS) || exit 1; done
 

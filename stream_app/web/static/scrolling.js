@@ -13,7 +13,9 @@ function nameTheStep() {
 export function listenToScrolling() {
   history.scrollRestoration = "manual";
   nameTheStep();
-  addEventListener("scroll", () => isArriving || positions.set(history.state?.step, scrollY));
+  const remember = () => isArriving || positions.set(history.state?.step, scrollY);
+  addEventListener("scroll", remember);
+  addEventListener("click", remember, true); // a scroll is told only at the next frame, which may be after the click
   addEventListener("popstate", () => {
     isArriving = true;
     nameTheStep();
