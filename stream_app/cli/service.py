@@ -13,6 +13,7 @@ from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
 from stream_app.cli.view_options import BoardOptions
 from stream_app.output import note, progress
+from stream_app.service.memory import tune_allocators
 
 if TYPE_CHECKING:
     from stream_app.embedded.demo import Demo
@@ -34,6 +35,7 @@ def worker(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the worker has something to finish
     settings = ranking.settings()
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small for it, and a worker is meant for one core
+    tune_allocators()
 
     from stream_app.logs import configure_logging
     from stream_app.service.worker import Waivers, run_worker

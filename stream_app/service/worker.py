@@ -24,6 +24,7 @@ from stream_app.ingest.membership import Member, Membership
 from stream_app.kafka.retention import expiry_warnings
 from stream_app.kafka.topics import ensure_topics
 from stream_app.ranking.ranker import Ranker
+from stream_app.service.memory import release_free_memory
 from stream_app.service.rate import Rate
 from stream_app.service.rejects import RejectWindow
 from stream_app.service.watchdog import PATIENCE, Watchdog
@@ -37,6 +38,7 @@ from stream_app.store.status import Cause, WorkerStatus
 from stream_app.web.server import serve_in_thread, url_of
 
 BACKLOG_RECORDS = 100_000  # a lag past this, and past a second's work, is a backlog
+RELEASE_SECONDS = 2
 STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
 DRAIN_SECONDS = 2
 RETENTION_SECONDS = 60
@@ -112,6 +114,7 @@ class Worker:
                 self._job(self._check_redis),
                 self._job(self._check_kafka),
                 self._job(self._check_retention),
+                self._job(self._release_memory),
             ]
             await self._stop.wait()
             for job in jobs:
@@ -187,6 +190,11 @@ class Worker:
     async def _commit(self) -> None:
         with suppress(Outage):  # a rebalance refuses commits, and the next one makes up for it
             await self.agent.positions.commit()
+
+    async def _release_memory(self) -> None:
+        while True:
+            await asyncio.sleep(RELEASE_SECONDS)
+            await asyncio.to_thread(release_free_memory)
 
     async def _beat(self) -> None:
         agent, positions = self.agent, self.agent.positions

@@ -43,7 +43,8 @@ class LiveCatalog:
         self._make_room()
 
         is_retitled = products["title"].ne_missing(pl.Series(map(self._items.titles.get, ids), dtype=pl.String))
-        titles = dict(products.filter(is_retitled).select("item", "title").iter_rows())
+        retitled = self._items.ids_of(numbers[is_retitled.to_numpy()])  # the same strings, to save their memory
+        titles = dict(zip(retitled, products["title"].filter(is_retitled), strict=True))
         is_reparented = parents != self._parent_plus_one[numbers]
         is_moved = (has_row != self._has_row[numbers]) | (combinations != self._combination[numbers])
         old_and_new_parents = np.append(parents[is_reparented], self._parent_plus_one[numbers[is_reparented]])
