@@ -32,7 +32,7 @@ class Ranker:
         self.reader = Reader(settings)
         self.lease = Lease(self.reader.redis, self._status)
         self.relay = Relay(self.lease)
-        self.backlog = False  # whether this worker's ingest is far behind
+        self.backlog = 0.0  # seconds of work that this worker's ingest has before it
         self._state: RankerState = "catching up"
         self._term: Term | None = None
         self._version = 0

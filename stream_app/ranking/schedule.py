@@ -31,10 +31,12 @@ class Schedule[T]:
         """A board that is waiting keeps its deadline."""
         self._deadlines.setdefault(board, deadline)
 
-    def start(self, now: float, most: int, *, hurry: bool = False) -> list[T]:
-        """The boards to work on now, the most urgent first."""
+    def start(self, now: float, most: int, *, hurry: bool = False, patient: bool = False) -> list[T]:
+        """The boards to work on now, the most urgent first. While `patient`, no deadline cuts a rest short."""
         if hurry or now >= self._rested_at:
             horizon = math.inf
+        elif patient:
+            horizon = -math.inf
         else:
             horizon = now + MARGIN * sum(self._seconds.get(board, 0) for board in self._deadlines)
         due = (board for board, deadline in self._deadlines.items() if deadline <= horizon)

@@ -13,7 +13,7 @@ from stream_app.ranking.following import Follower
 from stream_app.ranking.live import LiveBoard
 from stream_app.ranking.titles import compare_titles, write_titles
 from stream_app.ranking.variants import note_stored_parents, write_variants
-from stream_app.ranking.whole import WholeRankings
+from stream_app.ranking.whole import PROMISED_LAG, WholeRankings
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
 from stream_app.store.rank_history import RankHistory
 from stream_app.store.reader import Reader
@@ -56,19 +56,20 @@ class Term:
         self._count_unlisted_at = 0.0
         self._load()
 
-    def step(self, *, hurry: bool = False, backlog: bool = False) -> bool:
+    def step(self, *, hurry: bool = False, backlog: float = 0) -> bool:
         """Do what is due, or with `hurry` whatever has changed. Returns whether more is waiting.
 
-        While ingest has a `backlog`, boards are out of date anyway, so refreshing them leaves it most of the time.
+        `backlog` is how many seconds ingest is behind. What is further out of date than promised anyway leaves it time.
         """
         began = time.time()
         self._follow()
         now = time.monotonic()
-        may_refresh = self.publisher.outbox < OUTBOX_FULL and not (backlog and now < self._rested_at)
+        max_wait = self._settings.ranking.max_wait
+        may_refresh = self.publisher.outbox < OUTBOX_FULL and not (backlog > max_wait and now < self._rested_at)
         due = self._due(now, hurry) if may_refresh else []
         self._refresh(due)
         has_requests = self._keep_requests()
-        self._keep_whole_rankings(hurry)
+        self._keep_whole_rankings(hurry, patient=backlog > PROMISED_LAG * max_wait)
         self._keep_catalog()
         is_watching = self._keep_alerts()
         self._drop_gone_boards()
@@ -204,8 +205,8 @@ class Term:
             self.publisher.restatement = None
         return may_write and self.publisher.outbox < OUTBOX_BUSY
 
-    def _keep_whole_rankings(self, hurry: bool) -> None:
-        self._wholes.advance(time.monotonic(), hurry=hurry)
+    def _keep_whole_rankings(self, hurry: bool, patient: bool) -> None:
+        self._wholes.advance(time.monotonic(), hurry=hurry, patient=patient)
         if self._wholes.ready:
             self._write(lambda draft, version: self._wholes.write(draft, version, time.monotonic()))
 

@@ -18,7 +18,8 @@ from stream_app.store.publisher import DRAFT_ROWS, Draft
 from stream_app.store.whole_format import Packed
 
 BOARDS_A_BATCH = 50  # copying that many takes the ranker a few milliseconds
-LAG = 8.5  # times `max_wait` after a refresh. Of the ten that are promised, the refresh takes one; the rest is spare.
+PROMISED_LAG = 10  # times `max_wait`
+LAG = PROMISED_LAG - 1.5  # after a refresh, which takes one itself; the rest is spare
 HURRIED_WAIT_SECONDS = 0.02
 
 
@@ -53,14 +54,16 @@ class WholeRankings:
     def note_refresh(self, live: LiveBoard, now: float) -> None:
         self._schedule.add(live, deadline=now + LAG * live.board.ranking.max_wait)
 
-    def advance(self, now: float, *, hurry: bool) -> None:
+    def advance(self, now: float, *, hurry: bool, patient: bool = False) -> None:
         """Take what has been packed, or else start on the boards that are due. With `hurry`, all are."""
         if self._packing:
             if wait([self._packing], timeout=HURRIED_WAIT_SECONDS if hurry else 0).done:
                 rankings, self._cpu_seconds = self._packing.result()
                 self._unwritten.extend(rankings)
                 self._packing = None
-        elif not self._unwritten and (boards := self._schedule.start(now, BOARDS_A_BATCH, hurry=hurry)):
+        elif not self._unwritten and (
+            boards := self._schedule.start(now, BOARDS_A_BATCH, hurry=hurry, patient=patient)
+        ):
             self._packing = _pack_in_thread(boards)
 
     def write(self, draft: Draft, version: int, now: float) -> None:

@@ -30,3 +30,12 @@ def test_a_hurry_takes_the_most_urgent_whatever_the_cost():
     for board, deadline in [("late", 30), ("soon", 10), ("next", 20)]:
         schedule.add(board, deadline)
     assert schedule.start(2, most=2, hurry=True) == ["soon", "next"]
+
+
+def test_while_patient_a_deadline_does_not_cut_the_rest_short():
+    schedule = Schedule()
+    schedule.add("large", deadline=0)
+    schedule.start(0, 1)
+    schedule.finish(1, cpu_seconds=1)
+    schedule.add("large", deadline=9)
+    assert [schedule.start(now, 1, patient=True) for now in (20, 32)] == [[], ["large"]]

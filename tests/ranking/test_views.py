@@ -409,7 +409,7 @@ def test_the_boards_that_have_waited_longest_go_first_and_rest_during_a_backlog(
     store = Store(redis_url, input={"boards": ["{shelf}"]}, ranking={"debounce": 0})
     ranker = SteppedRanker(store).settle()
     seen = []
-    for shelf, backlog in ("c", False), ("b", True), ("a", True), ("a", False), ("a", False):
+    for shelf, backlog in ("c", 0), ("b", 5), ("a", 5), ("a", 0.5), ("a", 0):
         store.apply(*ratings("A", 5, shelf=shelf, user=shelf))
         ranker.term.step(backlog=backlog)
         seen.append("".join(store.reader.boards()))
