@@ -78,6 +78,7 @@ def test_the_badge_goes_by_the_cause_of_a_problem_and_not_by_its_words(shop, pag
 
 
 def test_a_feed_that_falls_silent_is_not_called_live(shop, page):
+    page.clock.install()
     page.goto(shop.url)
     expect(page.locator("#feed")).to_be_visible()
     expect(page.locator("#state")).to_have_text("Live")
@@ -86,7 +87,7 @@ def test_a_feed_that_falls_silent_is_not_called_live(shop, page):
     page.unroute("**/changes?*")
     expect(page.locator("#state")).to_have_text("Live")
 
-    shop.send(*ratings("1", 3)).settle()
     page.route("**/api/**", lambda route: route.abort())
     expect(page.locator("#age-note")).to_have_text("may be out of date")
-    expect(page.locator("#age")).not_to_have_text(page.locator("#age").text_content())
+    page.clock.fast_forward("03:00:00")
+    expect(page.locator("#age")).to_have_text("3 h")  # the age goes on growing with no answer
