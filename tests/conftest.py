@@ -1,6 +1,7 @@
 """Real servers for the tests. `--kafka` runs the same tests on Apache Kafka in place of the embedded broker."""
 
 import os
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,10 @@ from deploy.kafka.launcher import ApacheKafka
 from stream_app.embedded.broker import embedded_broker
 from stream_app.embedded.redis_server import RedisServer
 from tests.harness.service import Service
+
+# Without cached bytecode, each of some two hundred child processes would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_addoption(parser):

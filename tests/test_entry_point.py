@@ -15,7 +15,7 @@ def test_help_imports_nothing_heavy():
     """It loads every command's module, so this holds for the start of each command too."""
     log = subprocess.run([sys.executable, "-X", "importtime", *PUNDIT[1:], "--help"], capture_output=True, text=True)
     imported = set(re.findall(r"\| +(\w+)$", log.stderr, re.MULTILINE))
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"polars", "numpy", "scipy", "redis", "confluent_kafka", "aiokafka", "faust", "aiohttp"}
 
 

@@ -44,8 +44,8 @@ def test_the_store_and_the_inputs_share_only_the_table_of_changes():
     assert "stream_app.inputs" not in imported_by("stream_app/store", depth=1)
 
 
-def test_only_commands_know_typer():
-    assert {Path(file).parent.name for file in imported_by("stream_app")["typer"]} == {"cli"}
+def test_only_commands_know_click():
+    assert {Path(file).parent.name for file in imported_by("stream_app")["click"]} == {"cli"}
 
 
 def test_one_module_knows_faust():

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Config, Json, RankingOptions, Scale, grouped, require_ids
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.tables import print_columns
 from stream_app.cli.view_options import CatalogOptions
 from stream_app.errors import BadInput

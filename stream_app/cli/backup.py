@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
-
 from stream_app.cli.options import Config, Json
+from stream_app.cli.parameters import Argument
 from stream_app.errors import PunditError
 from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.settings import load_settings

@@ -4,10 +4,10 @@ import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec.structs import asdict, replace
-from typer import Argument, Option
 
 from stream_app import limits
 from stream_app.cli.options import Board, Config, Json, require_ids
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.tables import print_item, print_lookup, print_needs, print_snapshot, totals
 from stream_app.errors import BadInput, PunditError
 from stream_app.events import Snapshot
@@ -45,7 +45,7 @@ def top(
 
 
 def item(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="The item, or several for one row each.")],
+    ids: Annotated[list[str], Argument(metavar="ID", help="The item, or several for one row each.")],
     board: Board = None,
     config: Config = None,
     json: Json = False,

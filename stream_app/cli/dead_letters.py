@@ -4,9 +4,9 @@ from collections import Counter, deque
 from typing import Annotated
 
 import msgspec
-from typer import Option
 
 from stream_app.cli.options import Config, Json
+from stream_app.cli.parameters import Option
 from stream_app.output import note, print_json, print_table, say
 from stream_app.settings import Settings, load_settings
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Struct, field
-from typer import Argument, Option
 
 from stream_app.cli.moderation import looked_up, note_unseen, require_users, send_action
 from stream_app.cli.options import Config, Json, require_ids
+from stream_app.cli.parameters import Argument, Option
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, say
 from stream_app.settings import Settings, load_settings
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 def _option(name: str, metavar: str, help: str) -> Any:
-    return Option(name, metavar=metavar, help=help, show_default=False)
+    return Option(name, metavar=metavar, help=help)
 
 
-Items = Annotated[list[str] | None, Argument(metavar="ITEM", show_default=False)]
+Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="The items, by their ids.")]
 Start = Annotated[str | None, _option("--from", "TIME", "The period's start, such as 2027-01-02T10:00Z.")]
 End = Annotated[str | None, _option("--to", "TIME", "Its end, which is not part of it.")]
 Users = Annotated[list[str] | None, _option("--user", "USER", "A user, in place of an item. May be repeated.")]

@@ -3,10 +3,9 @@
 import time
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.boards import listing_of, published
 from stream_app.cli.options import Board, Config, Json, require_ids
+from stream_app.cli.parameters import Argument, Option
 from stream_app.errors import BadInput
 from stream_app.output import print_json, print_table, say
 from stream_app.settings import load_settings
@@ -18,7 +17,7 @@ ELSEWHERE = "It may be on another board, not be listed, or be a variant, whose r
 
 
 def explain(
-    item: Annotated[str, Argument(metavar="ITEM", help="The item.", show_default=False)],
+    item: Annotated[str, Argument(metavar="ITEM", help="The item.")],
     since: Annotated[str, Option(metavar="7d|TIME", help="How long ago, such as 12h, or an ISO 8601 time.")] = "7d",
     board: Board = None,
     config: Config = None,

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from typer import Argument, Option
 
+from stream_app.cli.parameters import Argument, Option
 from stream_app.errors import BadInput
 from stream_app.inputs.files.reading import Reading
 from stream_app.settings import Settings
 from stream_app.settings.source import USUAL_NAMES
 
 FORMS = "CSV or other text, JSON, Parquet, Excel, gzip or zip; several files or a glob; - for standard input."
-Files = Annotated[list[Path], Argument(metavar="FILE", help=FORMS, show_default=False)]
+Files = Annotated[list[Path], Argument(metavar="FILE", help=FORMS)]
 
 
 def option(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help, show_default=False)
+    return Option(metavar=metavar, help=help)
 
 
 @dataclass(frozen=True)

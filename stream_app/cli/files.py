@@ -5,10 +5,9 @@ from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Config, Json, RankingOptions, Scale, grouped
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.view_options import BoardOptions, CatalogOptions, ViewOptions
 from stream_app.errors import BadInput
 from stream_app.output import print_json, progress, say

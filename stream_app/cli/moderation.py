@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-from typer import Argument
 
 from stream_app.cli.options import Config, Json, require_ids
+from stream_app.cli.parameters import Argument
 from stream_app.errors import BadInput, PunditError
 from stream_app.output import note, print_json, say
 from stream_app.settings import Settings, load_settings
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from stream_app.store.connection import Connection
     from stream_app.store.layout import Layout
 
-Items = Annotated[list[str], Argument(metavar="ITEM...", show_default=False)]
-Users = Annotated[list[str], Argument(metavar="USER...", show_default=False)]
+Items = Annotated[list[str], Argument(metavar="ITEM", help="The items, by their ids.")]
+Users = Annotated[list[str], Argument(metavar="USER", help="The users, by their ids.")]
 
 
 def hide(items: Items, config: Config = None, json: Json = False) -> None:

@@ -8,8 +8,7 @@ from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
+from stream_app.cli.parameters import Option
 from stream_app.errors import BadInput
 from stream_app.limits import ID_BYTES
 from stream_app.settings import Settings, load_settings

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.file_options import FORMS, FileOptions, Files
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.view_options import ViewOptions, refuse_without_file
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, progress, say

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-from typer import Argument, Option
 
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Json, RankingOptions, grouped
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.tables import item_columns, print_columns
 from stream_app.cli.view_options import ViewOptions, refuse_without_file
 from stream_app.output import print_json, say

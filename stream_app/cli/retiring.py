@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.moderation import send_action
 from stream_app.cli.options import Config, Json
+from stream_app.cli.parameters import Argument, Option
 from stream_app.errors import BadInput
 from stream_app.output import print_json, say
 from stream_app.ranking.patterns import matching_boards

@@ -7,10 +7,9 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.file_options import FORMS, FileOptions
 from stream_app.cli.options import Board, Json, RankingOptions, grouped
+from stream_app.cli.parameters import Argument, Option
 from stream_app.cli.view_options import BoardOptions
 from stream_app.output import note, progress
 from stream_app.service.memory import tune_allocators

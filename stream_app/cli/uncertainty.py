@@ -5,11 +5,10 @@ from pathlib import Path
 from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from stream_app.cli.file_options import FileOptions, Files
 from stream_app.cli.options import Config, Json, RankingOptions, Scale, grouped
 from stream_app.cli.paper import Plot, Seed
+from stream_app.cli.parameters import Argument, Option
 from stream_app.errors import BadInput
 from stream_app.output import note, print_json, print_table, progress, say
 from stream_app.studies.plots import check_plot

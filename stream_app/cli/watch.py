@@ -6,9 +6,8 @@ import threading
 from itertools import islice
 from typing import Annotated
 
-from typer import Option
-
 from stream_app.cli.options import Config
+from stream_app.cli.parameters import Option
 from stream_app.errors import Outage
 from stream_app.output import print_json, say
 from stream_app.settings import load_settings

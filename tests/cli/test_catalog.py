@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 from stream_app.errors import BadInput
 
 RATINGS = """user,item,rating,ts
@@ -44,7 +44,7 @@ def _files(tmp_path, monkeypatch):
 def run(line):
     """The JSON, and the notes."""
     words = shlex.split(line)
-    result = CliRunner().invoke(build(words[0]), [*words, "--json"], catch_exceptions=False)
+    result = CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False)
     return json.loads(result.stdout), result.stderr
 
 

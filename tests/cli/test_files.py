@@ -6,10 +6,10 @@ import shlex
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from confluent_kafka import Consumer, TopicPartition
-from typer.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 from stream_app.errors import BadInput
 
 RATINGS = """userId,movieId,rating,timestamp,genre,date
@@ -36,7 +36,7 @@ MESSAGES = {
 def test_files_as_people_have_them(case, monkeypatch):
     monkeypatch.chdir(EXPORTS)
     arguments = ["rank", *case["files"], *shlex.split(case["options"]), "--min-ratings", "1", "--json"]
-    result = CliRunner().invoke(build("rank"), arguments)
+    result = CliRunner().invoke(app, arguments)
     assert isinstance(result.exception, BadInput) if "stops" in case else result.exit_code == 0
     if "counts" in case:
         assert {row["item"]: row["counts"] for row in json.loads(result.stdout)["top"]} == case["counts"]
@@ -134,4 +134,4 @@ def test_check_explains_a_file_or_an_empty_topic(make_service, tmp_path):
 
 @pytest.mark.parametrize("command", ["check", "calibrate", "plan"])
 def test_an_optional_file_has_one_pair_of_brackets(command):
-    assert CliRunner().invoke(build(command), [command, "--help"]).stdout.splitlines()[0].endswith(" [FILE]...")
+    assert CliRunner().invoke(app, [command, "--help"]).stdout.splitlines()[0].endswith(" [FILE]...")

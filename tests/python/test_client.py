@@ -120,5 +120,5 @@ with pundit.embedded({"ranking": {"min_ratings": 1}}) as service:
 
 
 def test_importing_the_package_loads_no_library(run_in_project):
-    script = "import sys, pundit; print({'numpy', 'redis', 'polars', 'typer', 'msgspec'} & sys.modules.keys())"
+    script = "import sys, pundit; print({'numpy', 'redis', 'polars', 'click', 'msgspec'} & sys.modules.keys())"
     assert run_in_project(script) == "set()\n"

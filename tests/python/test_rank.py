@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import pundit
 from pundit import own_core
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -41,7 +41,7 @@ def test_every_row_is_what_the_command_prints(tmp_path, capsys, model):
     columns = {name: rng.integers(1, most + 1, 5000) for name, most in highest.items()}
     pl.DataFrame(columns).write_csv(path := tmp_path / "ratings.csv")
     options = ["--model", model, "--min-ratings", "2", "-k", "3", "-n", "600", "--json"]
-    rows = json.loads(CliRunner().invoke(build("rank"), ["rank", str(path), *options]).stdout)["top"]
+    rows = json.loads(CliRunner().invoke(app, ["rank", str(path), *options]).stdout)["top"]
     assert len(rows) > 500  # past the depth of a snapshot
     printed = pl.DataFrame(rows).with_columns(
         pl.col("probability").cast(pl.Float64),

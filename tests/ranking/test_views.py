@@ -9,10 +9,9 @@ from itertools import pairwise
 
 import msgspec
 import pytest
-from typer.main import get_command
 
 from stream_app import limits
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 from stream_app.ranking import term
 from stream_app.ranking.debounce import Debounce
 from stream_app.settings import environment_for
@@ -155,7 +154,6 @@ def test_live_rows_equal_those_of_pundit_rank_at_the_same_instant(redis_url, tmp
         (tmp_path / "products").write_text("\n".join(map(json.dumps, records)))
         arguments += ["--catalog", str(tmp_path / "products")]
 
-    command = get_command(build("rank"))
     ranker = SteppedRanker(store, EPOCH_MS / 1000)
     known_at = [0 if event.get("action") == "erase_user" else event["ts"] for event in events]
     for since_ms, at_ms in pairwise([-1, EPOCH_MS + 12_000, EPOCH_MS + 22_000]):
@@ -166,7 +164,7 @@ def test_live_rows_equal_those_of_pundit_rank_at_the_same_instant(redis_url, tmp
         assert len(store.reader.boards()) >= 7
         for board in chance.sample(store.reader.boards(), 5):
             with redirect_stdout(io.StringIO()) as output:
-                command([*arguments, "--board", board, "--at", str(at_ms)], standalone_mode=False)
+                app([*arguments, "--board", board, "--at", str(at_ms)], standalone_mode=False)
             live = json.loads(msgspec.json.encode(store.reader.snapshot(board)))
             assert json.loads(output.getvalue()) | {"at": 0, "version": 0} == live | {"at": 0, "version": 0}
 

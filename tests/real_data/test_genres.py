@@ -7,9 +7,9 @@ from fractions import Fraction
 from math import prod, sumprod
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 
 LEVELS = 10
 SHOWN = 5000  # more than any genre has films
@@ -68,7 +68,7 @@ def test_from_the_files(folder, histograms):
     for board, films in boards.items():
         files = [str(folder / "ratings.csv"), "--catalog", str(folder / "movies.csv")]
         options = ["--scale", "0.5:5:0.5", "--board", board, "-k", "1", "-n", str(SHOWN), "--json"]
-        result = CliRunner().invoke(build("rank"), ["rank", *files, *options], catch_exceptions=False)
+        result = CliRunner().invoke(app, ["rank", *files, *options], catch_exceptions=False)
         assert_board(json.loads(result.stdout), films)
 
 

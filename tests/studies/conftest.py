@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def pundit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(line):
-        result = CliRunner().invoke(build(line.split()[0]), line.split(), catch_exceptions=False)
+        result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout) if "--json" in line else result
 

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 from stream_app.errors import BadInput
 from stream_app.trust import files
 
@@ -24,7 +24,7 @@ def alerts(tmp_path, monkeypatch):
 
     def run(events, *options):
         (tmp_path / "ratings.jsonl").write_text("\n".join(map(json.dumps, events)))
-        return CliRunner().invoke(build("alerts"), ["alerts", "ratings.jsonl", *options], catch_exceptions=False).stdout
+        return CliRunner().invoke(app, ["alerts", "ratings.jsonl", *options], catch_exceptions=False).stdout
 
     return run
 

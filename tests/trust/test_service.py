@@ -10,9 +10,9 @@ from urllib.request import urlopen
 
 import jsonschema
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from stream_app.cli.main import build
+from stream_app.cli.main import app
 from stream_app.settings import environment_for
 
 DAY = 86_400
@@ -32,10 +32,7 @@ def test_a_bomb_is_noticed_explained_and_undone(make_service):
     service.configure(kafka={"alerts_topic": topic})
 
     def pundit(*arguments):
-        command = build(arguments[0])
-        return (
-            CliRunner().invoke(command, arguments, env=environment_for(service.settings), catch_exceptions=False).stdout
-        )
+        return CliRunner().invoke(app, arguments, env=environment_for(service.settings), catch_exceptions=False).stdout
 
     def get(path):
         time.sleep(0.3)  # answers are cached for less
