@@ -22,8 +22,17 @@ class PandasTable:
         self.columns = [str(column) for column in self._frame.columns]
 
     def blocks(self, wanted: Sequence[str]) -> Iterator[UnreadBlock]:
-        frame = pl.DataFrame({name: _to_polars(self.column(name)) for name in wanted})
+        frame = pl.DataFrame({name: self._converted(name) for name in wanted})
         return blocks_of(frame, self.name, first_row=0)
+
+    def _converted(self, name: str) -> pl.Series:
+        try:
+            return _to_polars(self.column(name))
+        except UnicodeEncodeError as error:
+            raise BadInput(
+                f"In {self.name}, the column {name} holds {error.object[:60]!a}, which is not valid Unicode: it has a "
+                f"lone surrogate, {error.object[error.start]!a}. Read the data again in its right encoding."
+            ) from None
 
     def column(self, name: str) -> pd.Series[Any]:
         if self.columns.count(name) > 1:

@@ -21,6 +21,7 @@ from pundit.polars_frames import PolarsTable
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.options import RankingOptions
 from stream_app.cli.view_options import ViewOptions
+from stream_app.inputs.columns import nulls
 from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.sources import no_progress
 from stream_app.settings import settings_from
@@ -130,7 +131,7 @@ def _origin(data: object, name: str) -> PolarsTable | PandasTable | list[Path]:
 def _as_table(top: TopColumns, titles: Mapping[str, str] | None) -> pl.DataFrame:
     def padded(numbers: NDArray[np.float64] | None) -> pl.Series:
         column = pl.Series(values=numbers, dtype=pl.Float64)
-        return column.extend_constant(None, len(top.items) - len(column))
+        return column.append(nulls(len(top.items) - len(column), pl.Float64))
 
     titled = {} if titles is None else {"title": pl.Series(list(map(titles.get, top.items)), dtype=pl.String)}
     return pl.DataFrame(

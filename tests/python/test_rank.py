@@ -245,3 +245,12 @@ def test_a_core_that_was_installed_over_ours_is_named(tmp_path, monkeypatch):
     for block in own_core.own_core(), pundit.embedded():
         with pytest.raises(pundit.PunditError, match="installed over ours"), block:
             pass
+
+
+@pytest.mark.parametrize("kind", [object, "category"])
+@pytest.mark.parametrize("others", [["a", "b", "c"], [7, None, "c"]])
+def test_a_lone_surrogate_is_named(kind, others):
+    """Python makes one of each byte that it could not decode under errors="surrogateescape"."""
+    frame = pd.DataFrame(RATINGS | {"user": pd.Series(["caf\udce9", *others], dtype=object).astype(kind)})
+    with pytest.raises(pundit.BadInput, match=r"column user holds 'caf\\udce9'.* lone surrogate"):
+        pundit.rank(frame)

@@ -51,7 +51,10 @@ def unread_columns(columns: Sequence[str], found: Mapping[str, str], source: Inp
 
 def lookalikes(ids: pl.Series, field: str, *, named: bool = True) -> list[str]:
     """A doubt about ids that count apart, but that someone may have typed for the same thing."""
-    distinct = ids.filter(ids.str.contains("[^0-9]")).unique().to_frame("id")
+    worded = ids.filter(ids.str.contains("[^0-9]"))
+    if worded.is_empty():
+        return []
+    distinct = worded.unique().to_frame("id")
     plain = pl.col("id").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "")
     alike = distinct.with_columns(plain=plain).filter(pl.col("plain").is_duplicated()).sort("plain", "id")["id"]
     if alike.is_empty():
@@ -78,8 +81,9 @@ def id_is_the_items(changes: pl.DataFrame) -> bool:
 
 def ends_in_total(changes: pl.DataFrame) -> bool:
     """Whether the last row counts, and is named as a total."""
-    last = changes.tail(1).filter(pl.col("action").is_in(["rate", "announce"]))
-    return not last.is_empty() and bool(TOTAL.fullmatch(last["item"][0]))
+    if changes.is_empty() or changes["action"][-1] not in ("rate", "announce"):
+        return False
+    return bool(TOTAL.fullmatch(changes["item"][-1]))
 
 
 def ends_in_sum(changes: pl.DataFrame, *, skipped: bool = False) -> bool:

@@ -220,5 +220,7 @@ def _replaced(changes: pl.DataFrame, rows: pl.DataFrame, columns: Mapping[str, s
 
 
 def _hiding_lines(changes: pl.DataFrame, now: int) -> NDArray[np.uint32]:
-    moderation = in_time_order(changes.filter(pl.col("action").is_in(["hide", "show"])), now)
-    return moderation.unique("item", keep="last").filter(action="hide")["line"].to_numpy()
+    moderation = changes.filter(pl.col("action").is_in(["hide", "show"]))
+    if moderation.height:
+        moderation = in_time_order(moderation, now).unique("item", keep="last").filter(action="hide")
+    return moderation["line"].to_numpy()

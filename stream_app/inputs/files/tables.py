@@ -53,9 +53,9 @@ class Frame:
 
 def blocks_of(frame: pl.DataFrame, name: str, first_row: int) -> Iterator[UnreadBlock]:
     """`first_row` is the number by which a message names the first."""
-    for days in frame.select((pl.selectors.datetime() | pl.selectors.date()).dt.epoch("s") // 86_400):
-        if not days.is_between(*PYTHON_DAYS).all():
-            raise BadInput(f"In {name}, the column {days.name} has times outside the years 1 to 9999.")
+    for times in (column for column in frame if column.dtype in (pl.Datetime, pl.Date)):
+        if not (times.dt.epoch("s") // 86_400).is_between(*PYTHON_DAYS).all():
+            raise BadInput(f"In {name}, the column {times.name} has times outside the years 1 to 9999.")
     for start in range(0, frame.height, BLOCK_ROWS):
         yield partial(_block, frame.slice(start, BLOCK_ROWS), first_row + start)
 
