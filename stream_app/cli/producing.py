@@ -17,5 +17,4 @@ def topic_for_own_events(settings: Settings) -> str:
 
 
 def open_topic(settings: Settings, topic: str) -> Sender:
-    ensure_topics(settings.kafka, [topic])
-    return Sender(settings.kafka)
+    return ensure_topics(settings.kafka, [topic])

@@ -21,8 +21,11 @@ OUTPUT_CONFIG = {"cleanup.policy": "compact", "min.compaction.lag.ms": str(WEEK_
 log = logging.getLogger(__name__)
 
 
-def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> None:
-    """Create the topics that are missing, or name them if `create_topics` is off."""
+def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> Sender:
+    """Create the topics that are missing, or name them if `create_topics` is off.
+
+    Returns the sender that asked. It can send at once, while a new one would wait half a second for its producer id.
+    """
     sender = Sender(kafka)
     sender.reach()
     known = sender.producer.list_topics(timeout=TIMEOUT).topics
@@ -40,6 +43,7 @@ def ensure_topics(kafka: Kafka, topics: Sequence[str]) -> None:
             if sender.producer.list_topics(timeout=TIMEOUT).topics.keys() >= set(missing):
                 break
             time.sleep(0.1)
+    return sender
 
 
 def _config(kafka: Kafka, topic: str) -> dict[str, str]:
