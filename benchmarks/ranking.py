@@ -196,8 +196,11 @@ def distinct_histograms(items, weights, fewest=100):
     return rng.choice(distinct, items, replace=False)
 
 
-def large_board(work, counts, ranking, goal):
-    """Time a snapshot after 1,000 items gain a rating, and then the order of all items."""
+def large_board(work, counts, ranking, goal, flood=0):
+    """Time a snapshot after 1,000 items gain a rating, and then the order of all items.
+
+    Each time, the first item also gains `flood` of the lowest rating.
+    """
     items, levels = counts.shape
     board = ItemBoard("all", Settings(scale=Scale(1, levels), ranking=ranking))
     board.fill(ids_of(items), counts)
@@ -205,6 +208,8 @@ def large_board(work, counts, ranking, goal):
     def refresh():
         slots = rng.choice(items, 1000, replace=False)
         board.put(slots, counts[slots] + np.eye(levels)[rng.integers(levels, size=len(slots))])
+        if flood:
+            board.put(np.array([0]), board.engine.counts[0] + flood * np.eye(levels)[0])
         return board.snapshot(DEPTH, version=1)
 
     first = board.whole_ranking()[:DEPTH]
@@ -219,6 +224,7 @@ def large_boards():
     large_board("The same on ten levels", histograms(1_000_000, HALF_STARS, fewest=1), by_score, "100 ms")
     one_each = rng.multinomial(1, SHOP / SHOP.sum(), 1_000_000)
     large_board("The same with one rating each, so that half tie", one_each, by_score, "100 ms")
+    large_board("The same while a flood keeps moving the board's mean", one_each, by_score, "100 ms", flood=20_000)
     by_confidence = Ranking(model="confidence")
     max_wait = duration(by_confidence.max_wait)
     large_board("Confidence, 300,000 distinct histograms", distinct_histograms(300_000, SHOP), by_confidence, max_wait)

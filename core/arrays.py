@@ -58,6 +58,18 @@ def widened[Scalar: np.generic](array: NDArray[Scalar], size: int) -> NDArray[Sc
     return wider
 
 
+def distinct(numbers: Ints) -> Ints:
+    """Each once, in order. `np.unique` takes many times as long.
+
+    >>> distinct(np.array([5, 2, 5]))
+    array([2, 5])
+    """
+    ordered = np.sort(numbers)
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_first]
+
+
 def groups_of(keys: Ints) -> Iterator[tuple[int, Ints]]:
     """Each key, which is 0 or more, with the places that have it.
 

@@ -60,6 +60,7 @@ class Board:
         self._top: tuple[int, Top] | None = None
         self._confidence: Confidence | None = None
         self._shortlist: Shortlist | None = None
+        self._sums = np.zeros(len(values))  # `pundit.share_sums`, kept up while a Pundit board has a shortlist
 
     @property
     def counts(self) -> Floats:
@@ -76,6 +77,11 @@ class Board:
         """The sum of all counts, rounded."""
         return round(float(self._level_thousandths.sum()) / 1000)
 
+    @property
+    def mean(self) -> float:
+        """Of all ratings, as scores use it."""
+        return score.board_mean(self._level_thousandths, self.values)
+
     def update(self, slots: ArrayLike, counts: ArrayLike) -> None:
         """Set the histograms in these distinct slots. A row of zeros is an absent item."""
         slots, table = np.array(slots, np.int64), as_histograms(counts)
@@ -91,8 +97,9 @@ class Board:
         replaced = self._counts.take(slots, axis=1)
         self._level_thousandths += _thousandths_by_level(table.T) - _thousandths_by_level(replaced)
         if self._shortlist is not None:
-            gone = self._share_sums(replaced, self._exact_totals[slots])
-            self._shortlist.note(slots, self._share_sums(table.T, exact) - gone)
+            if self.model == "pundit":
+                self._sums += self._share_sums(table.T, exact) - self._share_sums(replaced, self._exact_totals[slots])
+            self._shortlist.note(slots)
             if self._shortlist.edits_left < 0:
                 self._shortlist = None
         for stored, level in zip(self._counts, table.T, strict=True):
@@ -143,16 +150,18 @@ class Board:
         return self._judge().priority
 
     def _grow(self, size: int) -> None:
+        if size <= self.size:
+            return
         self._counts = widened(self._counts, size)
         self._exact_totals = widened(self._exact_totals, size)
         self._totals = widened(self._totals, size)
-        self.size = max(self.size, size)
+        self.size = size
 
     def _share_sums(self, counts: Floats, totals: Floats) -> Floats:
         return pundit.share_sums(counts, np.where(rounded(totals) >= self.min_ratings, totals, np.inf))
 
     def _scores(self, counts: Floats) -> Floats:
-        return score.scores(counts, self.values, score.board_mean(self._level_thousandths, self.values))
+        return score.scores(counts, self.values, self.mean)
 
     def _judge(self) -> Confidence:
         if self._confidence is None:
@@ -190,8 +199,26 @@ class Board:
             batch, index = self._batched or (Batch([self._ranked()], self.k), 0)
             self._batched = self._shortlist = None
             return batch.best(index, depth, ids)
-        kept = self._shortlist and self._shortlist.best(self._counts, self._exact_totals, self.min_ratings, depth, ids)
-        return kept or self._best_afresh(depth, ids)
+        return self._best_of_shortlist(depth, ids) or self._best_afresh(depth, ids)
+
+    def _premise(self) -> float | None:
+        """What a shortlist rests on, if the board can have one."""
+        if self.model == "pundit":
+            return shortlist.safe_level(self._sums, self.k)
+        return self.mean if self.model == "score" and self.ranked > TREE_ITEMS else None
+
+    def _best_of_shortlist(self, depth: int, ids: Sequence[str]) -> Rows | None:
+        if self._shortlist is None or self._shortlist.premise != self._premise():
+            return None
+        slots = self._shortlist.candidates()
+        slots = slots[self._totals[slots] >= self.min_ratings]
+        counts = self._counts.take(slots, axis=1)
+        totals = self._exact_totals[slots]
+        if self.model == "pundit":
+            merit = shortlist.safe_shares(counts, totals, int(self._shortlist.premise))
+        else:
+            merit = self._merit(slots, counts, totals)
+        return self._shortlist.best(Rows(slots, merit, order.positions(counts), rounded(totals)), depth, ids)
 
     def _best_afresh(self, depth: int, ids: Sequence[str]) -> Rows:
         slots, counts, totals = self._ranked()
@@ -203,10 +230,12 @@ class Board:
             return order.best(Rows(slots[near], merit[near], positions, rounded(totals[near])), length, ids)
 
         self._shortlist = None
-        if self.model != "pundit" or shortlist.safe_level(sums := pundit.share_sums(counts, totals), self.k) is None:
+        if self.model == "pundit":
+            self._sums = pundit.share_sums(counts, totals)
+        if (premise := self._premise()) is None:
             return leaders(depth)
         kept = leaders(shortlist.length_for(depth))
-        self._shortlist = Shortlist(kept, ids, sums, k=self.k, edits=4 * self.size)
+        self._shortlist = Shortlist(kept, ids, premise, edits=4 * self.size)
         return kept.at(slice(depth))
 
 

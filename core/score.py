@@ -22,13 +22,16 @@ def board_mean(level_totals: Floats, values: Sequence[float]) -> float:
     >>> board_mean(np.array([0, 0, 1, 1, 1]), [1, 2, 3, 4, 5]), board_mean(np.array([1, 2]), [0, 1])
     (4.0, 0.67)
     """
-    mean = np.average(values, weights=level_totals if level_totals.any() else None)
-    rounded = round(float(mean), _places(values))
+    weights = level_totals.tolist()  # too few for NumPy to pay
+    if not any(weights):
+        weights = [1] * len(values)
+    mean = math.sumprod(values, weights) / sum(weights)
+    rounded = round(mean, _places(values))
     return min(max(rounded, values[0]), values[-1])
 
 
-def scores(counts: Floats, values: Sequence[float], mean: float) -> Floats:
-    """Each item's score, on a board with this mean. An item's result does not depend on its place in the table.
+def scores(counts: Floats, values: Sequence[float], mean: float | Floats) -> Floats:
+    """Each item's score, given its board's mean. An item's result does not depend on its place in the table.
 
     >>> one_rating, forty_ratings = [0, 0, 0, 0, 1], [0, 0, 0, 20, 20]
     >>> scores(np.transpose([one_rating, forty_ratings]), [1, 2, 3, 4, 5], mean=3.9)

@@ -50,6 +50,31 @@ def test_scores_and_their_order_follow_the_formula_through_edits(values, places)
         board.update(top.slots[:30], counts[top.slots[:30]])
 
 
+def test_a_large_board_with_many_ties_follows_edits_whether_or_not_its_mean_moves():
+    rng = np.random.default_rng(4)
+    counts = rng.multinomial(rng.integers(0, 3, 5000), [0.2] * 5)
+    ids = [f"i{number}" for number in rng.permutation(5000)]
+    board = board_of(counts)
+    means = []
+    for step in range(12):
+        points = (counts @ STARS).tolist()
+        sizes = counts.sum(axis=1).tolist()
+        means.append(round(sum(points) / sum(sizes), 2))
+        keys = {
+            slot: (-round((points[slot] + 10 * means[-1]) / (size + 10), 6), -points[slot] / size, -size, ids[slot])
+            for slot, size in enumerate(sizes)
+            if size
+        }
+        leaders = board.top(300, ids).slots
+        assert leaders.tolist() == sorted(keys, key=keys.get)[:300]
+        changed = np.union1d(leaders[:8], rng.choice(5000, 30))
+        counts[changed] = counts[rng.permutation(changed)]
+        if step % 3 == 2:
+            counts[changed[0]] = [0, 0, 0, 0, 4000] if step % 2 else [12_000, 0, 0, 0, 0]
+        board.update(changed, counts[changed])
+    assert len(set(means)) == 4
+
+
 @pytest.mark.parametrize("model", ["pundit", "confidence", "score"])
 def test_an_unranked_item_moves_the_scores_of_the_ranked(model):
     board = board_of([[0, 0, 0, 0, 10], [0] * 5], min_ratings=10, model=model)
