@@ -8,8 +8,8 @@ Model = Literal["pundit", "confidence", "score"]
 ClosingReason = Literal["enough", "hidden", "removed", "displaced"]
 
 
-class Row(Struct, gc=False):
-    """An item's place on a board."""
+class Place(Struct, gc=False):
+    """What every kind of row begins with."""
 
     rank: int
     item: str
@@ -17,6 +17,11 @@ class Row(Struct, gc=False):
     mean: float
     ratings: int
     counts: list[int | float]
+
+
+class Row(Place):
+    """An item's place on a board."""
+
     mean_interval: tuple[float, float]
     next_mean_higher: float | None
     score: float | None = None  # None only in what version 0.1.0 wrote

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from stream_app.events import Row
+from stream_app.events import Place, Row
 
 ALIVE_SECONDS = 6  # a worker beats every second
 RankerState = Literal["catching up", "loading", "live"]
@@ -106,15 +106,9 @@ class ItemScore(Struct, gc=False, omit_defaults=True):
     title: str | None = None
 
 
-class RankedItem(Struct, gc=False):
+class RankedItem(Place):
     """An item's place on a board."""
 
-    rank: int
-    item: str
-    probability: float | None  # None under the score model
-    mean: float
-    ratings: int
-    counts: list[int | float]
     score: float | None  # None only in a row that version 0.1.0 wrote
     title: str | None = None
 
