@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from stream_app.ranking.live import LiveBoard
 from stream_app.store.publisher import Draft
@@ -30,15 +30,16 @@ class Asking:
     def review_soon(self) -> None:
         self._review_at = 0
 
-    def review(self, boards: Collection[LiveBoard], unix_time: float) -> None:
+    def review(self, boards: Iterable[LiveBoard], unix_time: float) -> None:
         if unix_time < self._review_at:
             return
+        self._review_at = math.inf
         for live in boards:
             if live.requests.review_at <= unix_time and not live.requests.urgent:
                 live.requests.review(unix_time)
                 if len(live.requests.queue):
                     self.boards[live] = None
-        self._review_at = min((live.requests.review_at for live in boards), default=math.inf)
+            self._review_at = min(self._review_at, live.requests.review_at)
 
     def is_due(self, now: float) -> bool:
         return bool(self.boards) and (self.urgent or now >= min(self._next_update_at, self._heard_at + QUIET_SECONDS))

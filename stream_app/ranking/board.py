@@ -3,15 +3,17 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from core import Board, required_ratings
+from core import Board, required_ratings, score
 from core.arrays import Floats, Ints, ratings_in
+from core.board import refresh_all
 from core.means import mean_uncertainty
 from core.required import default_c
 from stream_app.events import Row, Snapshot
@@ -77,9 +79,12 @@ class ItemBoard:
     def put(self, slots: Slots, counts: ArrayLike) -> None:
         rows = np.asarray(counts, np.float64).reshape(len(slots), len(self.values))
         self.present[slots] = True
-        hidden = self.hidden[slots]
-        self._withheld.update(zip(slots[hidden].tolist(), rows[hidden], strict=True))
-        self.engine.update(slots[~hidden], rows[~hidden])
+        if self._withheld:
+            hidden = self.hidden[slots]
+            self._withheld.update(zip(slots[hidden].tolist(), rows[hidden], strict=True))
+            slots = slots[~hidden]
+            rows = rows[~hidden]
+        self.engine.update(slots, rows)
 
     def remove(self, slots: Slots) -> None:
         self.put(slots, np.zeros((len(slots), len(self.values))))
@@ -106,26 +111,17 @@ class ItemBoard:
         return self.engine.whole_ranking(self._by_id)
 
     def top(self, depth: int) -> TopColumns:
-        top = self.engine.top(depth, self.ids)
-        counts = self.engine.counts[top.slots]
-        means = mean_uncertainty(counts, self.values)
-        return TopColumns(
-            items=[self.ids[slot] for slot in top.slots.tolist()],
-            score=self.engine.scores(top.slots),
-            probability=None if top.probability is None else top.probability.round(12),
-            mean=top.mean.round(12),
-            ratings=top.ratings,
-            counts=counts.round(3),
-            mean_low=means.low.round(6),
-            mean_high=means.high.round(6),
-            next_mean_higher=means.next_higher.round(6),
-        )
+        return tops({self: depth})[0]
 
     def snapshot(self, depth: int, version: int) -> Snapshot:
+        return msgspec.structs.replace(snapshots({self: depth})[0], version=version)
+
+    def snapshot_of_top(self, top: TopColumns, depth: int) -> Snapshot:
+        """Its version is 0, for whoever publishes it to set."""
         ranking, engine = self.ranking, self.engine
         return Snapshot(
             board=self.name,
-            version=version,
+            version=0,
             at=timestamp(),
             model=ranking.model,
             k=ranking.k,
@@ -136,7 +132,7 @@ class ItemBoard:
             items=int(np.count_nonzero(self.shown)),
             ranked=engine.ranked,
             ratings=engine.ratings,
-            top=self._rows(depth),
+            top=self._rows(top, depth),
             closest=[] if engine.ranked else self._closest(),
             window=ranking.window or None,
             half_life=ranking.half_life or None,
@@ -153,8 +149,7 @@ class ItemBoard:
         self.engine.update(slots[-1:], np.zeros((len(slots[-1:]), len(self.values))))  # makes it as long as `ids`
         return slots
 
-    def _rows(self, depth: int) -> list[Row]:
-        top = self.top(depth + 1)  # the last row, too, has a next one
+    def _rows(self, top: TopColumns, depth: int) -> list[Row]:
         whole = top.counts.astype(np.int64)
         columns = (
             range(1, depth + 1),
@@ -175,6 +170,44 @@ class ItemBoard:
         slots = np.flatnonzero(self.shown)
         most = slots[np.argpartition(-totals[slots], CLOSEST)[:CLOSEST]] if len(slots) > CLOSEST else slots
         return sorted(((self.ids[slot], int(totals[slot])) for slot in most), key=lambda pair: (-pair[1], pair[0]))
+
+
+def tops(depths: Mapping[ItemBoard, int]) -> list[TopColumns]:
+    """The first rows of boards with one scale. Worked out together, they cost far less than one by one."""
+    boards = list(depths)
+    values = boards[0].values
+    refresh_all(board.engine for board in boards)
+    leaders = [board.engine.top(depth, board.ids) for board, depth in depths.items()]
+    sizes = [len(top.slots) for top in leaders]
+    counts = np.concatenate([board.engine.counts[top.slots] for board, top in zip(boards, leaders, strict=True)])
+    scores = score.scores(counts.T, values, np.repeat([board.engine.mean for board in boards], sizes))
+    means = np.concatenate([top.mean for top in leaders]).round(12)
+    uncertainty = mean_uncertainty(counts, values)
+    low = uncertainty.low.round(6)
+    high = uncertainty.high.round(6)
+    next_higher = uncertainty.next_higher.round(6)
+    counts = counts.round(3)
+    spans = (slice(*ends) for ends in pairwise(accumulate(sizes, initial=0)))
+    return [
+        TopColumns(
+            items=[board.ids[slot] for slot in top.slots.tolist()],
+            score=scores[rows],
+            probability=None if top.probability is None else top.probability.round(12),
+            mean=means[rows],
+            ratings=top.ratings,
+            counts=counts[rows],
+            mean_low=low[rows],
+            mean_high=high[rows],
+            next_mean_higher=next_higher[rows][: len(top.slots) - 1],
+        )
+        for board, top, rows in zip(boards, leaders, spans, strict=True)
+    ]
+
+
+def snapshots(depths: Mapping[ItemBoard, int]) -> list[Snapshot]:
+    """Of boards with one scale, each to its depth."""
+    with_next = tops({board: depth + 1 for board, depth in depths.items()})  # the last row, too, has a next one
+    return [board.snapshot_of_top(top, depth) for (board, depth), top in zip(depths.items(), with_next, strict=True)]
 
 
 def in_id_order(ids: pl.Series, known: Slots) -> Slots:

@@ -1,6 +1,7 @@
 """One board in the ranker: the changes it has heard of, and what it last published."""
 
 import secrets
+import time
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -12,10 +13,12 @@ from stream_app.ranking.debounce import Debounce
 from stream_app.ranking.items import ABSENT, Items, Numbers
 from stream_app.ranking.packer import Packer
 from stream_app.ranking.requests import Requests
-from stream_app.ranking.views.view import Rows, View
+from stream_app.ranking.views.view import Rows, View, changed_rows
+from stream_app.ranking.views.views import Views
 from stream_app.settings import Settings
 from stream_app.store.keys import ControlKeys
 from stream_app.store.publisher import Draft
+from stream_app.store.rank_history import RankHistory
 from stream_app.store.recent_moves import draft_moves
 from stream_app.store.status import WholeHeader
 from stream_app.store.whole_format import Packed
@@ -27,11 +30,13 @@ class LiveBoard:
         self.requests = Requests(self.board, settings.namespace)
         self.debounce = Debounce(self.board.ranking.debounce, self.board.ranking.max_wait)
         self.packer = Packer(self.board, ControlKeys(settings.namespace).ranking + name)
+        self.depth = max(self.board.ranking.depth, self.board.ranking.n)
+        self.view: View | None = None  # None once the board is gone
         self.published: Snapshot | None = None
         self.whole_header: WholeHeader | None = None
         self.announced: list[str] | None = []  # None when consumers may believe anything
         self._namespace = settings.namespace
-        self._view: View | None = None
+        self._history = RankHistory(settings, name)
         self._plan: dict[str, float] | None = None
         self._withdrawn: dict[str, int] = {}  # hidden items that the whole ranking has, with `_freezes` at the time
         self._published_withdrawn: list[str] = []
@@ -56,17 +61,15 @@ class LiveBoard:
         self._freezes += 1
         return self.packer.freeze()
 
-    def follow(self, view: View | None) -> None:
-        """Take what has changed in the board's view, which may be another than before, or none if the board is gone."""
-        if view is not self._view:
+    def attach(self, view: View | None) -> None:
+        """The board's view may be another than before, or none if the board is gone."""
+        if view is not self.view:
             slots = np.flatnonzero(self.board.present)
             if view:
                 view.note(self.board.index.numbers_at(slots))
             else:
                 self.board.remove(slots)
-            self._view = view
-        if view:
-            self.take(view.changed_rows())
+            self.view = view
 
     def take(self, rows: Rows) -> None:
         board = self.board
@@ -79,12 +82,11 @@ class LiveBoard:
             absent = board.index.find(rows.numbers[~rows.present])
             board.remove(absent[absent != ABSENT])
 
-    def refresh(self, draft: Draft, version: int) -> None:
+    def refresh(self, draft: Draft, snapshot: Snapshot, version: int) -> None:
         """Draft whatever differs from what was published."""
-        self.debounce.clear()
+        snapshot.version = version
         self.requests.review_at = 0
         ranking = self.board.ranking
-        snapshot = self.board.snapshot(max(ranking.depth, ranking.n), version)
         order, last = [row.item for row in snapshot.top], self.published
         news = order[: ranking.n] != self.announced
         withdrew = list(self._withdrawn) != self._published_withdrawn
@@ -94,6 +96,7 @@ class LiveBoard:
         if news or withdrew or not last or msgspec.structs.replace(last, version=version, at=snapshot.at) != snapshot:
             draft.snapshot(snapshot, reordered=not last or order != [row.item for row in last.top])
             self.published = snapshot
+        self._history.record(draft, snapshot, time.time())
         if news:
             event = self._event(snapshot)
             draft.announcement(snapshot.board, order[: ranking.n], msgspec.json.encode(event))
@@ -145,6 +148,15 @@ class LiveBoard:
         slots = np.flatnonzero(board.shown)
         best = slots[np.argpartition(-worth[slots], depth)[:depth]] if len(slots) > depth else slots
         return {board.ids[slot]: float(worth[slot]) for slot in best.tolist()}
+
+
+def follow_views(boards: Sequence[LiveBoard], views: Views) -> None:
+    """Each board takes what has changed in its view."""
+    for live in boards:
+        live.attach(views.get(live.board.name))
+    by_view = {live.view: live for live in boards if live.view}
+    for view, rows in changed_rows(by_view).items():
+        by_view[view].take(rows)
 
 
 def moves(before: Sequence[str], after: Sequence[str]) -> list[Move]:

@@ -112,8 +112,8 @@ class Ranker:
     def _status(self) -> RankerStatus:
         status = RankerStatus(self._worker, time.time(), self._state, refreshes=0, refresh_seconds=0)
         if term := self._term:
-            status.refreshes = term.refreshes
-            status.refresh_seconds = term.refresh_seconds
+            status.refreshes = term.turns.refreshes
+            status.refresh_seconds = term.turns.refresh_seconds
             status.settled_at = term.settled_at
             status.unlisted = term.unlisted
             status.boards_refused = len(term.views.refused)

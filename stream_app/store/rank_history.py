@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from stream_app.events import Snapshot
+from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.publisher import Draft
 
@@ -48,10 +49,9 @@ def past_row(item: str, ratings: int, mean: float) -> PastRow:
 class RankHistory:
     """The ranker's side, for one board."""
 
-    def __init__(self, redis: Connection, board: str) -> None:
-        self._redis = redis
+    def __init__(self, settings: Settings, board: str) -> None:
         self._board = board
-        self._depth = FIXED_BOARD_ROWS if board in redis.settings.input.fixed_boards else FILLED_BOARD_ROWS
+        self._depth = FIXED_BOARD_ROWS if board in settings.input.fixed_boards else FILLED_BOARD_ROWS
         self._moments: list[int] | None = None
         self._last: tuple[bool, list[PastRow]] | None = None
 
@@ -63,7 +63,7 @@ class RankHistory:
             return
         self._last = more, rows
         if self._moments is None:
-            self._moments = _moments(self._redis, self._board)
+            self._moments = _moments(draft.redis, self._board)
         previous = self._moments[-1] if self._moments else None
         self._moments.append(max(round(now * 1000), (previous or 0) + 1))
         key = draft.keys.history + self._board

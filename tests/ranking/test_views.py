@@ -12,7 +12,7 @@ import pytest
 
 from stream_app import limits
 from stream_app.cli.main import app
-from stream_app.ranking import term
+from stream_app.ranking import turns
 from stream_app.ranking.debounce import Debounce
 from stream_app.settings import environment_for
 from stream_app.store import streams, timeline
@@ -402,8 +402,8 @@ def test_a_quiet_board_ages_while_another_is_due_at_every_step(redis_url, monkey
 
 
 def test_the_boards_that_have_waited_longest_go_first_and_rest_during_a_backlog(redis_url, monkeypatch):
-    monkeypatch.setattr(term, "BOARDS_A_STEP", 1)
-    monkeypatch.setattr(term, "BACKLOG_SHARE", 1e-9)
+    monkeypatch.setattr(turns, "BOARDS_A_TURN", 1)
+    monkeypatch.setattr(turns, "BACKLOG_SHARE", 1e-9)
     store = Store(redis_url, input={"boards": ["{shelf}"]}, ranking={"debounce": 0})
     ranker = SteppedRanker(store).settle()
     seen = []

@@ -38,10 +38,10 @@ def test_an_entry_says_whether_it_still_stood_at_the_time(redis_url, monkeypatch
                 client.execute_command(*command)
             return client.hlen(redis.control.history + "g:x")
 
-    history = RankHistory(redis, "g:x")
+    history = RankHistory(redis.settings, "g:x")
     assert [record(history, "quiet", now) for now in (1000, 2000)] == [1, 1]
     for term in range(3):
-        history = RankHistory(redis, "g:x")
+        history = RankHistory(redis.settings, "g:x")
         assert max(record(history, now, now) for now in range(9000 + 10 * term, 9010 + 10 * term)) <= 8
 
     def first_at(when):

@@ -40,7 +40,8 @@ class SteppedBoard:
         """An item with the counts None leaves the board."""
         self.counts = {item: row for item, row in (self.counts | counts).items() if row}
         put(self.live, counts)
-        self._publish(self.live.refresh)
+        snapshot = self.live.board.snapshot(self.live.depth, version=0)
+        self._publish(lambda draft, version: self.live.refresh(draft, snapshot, version))
         self.wholes.note_refresh(self.live, 0)
         return self
 

@@ -1,6 +1,6 @@
 """The catalogue in the ranker: which items have a row, on which boards, and whose ratings count for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,12 +90,14 @@ class LiveCatalog:
         places, members = _members(starts, parents.searchsorted(numbers, side="right") - starts)
         return places, variants[members]
 
-    def have_rows(self, numbers: Numbers, board: str | None = None) -> Flags:
-        """On that catalogue board, or on any board."""
+    def have_rows(self, numbers: Numbers) -> Flags:
         self._make_room()
-        if board is None:
-            return self._has_row[numbers]
-        return self._combinations.include(board, self._combination[numbers])
+        return self._has_row[numbers]
+
+    def are_on(self, numbers: Numbers, boards: Sequence[str], which: Ints) -> Flags:
+        """Whether each item is on the catalogue board that `which` gives the place of."""
+        self._make_room()
+        return self._combinations.include(self._combination[numbers], boards, which)
 
     def by_board(self, numbers: Numbers) -> Iterator[tuple[str, Numbers]]:
         """Each catalogue board that has any of the items, with those."""
@@ -139,10 +141,11 @@ class Combinations:
         places, members = _members(starts, self._starts[combinations + 1] - starts)
         return places, self._boards[members]
 
-    def include(self, board: str, combinations: Ints) -> Flags:
+    def include(self, combinations: Ints, names: Sequence[str], which: Ints) -> Flags:
+        wanted = np.array([self._board_numbers[name] for name in names])[which]
         places, boards = self.boards_in(combinations)
         found = np.zeros(len(combinations), bool)
-        found[places[boards == self._board_numbers[board]]] = True
+        found[places[boards == wanted[places]]] = True
         return found
 
     def count(self, left: Ints, joined: Ints) -> None:

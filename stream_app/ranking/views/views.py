@@ -10,6 +10,7 @@ from stream_app import limits
 from stream_app.inputs.catalog import CatalogMapper
 from stream_app.ranking.items import EveryItem, Items, Numbers, SomeItems
 from stream_app.ranking.views.catalog import LiveCatalog
+from stream_app.ranking.views.memberships import Memberships
 from stream_app.ranking.views.sources import Source, StoredCounts
 from stream_app.ranking.views.timed import Changed, TimedSources
 from stream_app.ranking.views.view import Kind, View
@@ -38,6 +39,8 @@ class Views:
         self._catalog = LiveCatalog(self.items) if settings.catalog.topic else None
         self._stored = {TOTALS: StoredCounts(settings.scale.levels, EveryItem())}
         self._named_items: dict[str, SomeItems] = {}  # of each board that ratings name
+        self._memberships = Memberships()
+        self._unindexed: set[str] = set()  # named boards with items that `_memberships` may lack
         self._views: dict[str, View] = {}
         self._drawing_on: dict[Source, dict[str, View]] = defaultdict(dict)  # apart from catalogue boards
         self._catalog_sources: set[Source] = set()
@@ -85,6 +88,8 @@ class Views:
             self._named_items[board] = SomeItems()
             self._stored[board] = StoredCounts(self._settings.scale.levels, self._named_items[board])
             touched = self._settle(board)
+        if board in self._named_items:
+            self._unindexed.add(board)
         numbers = self.items.numbers_of(update.counts[::2] + update.removed)
         self._stored[board].hear(numbers, update.counts[1::2] + [""] * len(update.removed))
         # A board that ages may have got these items' ratings from the timeline before it had a view.
@@ -111,12 +116,11 @@ class Views:
             if (view := self._views.get(board)) and view.kind == "catalog":
                 view.note(numbers)
                 touched.add(board)
-        with_variants = np.append(moved.rows, moved.variants)
-        for views in self._drawing_on.values() if len(moved.rows) else ():
-            for view in views.values():
-                if view.kind == "fixed" or self._stored[view.name].of(with_variants).present.any():
-                    view.note(moved.rows)
-                    touched.add(view.name)
+        if len(moved.rows):
+            named = self._named_boards_with(np.append(moved.rows, moved.variants))
+            for board in (*self._settings.input.fixed_boards, *named):
+                self._views[board].note(moved.rows)
+                touched.add(board)
         return touched | self.admit_refused()
 
     def admit_refused(self) -> set[str]:
@@ -135,6 +139,9 @@ class Views:
         retired = self._named_items.keys() & boards
         for board in retired:
             del self._stored[board], self._named_items[board]
+        if retired:
+            self._memberships = Memberships()
+            self._unindexed = set(self._named_items)
         self.timed.drop(retired)
         return set().union(*map(self._settle, retired))
 
@@ -150,9 +157,24 @@ class Views:
             return np.zeros(0, np.int64)
         if view.kind == "fixed":
             return np.arange(len(self.items))
-        self._stored[board].parse()
-        numbers = self._named_items[board].numbers.astype(np.int64)
+        numbers = self._ever_rated_on(board)
         return np.union1d(numbers, self._catalog.rows_of(numbers)) if self._catalog else numbers
+
+    def _named_boards_with(self, numbers: Numbers) -> list[str]:
+        """The views that ratings name, and on which any of these items has ratings."""
+        while self._unindexed:
+            board = self._unindexed.pop()
+            self._memberships.extend(board, self._ever_rated_on(board))
+        return [
+            board
+            for board in self._memberships.boards_of(numbers)
+            if self._views[board].kind == "named" and self._stored[board].of(numbers).present.any()
+        ]
+
+    def _ever_rated_on(self, board: str) -> Numbers:
+        """Of a board that ratings name. Later items come last."""
+        self._stored[board].parse()
+        return self._named_items[board].numbers.astype(np.int64)
 
     def _settle(self, board: str) -> set[str]:
         """Open, replace or close the board, by what gives it its name now."""
