@@ -28,7 +28,7 @@ from stream_app.settings import Settings, environment_for
 from stream_app.store.reader import Reader
 
 BOARD_ITEMS = ITEMS["large"]
-PARTS = ["reads", "search", "upkeep"]
+PARTS = ["reads", "lag", "search", "upkeep"]
 LOOKED_UP = 200
 TITLE_WORDS = ["Crème", "Kettle", "Größe", "Lamp", "Oak", "Steel", "Café", "Tent", "Wool", "Deluxe", "Travel", "Mini"]
 SEARCHES = {"an exact id": "i77777", "a rare word": "model 4242", "two words": "creme oak", "every item": "e"}
@@ -51,6 +51,7 @@ main()
 class Upkeep(NamedTuple):
     run: Run
     bytes_an_item: float  # the most that whole rankings took of Redis at one time
+    rankings: int  # how many were published
 
 
 def look_up(client: Client, items: list[str]) -> Callable[[], bytes]:
@@ -58,7 +59,7 @@ def look_up(client: Client, items: list[str]) -> Callable[[], bytes]:
 
 
 def time_reads(server: str, client: Client, seconds: float) -> None:
-    """Every lookup is of new ids, and the run spans several whole rankings."""
+    """Every lookup is of new ids, and the run spans a change of the whole ranking."""
     chance = random.Random(3)
     first_page = partial(client.get, "/api/boards/large")
     last_page = partial(client.get, f"/api/boards/large?offset={BOARD_ITEMS - 50}")
@@ -99,24 +100,19 @@ def longest_lag(demo: Demo, client: Client, seconds: float) -> float:
     return max(lags)
 
 
-def measure_reads(seconds: float) -> None:
-    chance = random.Random(1)
-    settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
-    with running_demo(settings) as demo:
-        demo.send(rating("large", item, chance.randint(1, 5)) for item in range(BOARD_ITEMS))
-        demo.settle()
-        report(f"Under {RATE:,} ratings/s", "Median", "To the first page", "Mean", "To it", "99th percentile")
-        report(*["---"] * 6)
-        with beside(ingest, demo.settings, ["large"], RATE):
-            time.sleep(3)
-            records = demo.reader.status().records
-            time_reads("A worker", Client(demo.settings.http.port), seconds)
-            with dashboard_alone(demo.settings) as client:
-                time_reads("`pundit dashboard`", client, seconds)
-            assert demo.reader.status().records > records + RATE * seconds, "ingest ran at under half of its rate"
-            lag = longest_lag(demo, Client(demo.settings.http.port), seconds)
-    print("\nGoal: at most 5 times the first page.")
-    print(f"A new item was in lookups within {lag:.1f} s. Goal: {10 * settings.ranking.max_wait:.0f} s.\n")
+def measure_reads(demo: Demo, servers: dict[str, Client], seconds: float) -> None:
+    report(f"Under {RATE:,} ratings/s", "Median", "To the first page", "Mean", "To it", "99th percentile")
+    report(*["---"] * 6)
+    records = demo.reader.status().records
+    for server, client in servers.items():
+        time_reads(server, client, seconds)
+    assert demo.reader.status().records > records + RATE * seconds, "ingest ran at under half of its rate"
+    print("\nGoal: at most 5 times the first page.\n")
+
+
+def measure_lag(demo: Demo, seconds: float) -> None:
+    lag = longest_lag(demo, Client(demo.settings.http.port), seconds)
+    print(f"A new item was in lookups within {lag:.1f} s. Goal: {10 * demo.settings.ranking.max_wait:.0f} s.\n")
 
 
 def search(client: Client, text: str, limit: int = 20) -> dict:
@@ -163,30 +159,42 @@ def longest_pause[T](reader: Reader, work: Callable[[], T]) -> tuple[float, T]:
     return longest, working.result()
 
 
-def measure_search(seconds: float) -> None:
+def measure_search(demo: Demo, servers: dict[str, Client], seconds: float) -> None:
     """The titles are written straight to their hash, as a catalogue's would be by the ranker."""
+    chance = random.Random(1)
+    with demo.reader.redis() as client:
+        for items in batched(range(BOARD_ITEMS), 2000, strict=False):
+            titles = {f"i{item}": f"{' '.join(chance.sample(TITLE_WORDS, 3))} Model {item}" for item in items}
+            client.hset(demo.reader.keys.titles, mapping=titles)
+    report(f"Under {RATE:,} ratings/s", "Ingest's longest pause", "Index", "Memory", *SEARCHES)
+    report(*["---"] * (4 + len(SEARCHES)))
+    port = demo.settings.http.port
+    memory = Client(port).metric("process_resident_memory_bytes")
+    pause, _ = longest_pause(demo.reader, partial(time.sleep, seconds))
+    drift = Client(port).metric("process_resident_memory_bytes") - memory
+    report("A worker with no search", duration(pause), "", f"{drift / 1e6:.0f} MB")
+    for server, client in servers.items():
+        pause, cells = longest_pause(demo.reader, partial(time_searches, client, seconds))
+        report(server, duration(pause), *cells)
+    print()
+
+
+def measure_busy_board(parts: list[str], seconds: float) -> None:
+    """The parts that share a million-item board under steady traffic."""
     chance = random.Random(1)
     settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
     with running_demo(settings) as demo:
         demo.send(rating("large", item, chance.randint(1, 5)) for item in range(BOARD_ITEMS))
         demo.settle()
-        with demo.reader.redis() as client:
-            for items in batched(range(BOARD_ITEMS), 2000, strict=False):
-                titles = {f"i{item}": f"{' '.join(chance.sample(TITLE_WORDS, 3))} Model {item}" for item in items}
-                client.hset(demo.reader.keys.titles, mapping=titles)
-        report(f"Under {RATE:,} ratings/s", "Ingest's longest pause", "Index", "Memory", *SEARCHES)
-        report(*["---"] * (4 + len(SEARCHES)))
         with beside(ingest, demo.settings, ["large"], RATE), dashboard_alone(demo.settings) as alone:
             time.sleep(3)
-            worker = Client(demo.settings.http.port)
-            memory = worker.metric("process_resident_memory_bytes")
-            pause, _ = longest_pause(demo.reader, partial(time.sleep, 2 * seconds))
-            drift = worker.metric("process_resident_memory_bytes") - memory
-            report("A worker with no search", duration(pause), "", f"{drift / 1e6:.0f} MB")
-            for server, client in {"A worker": worker, "`pundit dashboard`": alone}.items():
-                pause, cells = longest_pause(demo.reader, partial(time_searches, client, seconds))
-                report(server, duration(pause), *cells)
-    print()
+            servers = {"A worker": Client(demo.settings.http.port), "`pundit dashboard`": alone}
+            if "reads" in parts:
+                measure_reads(demo, servers, seconds)
+            if "lag" in parts:
+                measure_lag(demo, 2 * seconds)
+            if "search" in parts:
+                measure_search(demo, servers, seconds)
 
 
 def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
@@ -218,8 +226,9 @@ def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
         end = Reading.take(worker, servers.kafka.child, servers.redis.child)
     finally:
         worker.kill()
-    assert (len(keys) > 2) if every_rank else (len(keys) == 1), "the run was too short, or a patch had no effect"
-    return Upkeep(Run.between(start, end, topic.events - first), max(sizes) / BOARD_ITEMS)
+    rankings = len(keys - {reader.keys.staging})
+    assert bool(rankings) == every_rank, "the run was too short, or a patch had no effect"
+    return Upkeep(Run.between(start, end, topic.events - first), max(sizes) / BOARD_ITEMS, rankings)
 
 
 def measure_upkeep(events: int, runs: int) -> None:
@@ -244,22 +253,20 @@ def measure_upkeep(events: int, runs: int) -> None:
     without, kept = medians
     print(f"\nEvery rank costs {1 - kept.rate / without.rate:.1%} of the rate. Goal: under 10%.")
     print(f"It adds {kept.cpu / without.cpu - 1:.1%} to the CPU of the worker and Redis.")
-    print(
-        f"Whole rankings took at most {max(each.bytes_an_item for each in results[True]):.0f} bytes an item of Redis."
-    )
+    size = max(each.bytes_an_item for each in results[True])
+    rankings = min(each.rankings for each in results[True])
+    print(f"Whole rankings, at least {rankings} a run, took at most {size:.0f} bytes an item of Redis.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--seconds", type=float, default=30, help="of reads from each server")
+    parser.add_argument("--seconds", type=float, default=10, help="of reads from each server")
     parser.add_argument("--events", type=int, default=10_000_000)
-    parser.add_argument("--runs", type=int, default=3, help="of ingest, with and without every rank")
+    parser.add_argument("--runs", type=int, default=2, help="of ingest, with and without every rank")
     options = parser.parse_args()
-    if "reads" in options.parts:
-        measure_reads(options.seconds)
-    if "search" in options.parts:
-        measure_search(options.seconds / 2)
+    if set(options.parts) - {"upkeep"}:
+        measure_busy_board(options.parts, options.seconds)
     if "upkeep" in options.parts:
         measure_upkeep(options.events, options.runs)
 

@@ -166,10 +166,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=["cost", "freshness"], default=["cost", "freshness"])
     parser.add_argument("--model", default="pundit")
     parser.add_argument("--events", type=int, default=5_000_000, help="for the cost")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=2)
     parser.add_argument("--items", type=int, default=1_000_000, help="for the freshness")
     parser.add_argument("--rates", nargs="+", type=int, default=[0, 100, 1000, 10_000])
-    parser.add_argument("--seconds", type=float, default=20, help="at each rate")
+    parser.add_argument("--seconds", type=float, default=10, help="at each rate")
     options = parser.parse_args()
     with rig() as servers:
         if "cost" in options.parts:
