@@ -5,11 +5,13 @@ import secrets
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 
 import msgspec
+from click.testing import CliRunner
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 
+from stream_app.cli.main import app
 from stream_app.embedded.processes import free_port
 from stream_app.embedded.worker import published_by_now, start_worker
 from stream_app.errors import Outage
@@ -206,7 +208,7 @@ class Service:
             return json.loads(client.get(f"{{{self.settings.namespace}}}:top:{board}") or "null")
 
     def pundit(self, *arguments, **options):
-        """Run a command with this service's settings."""
+        """Run a command with this service's settings, as a process. `options` are those of `subprocess.run`."""
         command = [sys.executable, "-m", "stream_app", *map(str, arguments)]
         environment = environment_for(self.settings)
         return subprocess.run(
@@ -214,8 +216,15 @@ class Service:
         )
 
     def json(self, *arguments, **options):
-        result = self.pundit(*arguments, "--json", **options)
-        assert result.returncode == 0, result.stderr
+        """The document that a command prints. Unless `options` need a process, this saves starting one."""
+        words = [*map(str, arguments), "--json"]
+        if options:
+            result = self.pundit(*words, **options)
+            assert result.returncode == 0, result.stderr
+        else:
+            with chdir(self.folder):
+                result = CliRunner().invoke(app, words, env=environment_for(self.settings), catch_exceptions=False)
+            assert result.exit_code == 0, result.stderr
         return json.loads(result.stdout)
 
     def _events(self, topic):
