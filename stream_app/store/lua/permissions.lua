@@ -9,6 +9,7 @@ local calls = {
   'DEL', 'EXISTS', 'GET', 'HGETALL', 'HLEN', 'LLEN', 'SCARD', 'UNLINK', 'APPEND x', 'HGET x', 'HMGET x', 'HDEL x', 'PEXPIRE 1',
   'RPUSH x', 'SADD x', 'SET x', 'SISMEMBER x', 'XDEL 0', 'ZREM x', 'HINCRBY x 1', 'HSET x x', 'LRANGE 0 0', 'LSET 0 x',
   'XRANGE - +', 'XTRIM MINID 0', 'ZADD 1 x', 'XADD * x x', 'SREM x', 'HSCAN 0', 'HSETNX x x', 'LTRIM 0 0',
+  'MGET', 'MSET x',
 }
 for _, text in ipairs(calls) do
   local words = {}

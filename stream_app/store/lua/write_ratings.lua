@@ -7,87 +7,90 @@
 --
 -- ARGV[4]  the entries, one after another: the likely firsts by item and rater's position, then those to merge
 -- ARGV[5]  where each starts, and where the last ends (4 bytes each)
--- ARGV[6]  for each, its flags (1 byte)
--- ARGV[7]  the rest, as calls.py packs it
--- ARGV[8]  the likely firsts as a part of the timeline
+-- ARGV[6]  for each, its kind (1 byte)
+-- ARGV[7]  for each, its rater
+-- ARGV[8]  for each, its name or zeros; empty if there is no review and no row
+-- ARGV[9]  the likely firsts as a part of the timeline
+-- ARGV[10] the rest, as calls.py packs it
 -- Reply    the entries that it had no time to merge, and the reviews that must be looked for in the index;
 --          nil if fenced. Entries are counted from 1.
 
 if not pass_fence() then return end
 
-local MOST_WORK = 20000
-local IS_USER, IS_DEAD = 1, 2 -- flags: the rater is a user; the entry only says that its review is dead
+local MOST_WORK, LEAST_WORK_FOR_MERGING = 16000, 8000
+local OF_USER, DEAD_REVIEW = 4, 5 -- beside the stored kinds; see `Kind` in encoding.py
 
-local text, starts, flags = ARGV[4], ARGV[5], ARGV[6]
-local given = cmsgpack.unpack(ARGV[7])
+local text = ARGV[4]
+local starts = column('<I4', ARGV[5])
+local kinds = { byte(ARGV[6], 1, -1) }
+local given = cmsgpack.unpack(ARGV[10])
 local items = given.items
-local unpack_bytes = struct.unpack
 
-local function start_of(i) return (unpack_bytes('<I4', starts, 4 * i - 3)) end
+-- A string for each entry is costly, so these three are left empty if nothing is to be looked up by them.
+local may_be_barred = not erased.is_empty or exclusions.exist
+local raters = (given.has_rows or may_be_barred) and column('c12', ARGV[7]) or {}
+local names = (given.has_reviews or may_be_barred) and column('c12', ARGV[8]) or {}
+local users = {} -- whom an erasure or an exclusion would name
+for i = 1, may_be_barred and #kinds or 0 do users[i] = kinds[i] == ROW and names[i] or raters[i] end
 
-if not erased.is_empty then erased.prefetch(digests_in(given.users)) end
-reviews.prefetch(digests_in(given.reviews))
-rows.prefetch(digests_in(given.rows))
-local must_look_beyond_pages = not erased.is_empty or given.reviews ~= '' or given.rows ~= ''
+pages.prefetch(items)
+if given.has_reviews then reviews.prefetch(names) end
+if given.has_rows then rows.prefetch(raters) end
+erased.prefetch(users)
 exclusions.prefetch_items(items)
-local has_excluded_user = exclusions.name_any_user(given.users)
+local has_excluded_user = exclusions.name_any_user(users)
 
-local function is_excluded(item, rater, start)
-  local kind, name = entries.kind_and_name(text, start)
-  return exclusions.cover(item, kind == ROW and name or rater, sub(text, start + DIGEST + 1, start + PLAIN_BYTES - 1))
-end
-
--- Whether nothing outside the page bears on an entry. If so, its review or row is now known to lie here.
-local function is_new(item, rater, start)
-  local kind, name = entries.kind_and_name(text, start)
-  if kind == REVIEW then return reviews.begin(item, rater, name) end
-  if kind == ROW then return rows.begin(item, rater, name) end
-  return not erased.get(rater)
+local function is_excluded(i, item)
+  return exclusions.cover(item, users[i], sub(text, starts[i] + DIGEST + 1, starts[i] + PLAIN_BYTES - 1))
 end
 
 local to_merge, items_to_merge = {}, {}
 
 local function take_back(i, item)
-  local version, rater = entries.decode(text, start_of(i))
+  local version, rater = entries.decode(text, starts[i])
   histograms.count(item, version[VOTE], -1)
   timeline.note(item, rater, version[STAMP], version[VOTE], -1)
-  if byte(flags, i) == IS_USER then index.take_back(rater, item) end
-  if version[KIND] == ROW and version[NAME] ~= '' then index.take_back(version[NAME], index.ROW .. rater) end
+  if kinds[i] == OF_USER or (kinds[i] == REVIEW and rater ~= version[NAME]) then index.take_back(rater, item) end
+  if kinds[i] == ROW and version[NAME] ~= '' then index.take_back(version[NAME], index.ROW .. rater) end
   to_merge[#to_merge + 1] = i
   items_to_merge[#to_merge] = item
 end
 
 local function add_to_page(page, item, first, last)
-  local stored, added = page.stored, pages.additions(page)
-  local from = start_of(first)
+  local stored = pages.whole(page)
+  local may_be_erased = not erased.is_empty
   local may_be_excluded = exclusions.exist and (has_excluded_user or exclusions.name_item(item))
-  if stored ~= '' or must_look_beyond_pages or may_be_excluded then
-    local start = from
-    for i = first, last do
-      local next_start = unpack_bytes('<I4', starts, 4 * i + 1)
+  local from = starts[first]
+  for i = first, last do
+    local kind, start = kinds[i], starts[i]
+    local is_first
+    if (may_be_erased and erased.get(users[i])) or (may_be_excluded and is_excluded(i, item)) then
+      is_first = false
+    elseif kind == ROW then
+      is_first = rows.begin(item, raters[i])
+    elseif kind == REVIEW then
       local rater = sub(text, start, start + DIGEST - 1)
-      if find(stored, rater, 1, true)
-        or (may_be_excluded and is_excluded(item, rater, start))
-        or (must_look_beyond_pages and not is_new(item, rater, start))
-      then
-        take_back(i, item)
-        added[#added + 1] = sub(text, from, start - 1)
-        from = next_start
-      end
-      start = next_start
+      is_first = not find(stored, rater, 1, true) and reviews.begin(item, rater, names[i])
+    else
+      is_first = stored == '' or not find(stored, sub(text, start, start + DIGEST - 1), 1, true)
+    end
+    if not is_first then
+      take_back(i, item)
+      pages.add(page, sub(text, from, start - 1))
+      from = starts[i + 1]
     end
   end
-  added[#added + 1] = sub(text, from, start_of(last + 1) - 1)
+  pages.add(page, sub(text, from, starts[last + 1] - 1))
 end
 
 local function add_to_item(item, first, last)
-  local coming = start_of(last + 1) - start_of(first)
+  local coming = starts[last + 1] - starts[first]
   while first <= last do
-    local page = pages.at(item, unpack_bytes('>I4', text, start_of(first)), coming)
+    local page = pages.at(item, unpack_bytes('>I4', text, starts[first]), coming)
     local within, beyond = first, last + 1 -- a binary search for the page's last entry
     while page.path ~= '' and beyond - within > 1 do
       local middle = (within + beyond - (within + beyond) % 2) / 2
-      if unpack_bytes('>I4', text, start_of(middle)) < page.high then within = middle else beyond = middle end
+      if unpack_bytes('>I4', text, starts[middle]) < page.high then within = middle else beyond = middle end
     end
     add_to_page(page, item, first, beyond - 1)
     first = beyond
@@ -97,13 +100,13 @@ end
 local to_search = {}
 
 local function merge(i, item)
-  local version, rater = entries.decode(text, start_of(i))
+  local version, rater = entries.decode(text, starts[i])
   if version[KIND] == ROW then
     rows.apply(item, rater, version)
   elseif version[KIND] == UNNAMED then
     if erased.get(rater) then return histograms.count(item, version[VOTE], 0) end
-    if groups.add(item, rater, version) and byte(flags, i) == IS_USER then index.add(rater, item) end
-  elseif byte(flags, i) == IS_DEAD then
+    if groups.add(item, rater, version) and kinds[i] == OF_USER then index.add(rater, item) end
+  elseif kinds[i] == DEAD_REVIEW then
     reviews.kill(item, version[NAME])
   elseif item ~= '' then
     reviews.apply(item, rater, version)
@@ -115,7 +118,7 @@ end
 -- 1. The likely firsts.
 local item_numbers, vote_numbers, times = unpack(given.counts)
 for i = 1, #times do histograms.count(items[item_numbers[i]], given.votes[vote_numbers[i]], times[i]) end
-timeline.add(ARGV[8], given.latest_time)
+timeline.begin_with(ARGV[9], given.latest_time)
 index.begin_with(given.notes)
 local firsts = 0
 for number, run_end in ipairs(given.run_ends) do
@@ -128,7 +131,7 @@ for place, number in ipairs(given.items_to_merge) do
   to_merge[#to_merge + 1] = firsts + place
   items_to_merge[#to_merge] = items[number]
 end
-local most_work = math.max(MOST_WORK, work + MOST_WORK / 5)
+local most_work = math.max(MOST_WORK, work + LEAST_WORK_FOR_MERGING)
 local left = {}
 for place, i in ipairs(to_merge) do
   if work < most_work then merge(i, items_to_merge[place]) else left[#left + 1] = i end

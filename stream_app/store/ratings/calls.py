@@ -18,6 +18,7 @@ from stream_app.store.ratings.encoding import (
     HAS_TRIAL,
     INDEX_PARTS,
     NO_TIME,
+    PLAIN_BYTES,
     Kind,
     pack,
 )
@@ -30,11 +31,10 @@ Bytes = NDArray[np.uint8]  # a row for each entry or note
 
 RATER = np.dtype([("position", ">u4"), ("tag", "V4"), ("rest", "V4")])
 STAMP = np.dtype([("time_and_more", ">i8"), ("rest", "V12")])
-STORED_KINDS = np.array([Kind.UNNAMED, Kind.REVIEW, Kind.FORMER_REVIEW, Kind.ROW, Kind.UNNAMED, Kind.REVIEW])
-IS_USER, IS_DEAD = 1, 2
+STORED_KINDS = np.array([Kind.UNNAMED, Kind.REVIEW, Kind.FORMER_REVIEW, Kind.ROW, Kind.UNNAMED, Kind.REVIEW], np.uint8)
 END_OF_NOTE = 0xFF
 ROW_IN_NOTE = b"\xfe"
-ITEM_COST, NAME_COST = 2, 1  # in entries
+ITEM_COST, NAME_COST = 4, 1  # what an item, and a review or a row, add to Redis's work, in plain entries
 
 
 class Call(NamedTuple):
@@ -46,18 +46,20 @@ class Calls:
     """Much of Redis's work is for each page, so the versions are put in the order of their pages."""
 
     def __init__(self, versions: Versions) -> None:
-        positions = versions.fields["rater"].view(RATER)["position"]
+        items = versions.items.rechunk()
+        positions = versions.fields["rater"].view(RATER)["position"].astype(np.uint32)
         # By 32 bits of the item's hash. Two items that share those come in several runs, which only costs time.
-        order = np.argsort(versions.items.hash().to_numpy() << np.uint64(32) | positions)
-        runs = versions.items.gather(order).rle().struct
+        self._order = np.argsort(items.hash().to_numpy() << np.uint64(32) | positions)
+        runs = items.gather(self._order).rle().struct
         self._items = np.array(runs.field("value").cast(pl.Binary).to_list(), object)
         self._item_numbers = np.repeat(np.arange(len(self._items)), runs.field("len").to_numpy())
-        self._fields = versions.fields.take(order)
+        self._fields = versions.fields
         self._votes = np.array(versions.votes, object)
-        self._is_likely_first = self._likely_firsts(positions.take(order))
+        self._is_likely_first = self._likely_firsts(positions.take(self._order))
 
     def cut(self, most_cost: int) -> Iterator[Call]:
-        is_named = np.isin(self._fields["kind"], (Kind.REVIEW, Kind.ROW))
+        kinds = self._fields["kind"].copy().take(self._order)
+        is_named = (kinds == Kind.REVIEW) | (kinds == Kind.ROW)
         costs = np.cumsum(1 + NAME_COST * is_named) + ITEM_COST * self._item_numbers
         for rows in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1):
             is_likely_first = self._is_likely_first[rows]
@@ -70,14 +72,13 @@ class Calls:
     def _call(self, firsts: Rows, to_merge: Rows) -> Call:
         rows = np.concatenate([firsts, to_merge])
         likely = slice(len(firsts))
-        fields = self._fields.take(rows)
+        fields = self._fields.take(self._order[rows])
         items, item_numbers = _renumbered(self._items, self._item_numbers[rows])
         votes, vote_numbers = _renumbered(self._votes, fields["vote"])
         text, sizes = _entries(fields, votes, vote_numbers)
-        kinds = fields["kind"]
-        is_user = (kinds == Kind.OF_USER) | ((kinds == Kind.REVIEW) & ~_equal(fields["rater"], fields["name"]))
-        users = np.where(kinds == Kind.ROW, fields["name"], fields["rater"])
-        pairs, repeats = np.unique((item_numbers * len(votes) + vote_numbers)[likely], return_counts=True)
+        kinds = fields["kind"].copy()
+        cells = (item_numbers * len(votes) + vote_numbers)[likely].astype(np.int32)
+        pairs, repeats = np.unique(cells, return_counts=True)
         listed_votes = [vote[0] if len(vote) == 1 else vote for vote in votes]
         times = fields["stamp"][likely].view(STAMP)["time_and_more"] >> 8
         positions = fields["rater"][likely].view(RATER)["position"]
@@ -89,52 +90,58 @@ class Calls:
             "votes": listed_votes,
             "latest_time": int(times.max(initial=NO_TIME)),
             "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), repeats.tolist()],
-            "notes": _notes(fields[likely], users[likely], is_user[likely], item_numbers[likely], items),
-            "users": users.tobytes(),
-            "reviews": fields["name"][kinds == Kind.REVIEW].tobytes(),
-            "rows": fields["rater"][kinds == Kind.ROW].tobytes(),
+            "notes": _notes(fields[likely], item_numbers[likely], items),
+            "has_reviews": bool(Kind.REVIEW in kinds),
+            "has_rows": bool(Kind.ROW in kinds),
         }
         starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
-        flags = (IS_USER * is_user + IS_DEAD * (kinds == Kind.DEAD_REVIEW)).astype(np.uint8)
-        return Call(rows, [text, starts.tobytes(), flags.tobytes(), pack(rest), timeline])
+        raters = fields["rater"].tobytes()
+        names = fields["name"].tobytes() if rest["has_reviews"] or rest["has_rows"] else b""
+        return Call(rows, [text, starts.tobytes(), kinds.tobytes(), raters, names, timeline, pack(rest)])
 
     def _likely_firsts(self, positions: NDArray[np.uint32]) -> Mask:
         """Ratings, but not a second one in a row from the same rater."""
         repeats = (positions[1:] == positions[:-1]) & (self._item_numbers[1:] == self._item_numbers[:-1])
-        is_likely_first: Mask = (self._fields["vote"] != 0) & np.concatenate([[True], ~repeats])[: len(positions)]
+        is_likely_first: Mask = (self._fields["vote"] != 0).take(self._order)
+        is_likely_first[1:] &= ~repeats
         return is_likely_first
 
 
 def _renumbered(values: NDArray[np.object_], numbers: NDArray[np.integer]) -> tuple[list[bytes], Rows]:
     """The values that these numbers stand for, each once and in order, and each number's place among those."""
     lowest = numbers.min()
-    is_used = np.bincount(numbers - lowest) > 0
-    return values[lowest + np.flatnonzero(is_used)].tolist(), (np.cumsum(is_used) - 1)[numbers - lowest]
+    above_lowest = (numbers - lowest).astype(np.intp)
+    is_used = np.bincount(above_lowest) > 0
+    return values[lowest + np.flatnonzero(is_used)].tolist(), (np.cumsum(is_used) - 1).take(above_lowest)
 
 
 def _entries(fields: NDArray[np.void], votes: Sequence[bytes], vote_numbers: Rows) -> tuple[bytes, Rows]:
     """As encoding.py describes them, and the size of each."""
     has_name = _is_given(fields["name"])
     has_trial = _is_given(fields["trial"])
-    details = STORED_KINDS[fields["kind"]] + HAS_NAME * has_name + HAS_TRIAL * has_trial
-    levels = np.array([vote[0] if len(vote) == 1 else DETAILED for vote in votes])
-    leads = np.where(details, DETAILED + details, levels[vote_numbers]).astype(np.uint8)
+    details = STORED_KINDS.take(fields["kind"]) | has_name * np.uint8(HAS_NAME) | has_trial * np.uint8(HAS_TRIAL)
+    levels = np.array([vote[0] if len(vote) == 1 else DETAILED for vote in votes], np.uint8)
+    leads = np.where(details, DETAILED | details, levels.take(vote_numbers))
+    heads = _bytes(fields)[:, :PLAIN_BYTES].copy()
+    heads[:, DIGEST_BYTES] = leads
     sized_votes, vote_sizes = _padded([len(vote).to_bytes(2) + vote for vote in votes], vote_numbers)
     return _joined(
-        (np.hstack([_bytes(fields["rater"]), _bytes(leads), _bytes(fields["stamp"])]), None),
+        (heads, None),
         (sized_votes, vote_sizes * (leads >= DETAILED)),
         (_bytes(fields["name"]), DIGEST_BYTES * has_name),
         (_bytes(fields["trial"]), DIGEST_BYTES * has_trial),
     )
 
 
-def _notes(
-    fields: NDArray[np.void], users: NDArray[np.void], is_user: Mask, item_numbers: Rows, items: Sequence[bytes]
-) -> list[bytes]:
+def _notes(fields: NDArray[np.void], item_numbers: Rows, items: Sequence[bytes]) -> list[bytes]:
     """For each part of the index, as lua/lib/index.lua describes them. A user leads to an item, or to a row."""
-    is_row = fields["kind"] == Kind.ROW
-    parts = (users.view(RATER)["position"] % INDEX_PARTS).astype(np.uint8)
-    noted = np.flatnonzero(is_user | (is_row & _is_given(users)))
+    kinds = fields["kind"].copy()
+    is_row = kinds == Kind.ROW
+    users = np.where(is_row, fields["name"], fields["rater"])
+    has_user = (kinds == Kind.OF_USER) | (is_row & _is_given(users))
+    has_user |= (kinds == Kind.REVIEW) & ~_equal(users, fields["name"])
+    parts = _bytes(users)[:, 3] % INDEX_PARTS
+    noted = np.flatnonzero(has_user)
     order = noted[np.argsort(parts[noted], kind="stable")]
     targets = np.where(is_row[order], len(items), item_numbers[order])
     text, sizes = _joined(
@@ -160,12 +167,12 @@ def _joined(*pieces: tuple[Bytes, NDArray[np.integer] | None]) -> tuple[bytes, R
 
 def _padded(values: Sequence[bytes], numbers: Rows) -> tuple[Bytes, Rows]:
     """The value that each number stands for, and its size."""
-    sizes = np.fromiter(map(len, values), np.intp, len(values))
-    return _bytes(np.array(values, f"S{sizes.max()}").take(numbers)), sizes[numbers]
+    sizes = np.fromiter(map(len, values), np.intp, len(values)).take(numbers)
+    return _bytes(np.array(values, f"S{sizes.max(initial=1)}").take(numbers)), sizes
 
 
 def _bytes(column: NDArray[np.generic]) -> Bytes:
-    return np.ascontiguousarray(column).view(np.uint8).reshape(len(column), column.itemsize)
+    return column[:, None].view(np.uint8)
 
 
 def _is_given(digests: NDArray[np.void]) -> Mask:

@@ -13,7 +13,7 @@ entry    one version of a rating: the digest of its rater, a lead byte and a sta
 page     entries of one item; or "*", if they lie in up to four pages below this one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from io import BytesIO
 from itertools import repeat
@@ -75,9 +75,9 @@ def pack(value: object) -> bytes:
     return packed
 
 
-def digests(names: Sequence[bytes], seed: int) -> NDArray[np.void]:
-    whole = np.fromiter(map(xxh3_128_digest, names, repeat(seed)), "S16", len(names))
-    return whole.view([("kept", f"V{DIGEST_BYTES}"), ("cut", "V4")])["kept"]
+def digests(names: Iterable[bytes], seed: int) -> NDArray[np.void]:
+    whole = b"".join(map(xxh3_128_digest, names, repeat(seed)))
+    return np.frombuffer(whole, [("kept", f"V{DIGEST_BYTES}"), ("cut", "V4")])["kept"]
 
 
 def digest(name: str, seed: int) -> bytes:
@@ -90,12 +90,12 @@ def stamp(time: int, timestamp: int, partition: int, offset: int) -> bytes:
 
 def stamps(time: ArrayLike, timestamp: ArrayLike, partition: ArrayLike, offset: ArrayLike) -> NDArray[np.void]:
     """The same for columns of numbers."""
-    fields = (time, timestamp, partition, offset)
-    low_bytes = [
-        np.asarray(numbers, ">i8").reshape(-1, 1).view(np.uint8)[:, -size:]
-        for numbers, size in zip(fields, (7, 6, 2, 5), strict=True)
-    ]
-    return np.hstack(low_bytes).view(f"V{STAMP_BYTES}").ravel()
+    time, timestamp, partition, offset = (np.asarray(each, np.int64) for each in (time, timestamp, partition, offset))
+    words = np.empty(len(time), ">i8,>i8,>u4")
+    words["f0"] = time << 8 | timestamp >> 40
+    words["f1"] = timestamp << 24 | partition << 8 | offset >> 32 & 0xFF
+    words["f2"] = offset
+    return words.view(f"V{STAMP_BYTES}")
 
 
 def vote(score: int | Sequence[int], boards: Sequence[str] = (), weight: int = WHOLE) -> bytes:

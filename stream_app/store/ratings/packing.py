@@ -25,6 +25,8 @@ from stream_app.store.ratings.versions import FIELDS, Versions
 Announcement = tuple[str, Sequence[str]]  # an item, and the boards that it names
 Visibility = tuple[str, bytes]  # an item, and a stamp followed by whether it is hidden
 
+DIGESTS_AT_ONCE = 4000  # as Python's objects, which then stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class Writes:
@@ -124,32 +126,41 @@ def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -
     rater, kind, name, trial = (fields[each] for each in ("rater", "kind", "name", "trial"))
     has = {each: _column(ratings, each).is_not_null().to_numpy() for each in ("row", "user", "review_id", "id")}
 
-    def digests(source: str, seed: int, rows: NDArray[np.bool_]) -> NDArray[np.void]:
-        return encoding.digests(_column(ratings, source).filter(rows).cast(pl.Binary).to_list(), seed)
+    def fill(target: NDArray[np.void], rows: NDArray[np.bool_], source: str, seed: int) -> None:
+        _fill_digests(target, rows, _column(ratings, source).filter(rows), seed)
 
     is_row = has["row"]
-    rater[is_row] = digests("row", encoding.ROW, is_row)
-    name[is_row & has["user"]] = digests("user", encoding.USER, is_row & has["user"])
+    fill(rater, is_row, "row", encoding.ROW)
+    fill(name, is_row & has["user"], "user", encoding.USER)
     kind[is_row] = Kind.ROW
 
     by_user = has["user"] & ~is_row
-    rater[by_user] = digests("user", encoding.USER, by_user)
+    fill(rater, by_user, "user", encoding.USER)
     kind[by_user] = Kind.OF_USER
 
     is_review = has["review_id"]
-    name[is_review] = digests("review_id", encoding.EVENT, is_review)
+    fill(name, is_review, "review_id", encoding.EVENT)
     rater[is_review & ~by_user] = name[is_review & ~by_user]
     kind[is_review] = Kind.REVIEW
 
     unclaimed = ~(is_row | by_user | is_review)
-    rater[unclaimed & has["id"]] = digests("id", encoding.EVENT, unclaimed & has["id"])
+    fill(rater, unclaimed & has["id"], "id", encoding.EVENT)
     # A rating that nothing else identifies is known by its record, so that it counts once however often it is read.
     anonymous = unclaimed & ~has["id"]
     places = ratings.filter(anonymous).select(pl.format("{} {} {}", "partition", "first_offset", "timestamp"))
-    rater[anonymous] = encoding.digests(places.to_series().cast(pl.Binary).to_list(), encoding.RECORD)
+    _fill_digests(rater, anonymous, places.to_series(), encoding.RECORD)
 
     if blend:
-        trial[has["id"]] = digests("id", encoding.EVENT, has["id"])
+        fill(trial, has["id"], "id", encoding.EVENT)
+
+
+def _fill_digests(target: NDArray[np.void], rows: NDArray[np.bool_], names: pl.Series, seed: int) -> None:
+    """There is a name for each of the chosen rows."""
+    chosen = np.flatnonzero(rows)
+    encoded = names.cast(pl.Binary)
+    for start in range(0, len(chosen), DIGESTS_AT_ONCE):
+        some = slice(start, start + DIGESTS_AT_ONCE)
+        target[chosen[some]] = encoding.digests(encoded[some].to_list(), seed)
 
 
 def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
@@ -160,11 +171,13 @@ def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
 
 def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     """Each rating's place among the distinct votes, and those."""
-    parts = ratings.select(column(ratings, name) for name in ("level", "shares", "boards", "weight"))
+    given = [name for name in ("shares", "boards", "weight") if name in ratings.columns]
+    parts = ratings.select(column(ratings, "level"), *given)
     distinct = parts.unique().with_row_index("place", 1)
     places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
     votes = [RETRACTION]
-    for _, level, shares, boards, weight in distinct.rows():
+    described = distinct.select(column(distinct, name) for name in ("level", "shares", "boards", "weight"))
+    for level, shares, boards, weight in described.rows():
         score = msgspec.json.decode(shares) if shares else level or 0
         votes.append(encoding.vote(score, _split(boards), WHOLE if weight is None else weight))
     return np.where(ratings["action"] == "rate", places.to_numpy(), 0), votes

@@ -25,7 +25,7 @@ from stream_app.store.ratings.packing import Writes
 
 Purpose = Literal["ingest", "import", "migration", "migration without totals"]
 
-CALL_COST = 5000  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
+CALL_COST = 4500  # in entries, on one board of five levels. Lua can unpack no more than 8,000 values at once.
 ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
 EXCLUSIONS = 200  # a call

@@ -20,10 +20,10 @@ from stream_app.store.ratings.encoding import (
 DIGEST = f"V{DIGEST_BYTES}"
 FIELDS = np.dtype(
     [
-        ("rater", DIGEST),
+        ("rater", DIGEST),  # the first three lie as in an entry, with the kind in place of the lead
+        ("kind", np.uint8),
         ("stamp", f"V{STAMP_BYTES}"),
         ("vote", np.uint32),  # its place in `Versions.votes`
-        ("kind", np.uint8),
         ("name", DIGEST),  # these two are all zeros where they are empty
         ("trial", DIGEST),
     ]

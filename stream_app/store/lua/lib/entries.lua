@@ -8,22 +8,50 @@ local UNNAMED, REVIEW, FORMER_REVIEW, ROW = 0, 1, 2, 3
 
 local PLAIN_BYTES = 33
 local DETAILED, HAS_NAME, HAS_TRIAL, EXCLUDED = 128, 4, 8, 16 -- in an entry's lead, beside its kind
-local POSITION_AND_LEAD = '>I4xxxxxxxxB'
 
 local function has(lead, flag) return lead % (2 * flag) >= flag end
 
-function entries.size(text, start)
-  local lead = byte(text, start + DIGEST)
-  if lead < DETAILED then return PLAIN_BYTES end
+local BYTES_BESIDE_VOTE = {} -- by the lead of a detailed entry
+for lead = DETAILED, DETAILED + 2 * EXCLUDED - 1 do
   local digests = (has(lead, HAS_NAME) and 1 or 0) + (has(lead, HAS_TRIAL) and 1 or 0)
-  return PLAIN_BYTES + 2 + struct.unpack('>H', text, start + PLAIN_BYTES) + digests * DIGEST
+  BYTES_BESIDE_VOTE[lead] = PLAIN_BYTES + 2 + digests * DIGEST
 end
 
-function entries.kind_and_name(text, start)
-  local lead = byte(text, start + DIGEST)
-  if lead < DETAILED then return UNNAMED, '' end
-  local name = start + PLAIN_BYTES + 2 + struct.unpack('>H', text, start + PLAIN_BYTES)
-  return lead % HAS_NAME, has(lead, HAS_NAME) and sub(text, name, name + DIGEST - 1) or ''
+-- From the start of an entry, on to the first start that is not before `place`.
+function entries.pass_to(text, start, place)
+  while start < place do
+    local lead = byte(text, start + DIGEST)
+    if lead < DETAILED then
+      start = start + PLAIN_BYTES
+    else
+      local high, low = byte(text, start + PLAIN_BYTES, start + PLAIN_BYTES + 1)
+      start = start + BYTES_BESIDE_VOTE[lead] + 256 * high + low
+    end
+  end
+  return start
+end
+
+-- The same, to the first entry whose rater's position is not from `low` up to `high`.
+function entries.pass_positions(text, start, low, high)
+  while start <= #text do
+    local position = unpack_bytes('>I4', text, start)
+    if position < low or position >= high then break end
+    start = entries.pass_to(text, start, start + 1)
+  end
+  return start
+end
+
+-- Where the rater's entries start and end, if it has any.
+function entries.find(text, rater)
+  local start = 1
+  repeat -- the same bytes may also stand inside an entry
+    local found = find(text, rater, start, true)
+    if not found then return end
+    start = entries.pass_to(text, start, found)
+  until start == found
+  local first = start
+  repeat start = entries.pass_to(text, start, start + 1) until sub(text, start, start + DIGEST - 1) ~= rater
+  return first, start - 1
 end
 
 local function decode_vote(bytes)
@@ -33,12 +61,12 @@ end
 
 -- The version that starts there, its rater, and where the next one starts.
 function entries.decode(text, start)
-  local rater, lead, stamp, next_start = struct.unpack('>c12Bc20', text, start)
+  local rater, lead, stamp, next_start = unpack_bytes('>c12Bc20', text, start)
   if lead < DETAILED then return { stamp, lead, UNNAMED, '', '' }, rater, next_start end
   local vote, name, trial = '', '', ''
-  vote, next_start = struct.unpack('>Hc0', text, next_start)
-  if has(lead, HAS_NAME) then name, next_start = struct.unpack('c12', text, next_start) end
-  if has(lead, HAS_TRIAL) then trial, next_start = struct.unpack('c12', text, next_start) end
+  vote, next_start = unpack_bytes('>Hc0', text, next_start)
+  if has(lead, HAS_NAME) then name, next_start = unpack_bytes('c12', text, next_start) end
+  if has(lead, HAS_TRIAL) then trial, next_start = unpack_bytes('c12', text, next_start) end
   return { stamp, decode_vote(vote), lead % HAS_NAME, name, trial }, rater, next_start
 end
 

@@ -4,7 +4,6 @@ local exclusions = {}
 local PERIOD_FIELDS, PERIOD_BYTES = '>i7i7', 14 -- from and to
 
 do
-  local FEW = 200 -- fields, which cost less to read whole than a call's worth of lookups
   local users = cached_hash('excluded-users') -- digests
   local periods = cached_hash('excluded-periods') -- an item to its periods, one after another
   local sorted = {} -- by item
@@ -44,23 +43,13 @@ do
     return periods.get(item) and is_in_period(item, (struct.unpack('>i7', stamp))) or false
   end
 
-  function exclusions.prefetch_items(items)
-    if not periods.read_if_few(FEW) then periods.prefetch(items) end
-  end
+  exclusions.prefetch_items = periods.prefetch
 
-  -- Whether they may name any of these users, whose digests come as one string.
   function exclusions.name_any_user(digests)
-    local few = users.read_if_few(FEW)
-    if few then
-      for user in pairs(few) do
-        if find(digests, user, 1, true) then return true end
-      end
-      return false
-    end
-    local listed = digests_in(digests)
-    users.prefetch(listed)
-    for i = 1, #listed do
-      if users.get(listed[i]) then return true end
+    if users.is_empty then return false end
+    users.prefetch(digests)
+    for i = 1, #digests do
+      if users.get(digests[i]) then return true end
     end
     return false
   end

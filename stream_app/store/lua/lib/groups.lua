@@ -23,17 +23,18 @@ do
     timeline.note(item, rater, stamp, vote, times)
   end
 
-  -- The group, and a function that puts another in its place.
-  local function open(item, rater)
+  -- The group, and a function that puts another in its place. Call that before anything else changes the page.
+  function groups.open(item, rater)
     local page = pages.of(item, rater)
-    local first, last = pages.find(page, rater)
-    local group = first and entries.decode_all(page.stored, first, last) or {}
-    work = work + 15 + 5 * #group + #page.stored / 128
+    local piece, first, last = pages.find(page, rater)
+    local group = piece and entries.decode_all(page[piece], first, last) or {}
+    work = work + 15 + 5 * #group + page.bytes / 256
 
     local function replace(changed)
       count(item, rater, group, -1)
       changed.excluded = should_be_excluded(item, rater, changed) or nil
-      pages.replace(page, first or 1, last or 0, entries.encode_all(rater, changed))
+      local bytes = entries.encode_all(rater, changed)
+      if piece then pages.replace(page, piece, first, last, bytes) else pages.add(page, bytes) end
       count(item, rater, changed, 1)
     end
 
@@ -52,9 +53,9 @@ do
       end
       local first, start = 1, 1
       while page and start <= #page do
-        local rater, lead, time = struct.unpack('>c12Bi7', page, start)
+        local rater, lead, time = unpack_bytes('>c12Bi7', page, start)
         local is_alone = start == first
-        start = start + (lead < DETAILED and PLAIN_BYTES or entries.size(page, start))
+        start = lead < DETAILED and start + PLAIN_BYTES or entries.pass_to(page, start, start + 1)
         if sub(page, start, start + DIGEST - 1) ~= rater then
           if not wants or wants(time, is_alone) then visit(rater, entries.decode_all(page, first, start - 1)) end
           first = start
@@ -64,10 +65,10 @@ do
     end
   end
 
-  function groups.read(item, rater) return (open(item, rater)) end
+  function groups.read(item, rater) return (groups.open(item, rater)) end
 
   function groups.replace(item, rater, group)
-    local _, replace = open(item, rater)
+    local _, replace = groups.open(item, rater)
     replace(group)
   end
 
@@ -79,7 +80,7 @@ do
 
   -- Returns whether the rater is new to the item.
   function groups.add(item, rater, version)
-    local group, replace = open(item, rater)
+    local group, replace = groups.open(item, rater)
     local changed = versions.with(group, version)
     histograms.count(item, version[VOTE], 0)
     if changed ~= group then replace(changed) end

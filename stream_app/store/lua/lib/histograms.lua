@@ -73,13 +73,17 @@ do
 
   local texts, numbers = {}, {} -- formatting a number costs more than all else here, and few occur
 
+  local function text_of(thousandths)
+    texts[thousandths] = string.format('%.14g', thousandths / WHOLE)
+    return texts[thousandths]
+  end
+
   local function plus(histogram, sums)
     local stored = histogram and cjson.decode(histogram) or zeros
     for level = 1, levels do
       local total = stored[level] * WHOLE + sums[level] + 0.5
       total = total - total % 1
-      texts[total] = texts[total] or string.format('%.14g', total / WHOLE)
-      numbers[level] = texts[total]
+      numbers[level] = texts[total] or text_of(total)
     end
     return '[' .. table.concat(numbers, ',') .. ']'
   end

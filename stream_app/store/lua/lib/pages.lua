@@ -3,128 +3,149 @@
 -- many ratings the item has. Pages are written whole, because Redis doubles the room of a string that is appended to.
 --
 -- A rater's position is the number in the first four bytes of its digest. A page has those from `low` up to `high`.
+--
+-- Lua hashes every byte of each new string. So a script holds a page as a list of pieces, each with the entries of
+-- some raters, and joins them only to write it.
 
 local pages = {}
 
 do
   local PAGE_BYTES, SPLIT, POSITIONS = 2048, '*', 2 ^ 32
+  local MOST_PIECES = 8 -- to search one by one
   local key_prefix = prefix .. 'ratings:'
-  local roots, loaded = {}, {}
+  local roots, to_write = {}, {}
 
-  local function new_page(item, path, low, high)
-    local key = key_prefix .. path .. ':' .. item
-    local page = { key = key, item = item, path = path, low = low, high = high, stored = '', added = false, parts = false }
-    loaded[#loaded + 1] = page
-    return page
+  local function key_of(item, path) return key_prefix .. path .. ':' .. item end
+
+  local function new_page(item, path, low, high, stored)
+    local bytes = #stored
+    local parts = stored == SPLIT and {}
+    work = work + 8 + bytes / 128
+    return { stored, item = item, path = path, low = low, high = high, bytes = bytes, parts = parts, changed = false }
   end
 
-  local function load(item, path, low, high)
-    local page = new_page(item, path, low, high)
-    page.stored = call('GET', page.key) or ''
-    page.parts = page.stored == SPLIT and {}
-    work = work + 5 + #page.stored / 128
-    return page
-  end
+  local function load(item, path) return call('GET', key_of(item, path)) or '' end
 
-  local function part_of(page, digit, open)
-    local width = (page.high - page.low) / 4
-    local low = page.low + digit * width
-    page.parts[digit] = page.parts[digit] or open(page.item, page.path .. digit, low, low + width)
+  local function part_of(page, digit, stored)
+    if not page.parts[digit] then
+      local width = (page.high - page.low) / 4
+      local low = page.low + digit * width
+      local path = page.path .. sub('0123', digit + 1, digit + 1) -- a number would be slow to format
+      page.parts[digit] = new_page(page.item, path, low, low + width, stored or load(page.item, path))
+    end
     return page.parts[digit]
   end
 
   -- All of the page's entries, as one string.
-  local function whole(page)
-    if page.added and #page.added > 0 then
-      page.stored = page.stored .. table.concat(page.added)
-      page.added = {}
+  function pages.whole(page)
+    if #page > 1 then
+      page[1] = table.concat(page)
+      for piece = #page, 2, -1 do page[piece] = nil end
     end
-    return page.stored
+    return page[1]
   end
 
-  -- The list of bytes that will be added to the page.
-  function pages.additions(page)
-    page.added = page.added or {}
-    return page.added
+  local function note_change(page, more_bytes)
+    page.bytes = page.bytes + more_bytes
+    if page.changed then return end
+    page.changed = true
+    to_write[#to_write + 1] = page
+  end
+
+  -- Adds the entries of raters that the page does not have.
+  function pages.add(page, bytes)
+    if bytes == '' then return end
+    page[page.bytes == 0 and 1 or #page + 1] = bytes
+    note_change(page, #bytes)
   end
 
   local function split(page)
-    local text, start = whole(page), 1
+    local text, start = pages.whole(page), 1
     local width = (page.high - page.low) / 4
     work = work + #text / 64
-    page.stored, page.added, page.parts = SPLIT, {}, {}
-    local additions = {}
-    for digit = 0, 3 do additions[digit] = pages.additions(part_of(page, digit, new_page)) end
+    page[1] = SPLIT
+    page.parts = {}
+    note_change(page, 0)
+    for digit = 0, 3 do part_of(page, digit, '') end
     while start <= #text do
       -- Entries were added in order, so neighbours often go to the same part, and are cut out together.
-      local first = start
-      local position, lead = struct.unpack(POSITION_AND_LEAD, text, start)
-      local digit = math.floor((position - page.low) / width)
-      local low = page.low + digit * width
-      repeat
-        start = start + (lead < DETAILED and PLAIN_BYTES or entries.size(text, start))
-        if start > #text then break end
-        position, lead = struct.unpack(POSITION_AND_LEAD, text, start)
-      until position < low or position >= low + width
-      local added = additions[digit]
-      added[#added + 1] = sub(text, first, start - 1)
+      local part = page.parts[math.floor((unpack_bytes('>I4', text, start) - page.low) / width)]
+      local finish = entries.pass_positions(text, start, part.low, part.high)
+      pages.add(part, sub(text, start, finish - 1))
+      start = finish
+    end
+  end
+
+  -- Reads the first page of each item, with one command.
+  function pages.prefetch(items)
+    local keys = {}
+    for i, item in ipairs(items) do keys[i] = key_of(item, '') end
+    for i, stored in ipairs(in_runs('MGET', nil, keys)) do
+      roots[items[i]] = new_page(items[i], '', 0, POSITIONS, stored or '')
     end
   end
 
   -- The page for a position. Pages that the item's `coming` bytes would overfill are split first, as that is cheaper.
   function pages.at(item, position, coming)
+    if not roots[item] then pages.prefetch({ item }) end
     local page = roots[item]
-    if not page then
-      page = load(item, '', 0, POSITIONS)
-      roots[item] = page
-    end
     while true do
       if not page.parts then
-        if #whole(page) + coming <= PAGE_BYTES or coming < PAGE_BYTES / 4 then return page end
+        if page.bytes + coming <= PAGE_BYTES or coming < PAGE_BYTES / 4 then return page end
         split(page)
       end
       coming = coming / 4
-      page = part_of(page, math.floor((position - page.low) / (page.high - page.low) * 4), load)
+      local quarters = (position - page.low) / (page.high - page.low) * 4
+      local digit = quarters - quarters % 1
+      page = page.parts[digit] or part_of(page, digit)
     end
   end
 
-  function pages.of(item, rater) return pages.at(item, struct.unpack('>I4', rater), 0) end
+  function pages.of(item, rater) return pages.at(item, unpack_bytes('>I4', rater), 0) end
 
-  -- Where the rater's entries start and end in `page.stored`, if it has any.
+  -- The piece with the rater's entries, if it has any, and where they start and end in it.
   function pages.find(page, rater)
-    local text, start = whole(page), 1
-    local found = find(text, rater, 1, true)
-    while found and start ~= found do -- the same bytes may also stand inside an entry
-      start = start + (byte(text, start + DIGEST) < DETAILED and PLAIN_BYTES or entries.size(text, start))
-      if start > found then found = find(text, rater, start, true) end
+    if #page > MOST_PIECES then pages.whole(page) end
+    for piece = 1, #page do
+      local first, last = entries.find(page[piece], rater)
+      if first then return piece, first, last end
     end
-    if not found then return end
-    repeat start = start + entries.size(text, start) until sub(text, start, start + DIGEST - 1) ~= rater
-    return found, start - 1
   end
 
-  function pages.replace(page, first, last, bytes)
-    pages.additions(page)
-    page.stored = sub(page.stored, 1, first - 1) .. bytes .. sub(page.stored, last + 1)
+  function pages.replace(page, piece, first, last, bytes)
+    local text = page[piece]
+    page[piece] = sub(text, 1, first - 1)
+    page[#page + 1] = bytes
+    page[#page + 1] = sub(text, last + 1)
+    note_change(page, #bytes - (last - first + 1))
   end
 
   -- A page's entries, or nil if it is split.
   function pages.read(item, path)
-    local page = load(item, path)
-    return not page.parts and page.stored or nil
+    local stored = load(item, path)
+    work = work + 5 + #stored / 128
+    return stored ~= SPLIT and stored or nil
   end
 
-  local function has_one_rater(page)
-    local _, last = pages.find(page, sub(page.stored, 1, DIGEST))
-    return last == #page.stored
+  local function has_one_rater(text)
+    local _, last = entries.find(text, sub(text, 1, DIGEST))
+    return last == #text
   end
 
   function pages.flush()
-    for _, page in ipairs(loaded) do -- which grows as pages are split
-      if page.added then
-        if #whole(page) > PAGE_BYTES and page.high - page.low > 1 and not has_one_rater(page) then split(page) end
-        if page.stored == '' then call('DEL', page.key) else call('SET', page.key, page.stored) end
+    local written, emptied = {}, {}
+    for _, page in ipairs(to_write) do -- which grows as pages are split
+      local text = pages.whole(page)
+      if #text > PAGE_BYTES and page.high - page.low > 1 and not has_one_rater(text) then split(page) end
+      if text == '' then
+        emptied[#emptied + 1] = key_of(page.item, page.path)
+      else
+        local size = #written
+        written[size + 1] = key_of(page.item, page.path)
+        written[size + 2] = page[1]
       end
     end
+    in_runs('MSET', nil, written)
+    in_runs('DEL', nil, emptied)
   end
 end

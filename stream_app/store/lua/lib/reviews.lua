@@ -94,9 +94,9 @@ do
     set_rater(review, item, DEAD)
   end
 
-  -- Records where a review will lie, unless something is known of it or its user is erased. Returns whether it did.
+  -- Records where a review will lie, unless something is known of it. Returns whether it did.
   function reviews.begin(item, rater, review)
-    if has_format_1 or places.get(review) or retracted.get(review) or erased.get(rater) then return false end
+    if has_format_1 or places.get(review) or retracted.get(review) then return false end
     places.set(review, rater .. item)
     return true
   end

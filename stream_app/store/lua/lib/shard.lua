@@ -7,6 +7,7 @@
 
 local call = redis.call
 local byte, sub, find = string.byte, string.sub, string.find
+local unpack_bytes = struct.unpack
 
 local prefix = ARGV[1]
 local settings = cmsgpack.unpack(ARGV[2])
@@ -19,23 +20,29 @@ local WHOLE = 1000 -- one rating, in the units of a share
 -- at this to know when to stop, since Redis's clock stands still during a script.
 local work = 0
 
--- Runs a command on any number of arguments, though unpack() stops at 8,000.
+-- Runs a command on any number of arguments, though unpack() stops at 8,000. `key` is nil if they hold the keys.
 local function in_runs(command, key, arguments)
   local RUN = 4000
   local replies = {}
   for first = 1, #arguments, RUN do
     local last = math.min(first + RUN - 1, #arguments)
-    local reply = call(command, key, unpack(arguments, first, last))
+    local reply
+    if key then
+      reply = call(command, key, unpack(arguments, first, last))
+    else
+      reply = call(command, unpack(arguments, first, last))
+    end
     if #arguments <= RUN then return reply end
     for i = 1, type(reply) == 'table' and #reply or 0 do replies[first + i - 1] = reply[i] end
   end
   return replies
 end
 
-local function digests_in(bytes)
-  local digests = { struct.unpack(string.rep('c12', #bytes / DIGEST), bytes) }
-  digests[#digests] = nil -- where it stopped reading
-  return digests
+-- The values of a column of bytes, each in that format.
+local function column(format, bytes)
+  local values = { unpack_bytes(string.rep(format, #bytes / struct.size(format)), bytes) }
+  values[#values] = nil -- where it stopped reading
+  return values
 end
 
 -- Whether this call directly follows the writer's last one. It does not if another worker has claimed a partition,
@@ -56,24 +63,22 @@ end
 -- A hash that is read with one command and written with one, since a command costs more than its fields.
 local function cached_hash(name)
   local key = prefix .. name
-  local is_empty = call('EXISTS', key) == 0
-  local is_all_read = is_empty
-  local values, changed = {}, {}
-  local hash = { is_empty = is_empty }
+  local length = call('HLEN', key)
+  local is_all_read = length == 0
+  local values, changed, size = {}, {}, 0
+  local hash = { is_empty = length == 0 }
 
+  -- Call it before `set`.
   function hash.prefetch(fields)
     if is_all_read then return end
-    for i, value in ipairs(in_runs('HMGET', key, fields)) do values[fields[i]] = value end
-  end
-
-  -- Reads and returns the whole hash, unless it has more fields than that. Call it before `get` and `set`.
-  function hash.read_if_few(most)
-    if is_empty then return values end
-    if call('HLEN', key) > most then return end
-    local flat = call('HGETALL', key)
-    for i = 1, #flat, 2 do values[flat[i]] = flat[i + 1] end
-    is_all_read = true
-    return values
+    if 2 * length <= #fields then -- the whole hash costs less
+      local flat = call('HGETALL', key)
+      for i = 1, #flat, 2 do values[flat[i]] = flat[i + 1] end
+      is_all_read = true
+    else
+      local replies = in_runs('HMGET', key, fields)
+      for i = 1, #fields do values[fields[i]] = replies[i] end
+    end
   end
 
   function hash.get(field)
@@ -88,8 +93,9 @@ local function cached_hash(name)
   function hash.set(field, value)
     values[field] = value
     work = work + 4
-    changed[#changed + 1] = field
-    changed[#changed + 1] = value
+    changed[size + 1] = field
+    changed[size + 2] = value
+    size = size + 2
   end
 
   function hash.flush() in_runs('HSET', key, changed) end

@@ -5,7 +5,7 @@ local timeline = {}
 do
   local items, votes, records = {}, {}, {}
   local item_numbers, vote_numbers = {}, {}
-  local parts = {}
+  local given = ''
 
   -- The earliest time that the ranker has a use for, if any.
   timeline.since = settings.live and tonumber((call('GET', prefix .. 'timeline-since')))
@@ -21,25 +21,25 @@ do
   function timeline.wants(time) return timeline.since and time >= timeline.since end
 
   function timeline.note(item, rater, stamp, vote, times)
-    if not (vote and timeline.wants(struct.unpack('>i7', stamp))) then return end
+    if not (vote and timeline.wants(unpack_bytes('>i7', stamp))) then return end
     local item_number = number_of(item, items, item_numbers)
     local vote_number = number_of(type(vote) == 'table' and cmsgpack.pack(vote) or vote, votes, vote_numbers)
     records[#records + 1] = struct.pack('>c7bc4HH', stamp, times, rater, item_number, vote_number)
     work = work + 2
   end
 
-  -- Takes a part that the worker has made.
-  function timeline.add(part, latest_time)
-    if timeline.wants(latest_time) then parts[#parts + 1] = part end
+  -- Starts from the part that the worker has made.
+  function timeline.begin_with(part, latest_time)
+    if timeline.wants(latest_time) then given = part end
   end
 
-  -- All parts, one after another.
+  -- Both parts, one after another.
   function timeline.content()
     local noted = #records > 0 and cmsgpack.pack({ items, votes, table.concat(records) }) or ''
-    return table.concat(parts) .. noted
+    return given .. noted
   end
 
   function timeline.flush()
-    if #parts + #records > 0 then append_to_stream('timeline', timeline.content()) end
+    if given ~= '' or #records > 0 then append_to_stream('timeline', timeline.content()) end
   end
 end

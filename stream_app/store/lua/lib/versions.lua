@@ -6,8 +6,8 @@ local versions = {}
 local STAMP_FIELDS = '>i7I6HI5' -- the event's time; its record's timestamp, partition and offset
 
 local function is_older(stamp, other)
-  local time, timestamp, partition, offset = struct.unpack(STAMP_FIELDS, stamp)
-  local other_time, other_timestamp, other_partition, other_offset = struct.unpack(STAMP_FIELDS, other)
+  local time, timestamp, partition, offset = unpack_bytes(STAMP_FIELDS, stamp)
+  local other_time, other_timestamp, other_partition, other_offset = unpack_bytes(STAMP_FIELDS, other)
   if time ~= other_time then return time < other_time end
   if timestamp ~= other_timestamp then return timestamp < other_timestamp end
   if partition ~= other_partition then return partition < other_partition end
