@@ -9,6 +9,7 @@ if exactly one new alert, leaning the right way, overlaps it. It fails if MovieT
 import argparse
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -16,6 +17,7 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
+from benchmarks.parallel import on_all_cores
 from benchmarks.timing import report
 from core.bursts import DAY, HOUR, Timeline, find_bursts
 from core.unusual import sums_of
@@ -102,6 +104,15 @@ def trial(honest: pl.DataFrame, plant: Plant, step: float, end: int, rng) -> tup
     return True, covered.all(), alerts[0].ratings - covered.sum()
 
 
+def all_trials(ratings: Ratings, count: int, seed: int, tuning: bool, plant: Plant) -> tuple[int, ...]:
+    """The number of target items, and then the sums of the trials' results."""
+    rng = np.random.default_rng(seed)
+    end = ratings.table["second"].max()
+    items = targets(ratings, plant.high, lambda item: (crc32(b"%d" % item) % 2 == 0) == tuning)
+    trials = [trial(items[number % len(items)], plant, ratings.step, end, rng) for number in range(count)]
+    return len(items), *np.sum(trials, axis=0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("../shared/data"))
@@ -121,14 +132,11 @@ def main() -> None:
         days = ratings.table.group_by("item", pl.col("second") // DAY).len().filter(pl.col("len") >= 10).height
         print(f"\n{name} as it is: {alerts} alerts. It has {days:,} days on which an item got ten ratings or more.\n")
         report("Burst", "Items", "Caught", "Covered whole, of those", "Honest ratings taken in, mean")
-        end = ratings.table["second"].max()
-        for label, plant in (PLANTS | HARDER).items():
-            rng = np.random.default_rng(seed)
-            items = targets(ratings, plant.high, lambda item: (crc32(b"%d" % item) % 2 == 0) == options.tuning)
-            trials = [trial(items[n % len(items)], plant, ratings.step, end, rng) for n in range(options.trials)]
-            caught, covered, honest = np.sum(trials, axis=0)
+        plants = PLANTS | HARDER
+        totals = on_all_cores(partial(all_trials, ratings, options.trials, seed, options.tuning), [*plants.values()])
+        for label, (items, caught, covered, honest) in zip(plants, totals, strict=True):
             rest = (f"{covered / caught:.1%}", f"{honest / caught:.1f}") if caught else ("", "")
-            report(label, str(len(items)), f"{caught / options.trials:.1%}", *rest)
+            report(label, str(items), f"{caught / options.trials:.1%}", *rest)
             if name == "MovieTweetings" and label in PLANTS:
                 missed |= alerts > MOST_ALERTS or caught < LEAST_CAUGHT * options.trials
     if missed:

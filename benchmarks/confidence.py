@@ -8,12 +8,13 @@ each starts with a log-normal number of ratings drawn from its own.
 
 import argparse
 import sys
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.parallel import on_all_cores
 from benchmarks.timing import report
 from core import Board, required_ratings, top_k_probabilities
 from core.confidence import confidence
@@ -111,12 +112,13 @@ def plans(market):
     }
 
 
+def on_market(measure, books, seed):
+    return measure(Market(books, seed))
+
+
 def over_seeds(measure, books, seeds):
-    results = defaultdict(list)
-    for seed in seeds:
-        for name, result in measure(Market(books, seed)).items():
-            results[name].append(result)
-    return {name: np.array(values) for name, values in results.items()}
+    markets = on_all_cores(partial(on_market, measure, books), seeds)
+    return {name: np.array([results[name] for results in markets]) for name in markets[0]}
 
 
 def share(values):

@@ -8,7 +8,7 @@ first 10 or 50 items that have held-out ratings, of their mean held-out rating. 
 
 import argparse
 import sys
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.confidence import bayesian_average, mean
+from benchmarks.parallel import on_all_cores
 from benchmarks.timing import report
 from stream_app.ranking.board import ItemBoard
 from stream_app.settings import Ranking, Scale, Settings
@@ -71,18 +72,23 @@ def rankings(ids, counts, scale):
     return orders
 
 
+def judge_half(ids, counts, scale, seed):
+    """For each ranking, its figure at each length. NaN where it ranked too few items."""
+    seen = np.random.default_rng(seed).binomial(counts, 0.5)
+    is_seen = seen.any(axis=1)
+    held_out = (counts - seen)[is_seen]
+    figures = {}
+    for name, order in rankings(ids[is_seen], seen[is_seen], scale).items():
+        shelf = held_out[order][held_out[order].any(axis=1)]
+        means = shelf @ scale.values / shelf.sum(axis=1)
+        figures[name] = [means[:length].mean() if len(means) >= length else np.nan for length in LENGTHS]
+    return figures
+
+
 def judge(ids, counts, scale):
-    """For each ranking, its figures, seed × length. NaN where it ranked too few items."""
-    figures = defaultdict(list)
-    for seed in SEEDS:
-        seen = np.random.default_rng(seed).binomial(counts, 0.5)
-        is_seen = seen.any(axis=1)
-        held_out = (counts - seen)[is_seen]
-        for name, order in rankings(ids[is_seen], seen[is_seen], scale).items():
-            shelf = held_out[order][held_out[order].any(axis=1)]
-            means = shelf @ scale.values / shelf.sum(axis=1)
-            figures[name].append([means[:length].mean() if len(means) >= length else np.nan for length in LENGTHS])
-    return {name: np.array(values) for name, values in figures.items()}
+    """For each ranking, its figures, seed × length."""
+    halves = on_all_cores(partial(judge_half, ids, counts, scale), SEEDS)
+    return {name: np.array([figures[name] for figures in halves]) for name in halves[0]}
 
 
 def shortfall(figures):
