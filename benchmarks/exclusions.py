@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from benchmarks.timing import report
 from stream_app.embedded.redis_server import RedisServer
 from tests.harness.store import Store
@@ -40,9 +42,9 @@ def measured(store: Store) -> Iterator[Cost]:
         cost.longest_call_ms = max((call["duration"] for call in client.slowlog_get(10**5)), default=0) / 1000
 
 
-def ratings(count: int, items: int) -> list[dict]:
+def ratings(count: int, items: int) -> list[bytes]:
     chance = random.Random(1)
-    return [
+    events = (
         {
             "item": f"i{chance.randrange(items)}",
             "user": f"u{number}",
@@ -51,10 +53,11 @@ def ratings(count: int, items: int) -> list[dict]:
             "verified": chance.random() < 0.5,
         }
         for number in range(count)
-    ]
+    )
+    return list(map(msgspec.json.encode, events))
 
 
-def fill(store: Store, events: list[dict]) -> None:
+def fill(store: Store, events: list[bytes] | list[dict]) -> None:
     for start in range(0, len(events), BATCH):
         store.apply(*events[start : start + BATCH])
 

@@ -3,6 +3,7 @@
 For a command, each side is a whole process.
 """
 
+import compileall
 import io
 import json
 import os
@@ -134,6 +135,8 @@ def time_send(folder: Path, brokers: str, rows: int) -> float:
 
 
 def main() -> None:
+    for package in ("core", "stream_app"):  # as pip does for a wheel, and has done for the peers
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         time_rank(folder, 10_000)

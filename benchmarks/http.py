@@ -1,4 +1,7 @@
-"""The read API of a worker that holds a million-item board, under ingest and with event streams open."""
+"""The read API of a worker that holds a million-item board, under ingest and with event streams open.
+
+The reading commands and the Python client are timed on the same boards.
+"""
 
 import http.client
 import json
@@ -8,6 +11,7 @@ import re
 import selectors
 import socket
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,6 +22,7 @@ from pathlib import Path
 
 import msgspec
 
+import pundit
 from benchmarks.timing import duration, race, report
 from stream_app.embedded.demo import Demo, running_demo
 from stream_app.embedded.processes import Child, free_port, listening
@@ -25,6 +30,9 @@ from stream_app.kafka.sending import Sender
 from stream_app.settings import Settings, environment_for
 
 ITEMS = {"small": 1000, "large": 1_000_000, "wide": 1000}
+# The item of each board whose past is read, and its number of ratings
+STUDIED = {"small": (999, 100), "large": (999_999, 100_000)}
+MONTH_SECONDS = 30 * 86_400
 RATE = 10_000  # ratings a second while pages are timed
 STREAMS = 100
 TIMED_SECONDS = 10
@@ -41,6 +49,13 @@ SPAWN = multiprocessing.get_context("spawn")
 
 def rating(board: str, item: int, stars: int) -> tuple[bytes, bytes]:
     return b"%d" % item, msgspec.json.encode({"item": f"i{item}", "rating": stars, "shelf": board})
+
+
+def month_of_ratings(board: str, item: int, count: int) -> Iterator[tuple[bytes, bytes]]:
+    chance = random.Random(count)
+    for user in range(count):
+        event = {"item": f"i{item}", "user": user + 1, "rating": chance.randint(1, 5), "shelf": board}
+        yield b"%d" % item, msgspec.json.encode(event | {"ts": int(time.time()) - chance.randrange(MONTH_SECONDS)})
 
 
 def ingest(settings: Settings, boards: list[str], rate: int) -> None:
@@ -119,6 +134,51 @@ def time_endpoints(demo: Demo, client: Client) -> None:
     page = json.loads(client.get("/api/boards/large?limit=500"))
     assert page["items"] == ITEMS["large"]
     assert page["top"] == json.loads(msgspec.json.encode(demo.reader.snapshot("large").top))
+
+
+def time_search(client: Client) -> None:
+    def search(text: str) -> dict:
+        return json.loads(client.get(f"/api/search?text={text}"))
+
+    print()
+    report(f"`/api/search`, {ITEMS['large']:,} items", "Time")
+    report("---", "---")
+    started = time.perf_counter()
+    while search("i7")["index"] != "complete":
+        time.sleep(0.05)
+    report("The first search, which makes the index", duration(time.perf_counter() - started))
+    for case, texts in (("An id", ("i777777", "i888888", "i555555")), ("The start of many ids", ("i1", "i2", "i3"))):
+        seconds = [race(partial(search, text), runs=1)[0] for text in texts]  # no text twice, so none is cached
+        assert all(search(text)["items"][0]["item"] == text for text in texts)
+        report(case, duration(statistics.median(seconds)))
+
+
+def time_other_reads(demo: Demo, client: Client) -> None:
+    """A command is a whole process. A route is asked once, since the server keeps its answer."""
+    python = pundit.Client(demo.settings.redis.url)
+
+    def command(line: str) -> None:
+        words = [sys.executable, "-m", "stream_app", *line.split()]
+        subprocess.run(words, env=environment_for(demo.settings), stdout=subprocess.DEVNULL, check=True)
+
+    def compare(name: str, read: Callable[[str, str], object], runs: int = 3) -> None:
+        reads = [partial(read, board, f"i{item}") for board, (item, _) in STUDIED.items()]
+        report(f"`{name}`", *map(duration, race(*reads, runs=runs)))
+
+    client.get("/api/items/i0/explain")  # imports what it needs
+    print()
+    report("Read", *(f"{ITEMS[board]:,} items, one with {count:,} ratings" for board, (_, count) in STUDIED.items()))
+    report(*["---"] * 3)
+    compare("/api/items/I/history", lambda _, item: client.get(f"/api/items/{item}/history"), runs=1)
+    compare("/api/items/I/explain", lambda b, item: client.get(f"/api/items/{item}/explain?board={b}"), runs=1)
+    compare("pundit top", lambda board, _: command(f"top --board {board}"))
+    compare("pundit item", lambda board, item: command(f"item {item} --board {board}"))
+    compare("pundit explain", lambda board, item: command(f"explain {item} --board {board}"))
+    compare("pundit alerts", lambda *_: command("alerts"))
+    compare("pundit plan", lambda board, _: command(f"plan --board {board} --budget 1000"))
+    compare("Client.top", lambda board, _: python.top(board))
+    compare("Client.lookup, 200 ids", lambda board, _: python.lookup(board, [f"i{item}" for item in range(200)]))
+    compare("Client.item", lambda _, item: python.item(item))
 
 
 def time_plans(client: Client) -> None:
@@ -220,10 +280,14 @@ def main() -> None:
     with running_demo(msgspec.convert(SETTINGS, Settings)) as demo:
         for board, items in ITEMS.items():
             demo.send(rating(board, item, 5 if item < 20 else chance.randint(1, 5)) for item in range(items))
+        for board, (item, count) in STUDIED.items():
+            demo.send(month_of_ratings(board, item, count))
         demo.settle()
         client = Client(demo.settings.http.port)
         time_endpoints(demo, client)
         time_plans(client)
+        time_search(client)
+        time_other_reads(demo, client)
         time_under_load(demo, client)
         weigh_stalled_reader(demo)
 

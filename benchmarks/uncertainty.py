@@ -27,8 +27,8 @@ LEVELS = [f"n{level}" for level in range(1, 6)]
 def write_study(folder: Path, pairs: int) -> list[Path]:
     """A file of re-ratings, then one of predictions for each system."""
     rng, paths = np.random.default_rng(0), [folder / f"{name}.csv" for name in ("ratings", *SYSTEMS)]
-    users, items = np.divmod(np.arange(pairs), 50)
-    ids, means = pl.DataFrame({"user": users, "item": items}), rng.uniform(1.5, 4.5, pairs)
+    users, items = np.divmod(np.arange(pairs), 50)  # user 0 would mean no user
+    ids, means = pl.DataFrame({"user": users + 1, "item": items}), rng.uniform(1.5, 4.5, pairs)
     rounds = np.clip(np.rint(rng.normal(means, rng.uniform(0.3, 1, pairs), (TRIALS, pairs))), 1, 5).astype(int)
     pl.concat(ids.with_columns(rating=ratings) for ratings in rounds).write_csv(paths[0])
     for path, distance in zip(paths[1:], SYSTEMS.values(), strict=True):
@@ -86,12 +86,8 @@ def against_monte_carlo(folder: Path) -> None:
         fresh = Pairs(trials, settings.scale.values)
         closed.append(evaluate(fresh, np.ones(PAIRS, bool), predictions, sigma=None, seed=0)[0])
 
-    in_memory, command, sampled = race(
-        fit_and_evaluate,
-        lambda: printed.append(pundit("evaluate", *paths)),
-        lambda: drawn.append(monte_carlo(fits, predictions)),
-        runs=3,
-    )
+    in_memory, command = race(fit_and_evaluate, lambda: printed.append(pundit("evaluate", *paths)), runs=3)
+    (sampled,) = race(lambda: drawn.append(monte_carlo(fits, predictions)), runs=1)  # long enough to be steady
     for result in (closed[0], msgspec.json.decode(printed[0], type=Evaluation)):
         check(result, drawn[0])
     report(f"`evaluate`, {PAIRS:,} pairs, {len(SYSTEMS)} systems", "Ours", f"{ROUNDS:,} rounds in NumPy", "Ratio")

@@ -1,5 +1,6 @@
 """Real servers for the tests. `--kafka` runs the same tests on Apache Kafka in place of the embedded broker."""
 
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -15,10 +16,17 @@ from tests.harness.service import Service
 # Without cached bytecode, each of some two hundred child processes would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # as in the commands; NumPy is not yet imported
 
 
 def pytest_addoption(parser):
     parser.addoption("--kafka", action="store_true", help="use Apache Kafka in place of the embedded broker")
+
+
+def pytest_collection_finish():
+    """The collector need not search the libraries and the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)  # as in the commands
 
 
 @pytest.fixture(autouse=True)

@@ -55,6 +55,14 @@ def test_noise_needs_repeats(pundit, write):
         pundit("noise ratings.csv")
 
 
+def test_users_numbered_from_0_are_told_of_input_nobody(pundit, write):
+    write("ratings.csv", RATINGS, [(0, "x", 3), (1, "x", 3), (1, "x", 4)])
+    with pytest.raises(BadInput, match=r"1 of 3 have none, or one that input\.nobody lists"):
+        pundit("noise ratings.csv")
+    Path("pundit.toml").write_text("[input]\nnobody = []")
+    assert pundit("noise ratings.csv --json")
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_noise_compares_both_kinds(pundit, both_kinds):
     agreement, stated = pundit("noise both.jsonl --json")["agreement"], np.repeat([1, 2, 3, 4, 5], [3, 4, 5, 4, 3])

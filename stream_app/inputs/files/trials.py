@@ -35,8 +35,13 @@ def trials_of(found: Scan, levels: int) -> Trials:
         ratings = ratings.filter(~is_excluded(ratings, exclusions, found.now))
     if ratings.is_empty():
         raise BadInput(f"{found.name} holds no ratings.")
-    if "user" not in ratings or ratings["user"].has_nulls():
+    if "user" not in ratings:
         raise BadInput(f"Each rating in {found.name} needs a user. Name that column with --user.")
+    if lacking := ratings["user"].null_count():
+        raise BadInput(
+            f"Each rating in {found.name} needs a user, but {lacking:,} of {ratings.height:,} have none, or one that "
+            "input.nobody lists, such as 0 or guest. Remove those rows, or set input.nobody = []."
+        )
     user_names, users = coded(ratings["user"])
     item_names, items = coded(ratings["item"])
     level = pl.col("level")
