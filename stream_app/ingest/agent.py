@@ -24,9 +24,7 @@ from stream_app.store.contents import holds_records
 from stream_app.store.layout import ensure_layout
 from stream_app.store.letters import note_held, note_provisional
 
-SPAN_RECORDS = (
-    12_000  # decoded at a time: enough to spread the mapper's fixed cost, and to stay in the processor's cache
-)
+SPAN_RECORDS = 16_000  # decoded at a time: more would spread the mapper's fixed cost, but leave the processor's cache
 BATCH_BYTES = 64 * 2**20  # once decoded
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import polars as pl
 
-from stream_app.changes import SCHEMA, column
+from stream_app.changes import SCHEMA
 from stream_app.ingest.fetched import Partition
 from stream_app.inputs.catalog_decoder import CatalogDecoder
 from stream_app.inputs.decoder import Decoder
@@ -76,10 +76,10 @@ class Decoding:
             changes = self._with_resent(source, records, base)
         else:
             changes = self._changes(source, records, base)
-        rejected = (changes["outcome"] == "rejected").arg_true()
-        verdicts = changes[rejected].select(column(changes, "reason"), column(changes, "message")).rows()
-        rejects = [Reject(records[row], *verdict) for row, verdict in zip(rejected, verdicts, strict=True)]
-        return Decoded(changes, rejects)
+        if "reason" not in changes:
+            return Decoded(changes, [])
+        rejected = changes.select("outcome", "reason", "message").with_row_index().filter(outcome="rejected")
+        return Decoded(changes, [Reject(records[row], reason, message) for row, _, reason, message in rejected.rows()])
 
     def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
         if records:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stream_app.inputs.formats import Record
 from stream_app.kafka.record_batch import RecordBatch
 
-SPAN_BYTES = 4 * 2**20  # once decompressed
+SPAN_BYTES = 7 * 2**20  # once decompressed
 
 
 class Partition(NamedTuple):

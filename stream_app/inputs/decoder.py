@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 from msgspec import structs
 
@@ -49,12 +48,13 @@ class Decoder:
         """A row for each record, in order. `now` is in microseconds."""
         places = places_of(records)
         events = self.events(records)
-        changes = self._mapper.changes(events, places["timestamp"].to_numpy() * 1000, now).with_columns(**places)
+        stamps = places["timestamp"] * 1000
+        changes = self._mapper.changes(events, stamps.to_numpy(), now).hstack(list(places.values()))
         if isinstance(events, debezium.Rows):
             return debezium.as_row_changes(changes, events, now)
         if self._source.repeats == "blend":
             changes = changes.with_columns(_trial_ids(changes, partition))
-        ts = column(changes, "ts").fill_null(pl.col("timestamp") * 1000)
+        ts = column(changes, "ts").fill_null(stamps)
         return changes.with_columns(ts=pl.when(pl.col("action").is_not_null()).then(ts))
 
 
@@ -82,11 +82,9 @@ class Unwrapper:
 
 def places_of(records: Sequence[Record]) -> dict[str, pl.Series]:
     """The columns `offset` and `timestamp`."""
-    timestamps = np.array([record.timestamp or 0 for record in records], np.int64).clip(0, LATEST // 1000)
-    return {
-        "offset": pl.Series([record.offset for record in records], dtype=pl.Int64),
-        "timestamp": pl.Series(timestamps),
-    }
+    offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
+    timestamps = pl.Series("timestamp", [record.timestamp for record in records], pl.Int64)
+    return {"offset": offsets, "timestamp": timestamps.fill_null(0).clip(0, LATEST // 1000)}
 
 
 def _trial_ids(changes: pl.DataFrame, partition: int) -> pl.Expr:

@@ -26,12 +26,12 @@ def ids(column: Column, field: str) -> tuple[pl.Series, Problems]:
         spelled = judged(column, lambda value: _text(value, field))
         text = spelled.series(pl.String)
         problems = spelled.problems()
-    sizes = text.str.len_bytes().fill_null(1).to_numpy()
+    sizes = text.str.len_bytes().to_numpy()  # NaN for a null
     too_long = Problem("bad_id", f"the {field} is longer than {limits.ID_BYTES} bytes; check input.fields.{field}")
     problems |= problem_at(sizes > limits.ID_BYTES, too_long)
     if len(UNAVAILABLE) in sizes:
         problems |= problem_at(text.eq_missing(UNAVAILABLE).to_numpy(), LEFT_OUT)
-    return only(text, sizes > 0), problems
+    return only(text, sizes != 0), problems
 
 
 def _text(value: object, field: str) -> str | None:

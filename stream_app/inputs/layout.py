@@ -1,6 +1,6 @@
 """Which of an event's keys, or a table's columns, holds each field."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stream_app.inputs.problems import Problem
@@ -36,7 +36,7 @@ class Layouts:
         self._sought = {folded(name) for name in [*self.names, *USUAL_NAMES, *WRAPPERS]}
         self._sought.update(*_USUAL.values(), *_EVERYDAY.values())
 
-    def relevant(self, keys: Sequence[str]) -> tuple[str, ...]:
+    def relevant(self, keys: Iterable[str]) -> tuple[str, ...]:
         """The keys that have a bearing on the layout."""
         return tuple(key for key in keys if folded(key) in self._sought)
 

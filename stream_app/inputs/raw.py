@@ -1,12 +1,14 @@
 """What the mapper is given: events with each field in a column, not yet judged. They come from objects or a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from stream_app.inputs.columns import Column, Distinct, Mask, nulls, numbered
 from stream_app.inputs.layout import Layouts
@@ -45,7 +47,7 @@ class RawEvents:
 
 def from_objects(events: Sequence[Event], layouts: Layouts, problems: Problems) -> RawEvents:
     """Each event is read by its own keys, so that its neighbours make no difference."""
-    shapes, places = numbered(map(tuple, events))
+    shapes, places = _shapes(events)
     layout_of = cache(layouts.of)
     found = [layout_of((*layouts.relevant(keys), *layouts.paths)) for keys in shapes]
     paths = Paths()
@@ -54,13 +56,19 @@ def from_objects(events: Sequence[Event], layouts: Layouts, problems: Problems) 
         result: dict[str, Column] = {}
         for name in {name: None for keys in chosen for name in keys}:
             keys = [keys.get(name) for keys in chosen]
-            if keys[0] in layouts.paths:  # a key with the dots in its name comes first
-                reached = paths.follow(events, str(keys[0]))
-                result[name] = list(map(dict.get, events, [keys[0]] * len(events), reached))
-            else:
-                result[name] = list(map(dict.get, events, np.array(keys, object).take(places).tolist()))
+            key_of_each = repeat(keys[0]) if len(set(keys)) == 1 else np.array(keys, object).take(places).tolist()
+            # A key with the dots in its name comes before a path.
+            reached = paths.follow(events, str(keys[0])) if keys[0] in layouts.paths else repeat(None)
+            result[name] = list(map(dict.get, events, key_of_each, reached))
         return result
 
     fields = columns([layout.fields for layout in found])
     others = columns([layout.others for layout in found])
     return RawEvents(Distinct(found, places), fields, others, paths.problems | problems, objects=events)
+
+
+def _shapes(events: Sequence[Event]) -> tuple[list[Iterable[Any]], NDArray[np.uint32]]:
+    """The distinct sets of keys, and each event's place among them. Mostly there is one, which is quickly seen."""
+    if len(sizes := set(map(len, events))) == 1 and len(set().union(*events)) in sizes:
+        return [events[0]], np.zeros(len(events), np.uint32)
+    return numbered(map(tuple, events))

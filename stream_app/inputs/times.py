@@ -34,7 +34,7 @@ EARLIEST = -LATEST
 FUTURE = limits.FUTURE_SECONDS * SECOND
 
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?(Z|[+-][01][0-9]:[0-9]{2})?)?$"
-ISO_FORMATS = ("%FT%T%.f%#z", "%FT%T%.f", "%F %T%.f%#z", "%F %T%.f", "%F")
+ISO_FORMATS = ("%+", "%FT%T%.f", "%F %T%.f", "%F")  # the first is RFC 3339, which has a zone
 DATE_IN_DIGITS = re.compile(r"[0-9]{4,8}")  # such as 2024 or 20240131, which as Unix times would lie before 1974
 
 
@@ -82,7 +82,7 @@ def _read_by_polars(column: pl.Series) -> pl.Series:
             if (left := strict & ~present(ts)).any():
                 read = only(column, left).str.to_datetime(form, time_unit="us", strict=False, cache=False)
                 ts = ts.fill_null(read.dt.epoch("us"))
-    in_range = ts.is_between(EARLIEST, LATEST)
+    in_range = (ts >= EARLIEST) & (ts <= LATEST)
     return ts if in_range.all() else ts.set(~in_range, None)
 
 

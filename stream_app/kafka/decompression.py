@@ -23,6 +23,20 @@ class Stream(Protocol):
         """Fewer bytes than `size` only at the end."""
 
 
+class Lz4Frame:
+    """The library's own file class copies every byte twice more."""
+
+    def __init__(self, data: bytes) -> None:
+        self._unread = memoryview(data)
+        self._context = lz4.frame.create_decompression_context()
+
+    def read(self, size: int, /) -> bytes:
+        opened: bytes
+        opened, used, _ = lz4.frame.decompress_chunk(self._context, self._unread, size)
+        self._unread = self._unread[used:]
+        return opened
+
+
 def decompressing(codec: int, data: bytes) -> Stream:
     if codec == NONE:
         return BytesIO(data)
@@ -31,8 +45,7 @@ def decompressing(codec: int, data: bytes) -> Stream:
     if codec == SNAPPY:
         return BytesIO(b"".join(map(_open_snappy, _snappy_blocks(data))))
     if codec == LZ4:
-        stream: Stream = lz4.frame.LZ4FrameFile(BytesIO(data))
-        return stream
+        return Lz4Frame(data)
     if codec == ZSTD:
         return zstd.ZstdFile(BytesIO(data))
     raise ValueError(f"there is no codec {codec}")

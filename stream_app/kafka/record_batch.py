@@ -19,7 +19,6 @@ PREFIX = struct.Struct(">qiib")  # what all formats start with: offset, length, 
 LENGTH_END = 12  # a batch's length counts the bytes after this
 CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL, DELETE_HORIZON = 0x07, 0x08, 0x10, 0x20, 0x40
 RUN_BYTES = limits.WHOLE_RECORD_BYTES
-FIRST_READ_BYTES = 2**14  # a read allocates all that it asks for, and many batches are tiny
 
 
 class Header(NamedTuple):
@@ -90,9 +89,7 @@ class RecordBatch:
         if not self.header.records:  # compaction has emptied it
             return
         stream = decompression.decompressing(self.header.attributes & CODEC, self._data[HEADER.size :])
-        data = stream.read(FIRST_READ_BYTES)
-        if len(data) == FIRST_READ_BYTES:
-            data += stream.read(RUN_BYTES - FIRST_READ_BYTES)
+        data = stream.read(RUN_BYTES)
         if len(data) < RUN_BYTES and (records := self._parse(data, self.header.records)):
             yield Run(records, len(data))
             return

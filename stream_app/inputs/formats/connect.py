@@ -57,6 +57,8 @@ def all_unwrapped(values: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
     """
     payloads = list(values)
     schemas = [b""] * len(values)
+    if not any(map(_may_be_wrapped, values)):
+        return payloads, schemas
     opening = schema = b""  # of the latest wrapper: all that precedes its payload, and its schema
     for row, value in enumerate(values):
         if opening and value.startswith(opening) and value[-1] == _CLOSING and len(value) <= RECORD_BYTES:
@@ -73,6 +75,8 @@ def all_unwrapped(values: Sequence[bytes]) -> tuple[list[bytes], list[bytes]]:
 
 def explain(rows: Sequence[Event], schemas: Sequence[bytes]) -> Problems:
     """Decode in place the columns that only a row's schema explains."""
+    if not any(schemas):
+        return {}
     distinct = Distinct(*numbered(schemas)).judged(_special_columns)
     problems = distinct.problems()
     for place in np.flatnonzero(distinct.where(bool)).tolist():
