@@ -136,23 +136,6 @@ def time_endpoints(demo: Demo, client: Client) -> None:
     assert page["top"] == json.loads(msgspec.json.encode(demo.reader.snapshot("large").top))
 
 
-def time_search(client: Client) -> None:
-    def search(text: str) -> dict:
-        return json.loads(client.get(f"/api/search?text={text}"))
-
-    print()
-    report(f"`/api/search`, {ITEMS['large']:,} items", "Time")
-    report("---", "---")
-    started = time.perf_counter()
-    while search("i7")["index"] != "complete":
-        time.sleep(0.05)
-    report("The first search, which makes the index", duration(time.perf_counter() - started))
-    for case, texts in (("An id", ("i777777", "i888888", "i555555")), ("The start of many ids", ("i1", "i2", "i3"))):
-        seconds = [race(partial(search, text), runs=1)[0] for text in texts]  # no text twice, so none is cached
-        assert all(search(text)["items"][0]["item"] == text for text in texts)
-        report(case, duration(statistics.median(seconds)))
-
-
 def time_other_reads(demo: Demo, client: Client) -> None:
     """A command is a whole process. A route is asked once, since the server keeps its answer."""
     python = pundit.Client(demo.settings.redis.url)
@@ -286,7 +269,6 @@ def main() -> None:
         client = Client(demo.settings.http.port)
         time_endpoints(demo, client)
         time_plans(client)
-        time_search(client)
         time_other_reads(demo, client)
         time_under_load(demo, client)
         weigh_stalled_reader(demo)

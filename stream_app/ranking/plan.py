@@ -47,8 +47,10 @@ class Candidates(NamedTuple):
 
     @classmethod
     def of(cls, board: str, ranking: Ranking, histograms: Mapping[str, Sequence[float]]) -> Candidates:
-        items = sorted(histograms)
-        return cls(board, ranking, items, np.array([histograms[item] for item in items], np.float64))
+        items = list(histograms)
+        counts = np.array(list(histograms.values()), np.float64)
+        order = sorted(range(len(items)), key=items.__getitem__)
+        return cls(board, ranking, [items[index] for index in order], counts[order])
 
     @property
     def ratings(self) -> Ints:
@@ -113,10 +115,9 @@ def _merged(boards: list[Candidates]) -> _Merged:
     sizes = [len(board.items) for board in boards]
     weights = [1 if size > board.ranking.k else UNCONTESTED for board, size in zip(boards, sizes, strict=True)]
     priority = np.concatenate([each.priority for each in judged]) * np.repeat(weights, sizes)
-    entries = [item for board in boards for item in board.items]
-    items = list(dict.fromkeys(sorted(entries)))
-    index_of = {item: index for index, item in enumerate(items)}
-    item_of = np.array([index_of[item] for item in entries])
+    entries = np.concatenate([np.array(board.items, object) for board in boards])
+    # Asked for the index too, NumPy takes its stable sort, which only has to merge the boards.
+    items, _, item_of = np.unique(entries, return_index=True, return_inverse=True)
 
     by_item_then_worth = np.lexsort((-priority, item_of))
     best = by_item_then_worth[np.searchsorted(item_of[by_item_then_worth], np.arange(len(items)))]
@@ -127,4 +128,4 @@ def _merged(boards: list[Candidates]) -> _Merged:
         evidence=np.concatenate([each.evidence for each in judged])[best],
     )
     ratings = np.concatenate([board.ratings for board in boards])[best]
-    return _Merged(items, np.repeat(np.arange(len(boards)), sizes)[best], ratings, together)
+    return _Merged(items.tolist(), np.repeat(np.arange(len(boards)), sizes)[best], ratings, together)
