@@ -1,10 +1,12 @@
 """When changed boards have their whole rankings made again."""
 
-import heapq
 import math
+from collections.abc import Mapping
+from itertools import accumulate
 
 REST = 30  # times the CPU that a batch took, before work that no deadline calls for
-MARGIN = 1.25  # times as long as it took last time is allowed for work that must meet a deadline
+MARGIN = 2  # times as long as it took last time is allowed for work that must meet a deadline
+BATCH_SECONDS = 0.2  # a board that would make a batch longer goes in another, since none is written until all are packed
 
 
 class Schedule[T]:
@@ -33,20 +35,21 @@ class Schedule[T]:
 
     def start(self, now: float, most: int, *, hurry: bool = False, patient: bool = False) -> list[T]:
         """The boards to work on now, the most urgent first. While `patient`, no deadline cuts a rest short."""
-        if hurry or now >= self._rested_at:
-            horizon = math.inf
-        elif patient:
-            horizon = -math.inf
-        else:
-            horizon = now + MARGIN * sum(self._seconds.get(board, 0) for board in self._deadlines)
-        due = (board for board, deadline in self._deadlines.items() if deadline <= horizon)
-        self._batch = heapq.nsmallest(most, due, key=self._deadlines.__getitem__)
+        waiting = sorted(self._deadlines, key=self._deadlines.__getitem__)
+        done_after = dict(zip(waiting, accumulate(self._seconds.get(board, 0) for board in waiting), strict=True))
+        is_urgent = any(now + MARGIN * seconds >= self._deadlines[board] for board, seconds in done_after.items())
+        if not (hurry or now >= self._rested_at or (is_urgent and not patient)):
+            return []
+        self._batch = waiting[:1] + [board for board in waiting[1:most] if done_after[board] <= BATCH_SECONDS]
         self._started_at = now
         for board in self._batch:
             del self._deadlines[board]
         return self._batch
 
-    def finish(self, now: float, cpu_seconds: float) -> None:
-        self._seconds |= dict.fromkeys(self._batch, (now - self._started_at) / len(self._batch))
-        self._rested_at = max(self._rested_at, now + REST * cpu_seconds)
+    def finish(self, now: float, cpu_seconds: Mapping[T, float]) -> None:
+        """`cpu_seconds` has each board of the batch, and decides its share of the time that the batch took."""
+        total = sum(cpu_seconds.values())
+        for board, own in cpu_seconds.items():
+            self._seconds[board] = (now - self._started_at) * own / total if total else 0
+        self._rested_at = max(self._rested_at, now + REST * total)
         self._batch = []

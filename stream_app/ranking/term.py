@@ -52,7 +52,7 @@ class Term:
         now = time.monotonic()
         max_wait = self._redis.settings.ranking.max_wait
         must_rest = backlog > max_wait and now < self.turns.rested_at
-        due = [] if must_rest or self.publisher.outbox >= OUTBOX_FULL else self.turns.due(now, hurry)
+        due = [] if must_rest or self.publisher.outbox >= OUTBOX_FULL else self.turns.due(now, hurry, backlog)
         if due:
             self._refresh(due)
         has_requests = self._keep_requests()

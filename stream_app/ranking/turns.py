@@ -29,9 +29,12 @@ class Turns:
     def note_ageing(self, boards: Iterable[LiveBoard]) -> None:
         self._aged |= dict.fromkeys(boards)
 
-    def due(self, now: float, hurry: bool) -> list[LiveBoard]:
-        """Those that have waited longest. With `hurry`, none waits for further changes."""
-        lead = self.refresh_seconds + DELIVERY_SECONDS
+    def due(self, now: float, hurry: bool, backlog: float) -> list[LiveBoard]:
+        """Those that have waited longest. With `hurry`, none waits for further changes.
+
+        A change that ingest took `backlog` seconds to reach has that much less of its `max_wait` left.
+        """
+        lead = backlog + self.refresh_seconds + DELIVERY_SECONDS
         due = [live for live in self.changed if hurry or live.debounce.due(now, lead)]
         longest_waiting = heapq.nsmallest(BOARDS_A_TURN, due, key=lambda live: live.debounce.waiting_since)
         aged = 1 if due else BOARDS_A_TURN  # never none, or busy boards would keep the quiet ones from ageing

@@ -19,13 +19,13 @@ from stream_app.store.whole_format import Packed
 
 BOARDS_A_BATCH = 50  # copying that many takes the ranker a few milliseconds
 PROMISED_LAG = 10  # times `max_wait`
-LAG = PROMISED_LAG - 1.5  # after a refresh, which takes one itself; the rest is spare
+LAG = PROMISED_LAG - 2  # after a refresh, which takes one itself; another is left for readers' caches
 HURRIED_WAIT_SECONDS = 0.02
 
 
 class PackedBatch(NamedTuple):
     rankings: list[tuple[LiveBoard, Packed]]
-    cpu_seconds: float
+    cpu_seconds: dict[LiveBoard, float]
 
 
 class WholeRankings:
@@ -33,7 +33,7 @@ class WholeRankings:
         self._schedule: Schedule[LiveBoard] = Schedule()
         self._packing: Future[PackedBatch] | None = None
         self._unwritten: deque[tuple[LiveBoard, Packed]] = deque()
-        self._cpu_seconds = 0.0
+        self._cpu_seconds: dict[LiveBoard, float] = {}
 
     @property
     def settled(self) -> bool:
@@ -89,8 +89,12 @@ def _pack_in_thread(boards: list[LiveBoard]) -> Future[PackedBatch]:
 
     def run() -> None:
         try:
-            rankings = [(live, pack()) for live, pack in jobs]
-            outcome.set_result(PackedBatch(rankings, time.thread_time()))
+            batch = PackedBatch([], {})
+            for live, pack in jobs:
+                cpu_before = time.thread_time()
+                batch.rankings.append((live, pack()))
+                batch.cpu_seconds[live] = time.thread_time() - cpu_before
+            outcome.set_result(batch)
         except BaseException as error:
             outcome.set_exception(error)
 

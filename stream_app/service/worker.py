@@ -37,7 +37,7 @@ from stream_app.store.ownership import ensure_ratings_topic, take_for_ratings_to
 from stream_app.store.status import Cause, WorkerStatus
 from stream_app.web.server import serve_in_thread, url_of
 
-BACKLOG_RECORDS = 100_000  # about a second's work; a smaller lag is no backlog
+USUAL_RATE = 100_000  # records a second that a busy worker manages, however few it was given lately
 RELEASE_SECONDS = 2
 STOP_SECONDS = 8  # then the process ends wherever it is, which loses nothing: no offset is ahead of its records
 DRAIN_SECONDS = 2
@@ -205,7 +205,7 @@ class Worker:
             agent.reject_log.write_if_due(time.monotonic())
             partitions = sorted(map(str, positions.log.assigned)) if positions.log else []
             rate = recent.measure(time.monotonic(), agent.writer.records)
-            self.ranker.backlog = positions.lag / max(rate, BACKLOG_RECORDS) if positions.lag > BACKLOG_RECORDS else 0
+            self.ranker.backlog = positions.lag / max(rate, USUAL_RATE)
             rejected = agent.reject_log
             rejects = window.measure(time.monotonic(), agent.writer.records, rejected.total, rejected.message)
             problem, cause = self._problem()
