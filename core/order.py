@@ -64,7 +64,7 @@ def best(rows: Rows, depth: int, ids: Sequence[str]) -> Rows:
 
 def whole(rows: Rows) -> Ints:
     """The slots of all rows in order, given the rows in the order of their ids."""
-    return rows.slots[np.lexsort([-criterion for criterion in reversed(rows.criteria())])]
+    return rows.slots[_by_criteria(rows)]
 
 
 def roughly_sorted(rows: Rows) -> tuple[Rows, Flags]:
@@ -87,9 +87,9 @@ def settle(rows: Rows, ties_next: Flags, ids: Sequence[str]) -> Rows:
     is_tied[1:] = ties_next
     is_tied[:-1] |= ties_next
     tied = rows.at(is_tied)
-    keys = [(-criterion).tolist() for criterion in tied.criteria()]
     names = [ids[slot] for slot in tied.slots.tolist()]
-    order[is_tied] = [row[-1] for row in sorted(zip(*keys, names, order[is_tied].tolist(), strict=True))]
+    by_id = np.array(sorted(range(len(names)), key=names.__getitem__))
+    order[is_tied] = order[is_tied][by_id[_by_criteria(tied.at(by_id))]]
     return rows.at(order)
 
 
@@ -101,6 +101,11 @@ def reaching(rows: Rows, bar: Standing, ids: Sequence[str]) -> Flags:
         level &= criterion == value
     above[level] = [ids[slot] <= bar[3] for slot in rows.slots[level].tolist()]
     return above
+
+
+def _by_criteria(rows: Rows) -> Ints:
+    """The indices of the rows, best first. Equal rows keep their order."""
+    return np.lexsort([-criterion for criterion in reversed(rows.criteria())])
 
 
 def _select(rows: Rows, depth: int, ids: Sequence[str]) -> Ints:

@@ -245,6 +245,18 @@ def test_a_product_moves_with_its_ratings_and_a_board_that_empties_is_gone(redis
         assert all(client.pttl(key) > 0 for key in keys_naming(store, "shelf:x"))
 
 
+def test_a_change_of_the_catalogue_reaches_each_board_that_the_items_ratings_name(redis_url):
+    store = Store(redis_url, **SHOP | {"input": {"boards": ["genre:{category}"]}})
+    for genre in "abc":
+        store.apply(*ratings("A", 5, category=genre, user=genre), *ratings("B", 4, category=genre, user=genre))
+    send_products(store, [product("B", "x")])
+    ranker = SteppedRanker(store).settle()
+    store.apply({"action": "retire_board", "board": "genre:b"}, *ratings("A", 3, category="d", user="d"))
+    assert not ranker.settle().lists.get("genre:d")
+    send_products(store, [product("A", "x"), ("B", None)], first_place=10)
+    assert ranker.settle().lists == {"genre:a": ["A"], "genre:b": [], "genre:c": ["A"], "genre:d": ["A"]}
+
+
 def test_boards_are_added_changed_and_removed_by_a_restart(redis_url):
     def configured(names, **tables):
         return Store(redis_url, namespace=first.settings.namespace, **SHOP | {"input": {"boards": names}}, **tables)
