@@ -22,6 +22,7 @@ from stream_app.embedded.processes import Child
 from stream_app.embedded.worker import published_by_now
 from stream_app.kafka.reading import open_consumer, partitions_of
 from stream_app.settings import Settings
+from stream_app.store.connection import Connection
 from stream_app.store.reader import Reader
 
 TOPIC = "live"
@@ -30,7 +31,8 @@ ANNOUNCED_ROWS = 100
 BACKLOG_PROBES = 80  # they are stored in any order, so all must fit among the announced rows
 STEP_SECONDS = 0.02
 STEPS_A_PROBE = 5
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 600
+UNSEEN_SECONDS = 15  # after all probes are in Redis
 UNTIMED = '{"item":"<item>","rating":<rating>,"user":"<user>"}'  # so that each is newer than what it edits
 
 Record = tuple[bytes, bytes]
@@ -40,28 +42,45 @@ class Probes:
     """Items with nothing but five stars. The rating that makes one rankable also puts it in the announced list."""
 
     def __init__(self, settings: Settings) -> None:
-        self.seen: dict[str, float] = {}  # when each was first in a `ranking_changed`
-        self._made = 0
-        self._kafka = settings.kafka
-        threading.Thread(target=self._listen, daemon=True).start()
+        # When each was sent, was in Redis, and was first in a `ranking_changed`:
+        self.sent: dict[str, float] = {}
+        self.stored: dict[str, float] = {}
+        self.seen: dict[str, float] = {}
+        self._settings = settings
+        self._done = threading.Event()
+        self._threads = [threading.Thread(target=job, daemon=True) for job in (self._watch_redis, self._listen)]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._done.set()
+        for thread in self._threads:
+            thread.join()
 
     def send(self, producer: Producer) -> str:
-        self._made += 1
-        item = f"p{10**6 - self._made:07}"  # among equals the smaller id leads
+        item = f"p{10**6 - len(self.sent):07}"  # among equals the smaller id leads
+        self.sent[item] = time.perf_counter()
         send(producer, [(item.encode(), msgspec.json.encode({"item": item, "rating": 5}))] * REQUIRED)
         return item
 
-    def waits(self, since: dict[str, float]) -> list[float]:
-        """One that later probes kept out of the list waited for ever."""
-        return [self.seen.get(item, math.inf) - moment for item, moment in since.items()]
+    def _watch_redis(self) -> None:
+        redis = Connection(self._settings)
+        while not self._done.wait(STEP_SECONDS):
+            unstored = list(set(self.sent).difference(self.stored))
+            with redis() as client:
+                histograms = client.hmget(redis.shards[0].totals, unstored) if unstored else []
+            for item, counts in zip(unstored, histograms, strict=True):
+                if counts and sum(msgspec.json.decode(counts)) == REQUIRED:
+                    self.stored[item] = time.perf_counter()
 
     def _listen(self) -> None:
-        topic = self._kafka.changes_topic
-        with closing(open_consumer(self._kafka, "probes")) as consumer:
+        topic = self._settings.kafka.changes_topic
+        with closing(open_consumer(self._settings.kafka, "probes")) as consumer:
             consumer.assign([TopicPartition(topic, number, 0) for number in partitions_of(consumer, topic)])
-            for message in iter(lambda: consumer.poll(PATIENCE_SECONDS), None):
-                for row in [] if message.error() else msgspec.json.decode(message.value())["top"]:
-                    self.seen.setdefault(row["item"], time.perf_counter())
+            while not self._done.is_set():
+                if (message := consumer.poll(0.1)) is not None and not message.error():
+                    for row in msgspec.json.decode(message.value())["top"]:
+                        self.seen.setdefault(row["item"], time.perf_counter())
 
 
 def send(producer: Producer, records: Iterable[Record]) -> None:
@@ -72,58 +91,53 @@ def send(producer: Producer, records: Iterable[Record]) -> None:
 class Trial:
     """One worker, and the kinds of traffic that it is given. Each prints a row."""
 
-    def __init__(self, servers: Rig, settings: Settings, worker: Child) -> None:
+    def __init__(self, servers: Rig, settings: Settings, worker: Child, probes: Probes) -> None:
         self._servers = servers
         self._settings = settings
         self._worker = worker
-        self._reader = Reader(settings)
-        self._probes = Probes(settings)
+        self._probes = probes
 
     def steady(self, name: str, traffic: Iterator[Record], rate: int, seconds: float) -> None:
-        """Times each probe from when it was sent."""
         producer = self._producer({"linger.ms": 1000 * STEP_SECONDS})
-        sent: dict[str, float] = {}
+        items = []
         memory = []
         start = self._reading()
         for step in range(1, round(seconds / STEP_SECONDS) + 1):
             send(producer, islice(traffic, round(rate * STEP_SECONDS)))
             if step % STEPS_A_PROBE == 0:
-                sent[self._probes.send(producer)] = time.perf_counter()
+                items.append(self._probes.send(producer))
                 memory.append(resident_bytes(self._worker))
             time.sleep(max(start.clock + step * STEP_SECONDS - time.perf_counter(), 0))
-        run = Run.between(start, self._reading(), round(rate * seconds))
         assert not producer.flush(PATIENCE_SECONDS)
-        self._worker.wait_until(lambda: min(sent) in self._probes.seen, PATIENCE_SECONDS)
-        self._report(name, run, self._probes.waits(sent), memory)
+        memory += self._await_storing(items)
+        self._report(name, Run.between(start, self._reading(), round(rate * seconds)), items, memory)
 
     def backlog(self, name: str, records: Sequence[Record]) -> None:
-        """A transaction shows the worker all records at once. Times each probe from when Redis had it."""
+        """A transaction shows the worker all records at once."""
         producer = self._producer({"transactional.id": TOPIC, "transaction.timeout.ms": 600_000})
         producer.init_transactions(PATIENCE_SECONDS)
         producer.begin_transaction()
-        unstored = []
+        items = []
         for share in batched(records, math.ceil(len(records) / BACKLOG_PROBES), strict=False):
             send(producer, share)
-            unstored.append(self._probes.send(producer))
+            items.append(self._probes.send(producer))
         assert not producer.flush(PATIENCE_SECONDS)
-        all_records = self._reader.tallies()["records"] + len(records) + REQUIRED * len(unstored)
-        stored: dict[str, float] = {}
+        start = self._reading()
+        self._probes.sent |= dict.fromkeys(items, start.clock)
+        producer.commit_transaction()
+        memory = self._await_storing(items)
+        self._report(name, Run.between(start, self._reading(), len(records)), items, memory)
+
+    def _await_storing(self, items: list[str]) -> list[int]:
+        """Returns the worker's sizes meanwhile."""
         memory = []
 
         def is_stored() -> bool:
-            histograms = self._servers.client.hmget(self._reader.redis.shards[0].totals, unstored)
-            for item, counts in zip(unstored, histograms, strict=True):
-                if counts and sum(msgspec.json.decode(counts)) == REQUIRED:
-                    stored.setdefault(item, time.perf_counter())
             memory.append(resident_bytes(self._worker))
-            return len(stored) == len(unstored) and self._reader.tallies()["records"] >= all_records
+            return all(item in self._probes.stored for item in items)
 
-        start = self._reading()
-        producer.commit_transaction()
         self._worker.wait_until(is_stored, PATIENCE_SECONDS)
-        run = Run.between(start, self._reading(), len(records))
-        self._worker.wait_until(lambda: stored.keys() <= self._probes.seen.keys(), PATIENCE_SECONDS)
-        self._report(name, run, self._probes.waits(stored), memory)
+        return memory
 
     def _producer(self, options: dict[str, object]) -> Producer:
         """Without the checks of our own sender, since it shares the cores with the worker."""
@@ -133,16 +147,18 @@ class Trial:
     def _reading(self) -> Reading:
         return Reading.take(self._worker, self._servers.kafka.child, self._servers.redis.child)
 
-    def _report(self, name: str, run: Run, waits: list[float], memory: list[int]) -> None:
-        shares = np.percentile(waits, [50, 99], method="nearest") / self._settings.ranking.max_wait
-        sizes = np.median(memory), max(memory), self._servers.client.info("memory")["used_memory"]
-        report(
-            name,
-            f"{run.rate:,.0f}",
-            *(f"{share:.2f}x" for share in shares),
-            *(f"{cpu:.1f} µs" for cpu in (run.engine_cpu, run.redis_cpu)),
-            *(f"{size / 1e6:,.0f} MB" for size in sizes),
-        )
+    def _report(self, name: str, run: Run, items: list[str], memory: list[int]) -> None:
+        """A probe that later ones kept out of the announced list counts as waiting for ever."""
+        probes = self._probes
+        give_up_at = time.monotonic() + UNSEEN_SECONDS
+        self._worker.wait_until(lambda: all(map(probes.seen.get, items)) or time.monotonic() > give_up_at)
+        cells = []
+        for since in probes.sent, probes.stored:
+            waits = [probes.seen.get(item, math.inf) - since[item] for item in items]
+            cells += (f"{seconds:.2f} s" for seconds in np.percentile(waits, [50, 99], method="nearest"))
+        cells += (f"{cpu:.1f} µs" for cpu in (run.engine_cpu, run.redis_cpu))
+        cells += (f"{size / 1e6:,.0f} MB" for size in (np.median(memory), max(memory)))
+        report(name, f"{run.rate:,.0f}", *cells)
 
 
 def by_other_users(ratings: pl.DataFrame, initial: str) -> pl.DataFrame:
@@ -153,6 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
     parser.add_argument("--rate", type=int, default=120_000, help="events a second, about half of the peak rate")
+    parser.add_argument("--edit-rate", type=int, default=40_000, help="the same in the soak, since edits cost more")
     parser.add_argument("--seconds", type=float, default=30, help="of each row of steady traffic")
     parser.add_argument("--rounds", type=int, default=4, help="rows of the soak")
     options = parser.parse_args()
@@ -168,14 +185,16 @@ def main() -> None:
         settings = servers.new_run(servers.fill(TOPIC, ratings), ranking={"n": ANNOUNCED_ROWS})
         with servers.running(settings) as worker:
             worker.wait_until(published_by_now(Reader(settings)), PATIENCE_SECONDS)
-            trial = Trial(servers, settings, worker)
-            waits = "Wait in max_wait, median", "99th percentile"
-            report("Traffic", "Events/s", *waits, "Worker's CPU", "Redis's", "Worker, median", "Peak", "Redis")
-            trial.steady("New ratings, 5% edits", iter(fresh), options.rate, options.seconds)
-            for number in range(1, options.rounds + 1):
-                trial.steady(f"Only edits, round {number}", edits, options.rate, options.seconds)
-            trial.backlog(f"A backlog of {len(backlog):,}, timed from Redis", backlog)
-    print("\nGoals: a 99th percentile of 1.25x under steady traffic, and a worker that does not grow under edits.")
+            with closing(Probes(settings)) as probes:
+                trial = Trial(servers, settings, worker, probes)
+                waits = "To the event, median", "99th percentile", "From Redis to it, median", "99th percentile"
+                report("Traffic", "Events/s", *waits, "Worker's CPU", "Redis's", "Worker's size, median", "Peak")
+                trial.steady("New ratings, 5% edits", iter(fresh), options.rate, options.seconds)
+                for number in range(1, options.rounds + 1):
+                    trial.steady(f"Only edits, round {number}", edits, options.edit_rate, options.seconds)
+                trial.backlog(f"A backlog of {len(backlog):,}", backlog)
+    print(f"\nGoal for steady traffic: {1.25 * settings.ranking.max_wait:g} s to the event, at the 99th percentile.")
+    print("Goal for the rounds of edits: the worker does not grow.")
 
 
 if __name__ == "__main__":
