@@ -37,6 +37,7 @@ RATE = 10_000  # ratings a second while pages are timed
 STREAMS = 100
 TIMED_SECONDS = 10
 STALLED_SECONDS = 10  # twice this is less than the server waits before it cuts a reader off
+IDLE_SECONDS = 8  # less than the server keeps an unused connection open
 SETTINGS = {
     "input": {"boards": ["{shelf}"]},
     "ranking": {"min_ratings": 1},
@@ -103,12 +104,17 @@ def beside(work: Callable[..., None], *arguments: object) -> Iterator[None]:
 
 class Client:
     def __init__(self, port: int) -> None:
-        self.port, self._connection = port, http.client.HTTPConnection("127.0.0.1", port)
+        self.port = port
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self._used_at = time.monotonic()
 
     def get(self, path: str) -> bytes:
         return self.request("GET", path)
 
     def request(self, method: str, path: str, sent: str | None = None) -> bytes:
+        if time.monotonic() > self._used_at + IDLE_SECONDS:
+            self._connection.close()  # the request opens another
+        self._used_at = time.monotonic()
         self._connection.request(method, path, sent and sent.encode())
         response = self._connection.getresponse()
         body = response.read()
@@ -232,11 +238,11 @@ def dashboard_alone(settings: Settings) -> Iterator[Client]:
 def weigh_stalled_reader(demo: Demo) -> None:
     """On `pundit dashboard`, whose memory does not also move with ingest."""
     received = SPAWN.Array("q", STREAMS, lock=False)
-    boards = ["wide"] + ["large"] * (STREAMS - 1)
+    boards = ["wide"] + ["small"] * (STREAMS - 1)
     with (
         dashboard_alone(demo.settings) as client,
         beside(listen, client.port, boards, received),
-        beside(ingest, demo.settings, ["wide", "large"], 1000),
+        beside(ingest, demo.settings, ["wide", "small"], 1000),
     ):
         client.wait_for_streams(STREAMS)
         while received[0] < 20e6:  # until the server's ring of events is full
@@ -258,11 +264,18 @@ def weigh(case: str, client: Client, received) -> None:
     report(case, *(f"{size / 1e6:.1f} MB" for size in sizes))
 
 
-def main() -> None:
+@contextmanager
+def service_with(*boards: str) -> Iterator[Demo]:
     chance = random.Random(1)
     with running_demo(msgspec.convert(SETTINGS, Settings)) as demo:
-        for board, items in ITEMS.items():
-            demo.send(rating(board, item, 5 if item < 20 else chance.randint(1, 5)) for item in range(items))
+        for board in boards:
+            demo.send(rating(board, item, 5 if item < 20 else chance.randint(1, 5)) for item in range(ITEMS[board]))
+        demo.settle()
+        yield demo
+
+
+def main() -> None:
+    with service_with("small", "large") as demo:
         for board, (item, count) in STUDIED.items():
             demo.send(month_of_ratings(board, item, count))
         demo.settle()
@@ -271,6 +284,7 @@ def main() -> None:
         time_plans(client)
         time_other_reads(demo, client)
         time_under_load(demo, client)
+    with service_with("small", "wide") as demo:
         weigh_stalled_reader(demo)
 
 

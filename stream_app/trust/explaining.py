@@ -34,7 +34,7 @@ def item_history(reader: Reader, item: str) -> ItemHistory | None:
 def board_to_explain(reader: Reader, item: str) -> str:
     """The first fixed board if that has the item or none does, or else the first that has it."""
     fixed = next(iter(reader.redis.settings.input.fixed_boards), "all")
-    if reader.item(fixed, item):
+    if reader.snapshot(fixed) and reader.item(fixed, item):  # an item has totals even where no board shows them
         return fixed
     return next((on.board for on in standings(reader.redis, reader.boards(), item).boards), fixed)
 

@@ -6,10 +6,16 @@ from stream_app.cli import exclusions
 from stream_app.settings import environment_for
 from stream_app.store.alerts import read_alerts
 from stream_app.trust.alerts import titled
-from stream_app.trust.explaining import item_history
+from stream_app.trust.explaining import board_to_explain, item_history
 from tests.harness.ranker import SteppedRanker
 from tests.harness.store import Store
 from tests.ranking.test_views import DAY_MS, SHOP, product, ratings, send_products
+
+
+def test_with_no_fixed_board_an_item_is_explained_on_one_that_has_it(redis_url):
+    store = Store(redis_url, input={"boards": ["{shelf}"]}).apply(*ratings("A", 5, shelf="teas"))
+    SteppedRanker(store).settle()
+    assert board_to_explain(store.reader, "A") == "teas"
 
 
 def test_a_parents_history_follows_its_variants_and_needs_no_settings(redis_url):
