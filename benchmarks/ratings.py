@@ -11,7 +11,7 @@ NOW = datetime.now(UTC)
 LAST_DAYS = NOW - timedelta(days=3), NOW
 PAST_YEARS = NOW - timedelta(days=7 * 365), NOW - timedelta(days=2 * 365)
 
-Histograms = dict[str, list[int]]
+Histograms = dict[str, list[float]]
 
 
 def made_up_ratings(
@@ -48,7 +48,9 @@ def made_up_ratings(
 def histograms_of(ratings: pl.DataFrame) -> Histograms:
     """The right result, by Polars."""
     standing = ratings.unique(["item", "user"], keep="last")
-    counts = standing.group_by("item").agg((pl.col("rating") == stars).sum().alias(str(stars)) for stars in range(1, 6))
+    weight = pl.col("weight") if "weight" in ratings else 1
+    sums = (((pl.col("rating") == stars) * weight).sum().alias(str(stars)) for stars in range(1, 6))
+    counts = standing.group_by("item").agg(sums)
     return {item: row for item, *row in counts.iter_rows()}
 
 

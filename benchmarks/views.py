@@ -4,6 +4,7 @@ import argparse
 import gc
 import random
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -12,8 +13,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from benchmarks.debezium_shapes import with_row_columns
 from benchmarks.meters import Reading, Run, resident_bytes
-from benchmarks.ratings import made_up_ratings, records_of
+from benchmarks.ratings import OWN_JSON, made_up_ratings, records_of
 from benchmarks.rig import PATIENCE_SECONDS, Rig, Topic, rig
 from benchmarks.timing import report
 from stream_app.embedded.processes import Child
@@ -25,6 +27,8 @@ from stream_app.store.reader import Reader
 CATEGORIES = 1000
 PRODUCT = '{"sku":"<item>","name":"A made-up product called <item>","category":<category>,"price":19.99}'
 UNTIMED = '{"item":"<item>","rating":<rating>,"user":"<user>"}'
+REVIEW = OWN_JSON[:-1] + ',"review_id":"r<row>","verified":<verified>,"status":"live"}'
+OF_REVIEWS = {"weight": {"field": "verified", "values": {"true": 1, "false": 0.25}}, "filter": {"status": "live"}}
 BY_CATEGORY = "c:{catalog.category}"
 WINDOWS = {"day": {"window": "1d"}, "week": {"window": "7d"}, "month": {"window": "30d"}}
 SHORT_WINDOW = timedelta(minutes=5)  # which moves every 6 s
@@ -36,11 +40,11 @@ def fill_catalog(servers: Rig, name: str, ratings: pl.DataFrame) -> Topic:
     return servers.fill(name, ratings.unique("item", maintain_order=True), PRODUCT)
 
 
-def time_backlog(servers: Rig, topic: Topic, catalog: Topic | None, model: str) -> Run:
-    """From before the first fetch until every board is published."""
+def time_backlog(servers: Rig, topic: Topic, catalog: Topic | None, source: dict, model: str) -> Run:
+    """From before the first fetch until every board is published. `source` adds to the [input] table."""
     tables = {"ranking": {"model": model}}
     if catalog:
-        tables |= {"catalog": {"topic": catalog.name}, "input": {"boards": ["all", *WINDOWS, BY_CATEGORY]}}
+        tables |= {"catalog": {"topic": catalog.name}, "input": source | {"boards": ["all", *WINDOWS, BY_CATEGORY]}}
     settings = servers.new_run(topic, boards=WINDOWS, **tables)
     reader = Reader(settings)
     boards = 1 + (len(WINDOWS) + CATEGORIES if catalog else 0)
@@ -49,11 +53,12 @@ def time_backlog(servers: Rig, topic: Topic, catalog: Topic | None, model: str) 
         start = Reading.take(worker, servers.kafka.child, servers.redis.child)
         worker.wait_until(lambda: servers.client.scard(reader.keys.boards) == boards, PATIENCE_SECONDS)
         end = Reading.take(worker, servers.kafka.child, servers.redis.child)
-    counted = sum(map(sum, topic.truth.values()))
-    totals = {name: reader.snapshot(name).ratings for name in reader.boards()}
-    assert totals["all"] == counted, "the clock stopped too early"
-    if catalog:
-        assert totals["week"] == counted == sum(total for name, total in totals.items() if name.startswith("c:"))
+    expected = Counter()
+    for item, counts in topic.truth.items():
+        category = int(item.removeprefix("i")) % CATEGORIES
+        expected.update(dict.fromkeys(["all", "week", f"c:{category}"] if catalog else ["all"], sum(counts)))
+    for board, total in expected.items():
+        assert reader.snapshot(board).ratings == round(total), "the clock stopped too early"
     return Run.between(start, end, topic.events)
 
 
@@ -61,12 +66,24 @@ def measure_cost(servers: Rig, events: int, runs: int, model: str) -> None:
     ratings = made_up_ratings(events, events // 50)
     topic = servers.fill("ratings", ratings)
     catalog = fill_catalog(servers, "products", ratings)
-    turns = [[time_backlog(servers, topic, each, model) for each in (None, catalog)] for _ in range(runs)]
-    plain, viewed = map(Run.median, zip(*turns, strict=True))
-    report("Boards", "Events/s", "Worker µs an event", "Redis µs")
-    for name, run in ("all", plain), (f"all, {CATEGORIES:,} of the catalogue and three windows", viewed):
-        report(name, f"{run.rate:,.0f}", f"{run.engine_cpu:.2f}", f"{run.redis_cpu:.2f}")
-    print(f"\nThey cost {1 - viewed.rate / plain.rate:.0%} of the rate. Goal: at most 20%.\n")
+    verified = pl.int_range(pl.len()) % 5 > 0
+    weighed = with_row_columns(ratings).with_columns(
+        verified=verified, weight=pl.when(verified).then(1).otherwise(0.25)
+    )
+    reviews = servers.fill("reviews", weighed, REVIEW)
+    cases = {
+        "The board all": (topic, None, {}),
+        f"And {CATEGORIES:,} catalogue boards and three windows": (topic, catalog, {}),
+        "And review ids, weights and a filter": (reviews, catalog, OF_REVIEWS),
+    }
+    turns = [[time_backlog(servers, *case, model) for case in cases.values()] for _ in range(runs)]
+    medians = list(map(Run.median, zip(*turns, strict=True)))
+    print("The goal for the boards and windows is 0.8 of the first rate, and with review ids 0.6.\n")
+    report("What is on", "Events/s", "Of the first", "Worker µs an event", "Redis µs")
+    for name, run in zip(cases, medians, strict=True):
+        costs = f"{run.engine_cpu:.2f}", f"{run.redis_cpu:.2f}"
+        report(name, f"{run.rate:,.0f}", f"{run.rate / medians[0].rate:.2f}", *costs)
+    print()
 
 
 class Probes:
