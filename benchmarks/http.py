@@ -37,7 +37,7 @@ RATE = 10_000  # ratings a second while pages are timed
 STREAMS = 100
 TIMED_SECONDS = 10
 STALLED_SECONDS = 10  # twice this is less than the server waits before it cuts a reader off
-IDLE_SECONDS = 8  # less than the server keeps an unused connection open
+IDLE_SECONDS = 60  # less than the server keeps an unused connection open
 SETTINGS = {
     "input": {"boards": ["{shelf}"]},
     "ranking": {"min_ratings": 1},
