@@ -62,7 +62,7 @@ def judged(column: Column | pl.DataFrame, rule: Callable[[Any], object]) -> Dist
 
 def _distinct(column: Column | pl.DataFrame) -> Distinct:
     if isinstance(column, list):
-        if set(map(type, column)) <= {str, int, NoneType}:
+        if set(map(type, column)) - {str, NoneType} in (set(), {int}, {float}, {bool}):
             return Distinct(*numbered(column))
         keys, places = numbered(map(repr, column))  # which tells 1 from 1.0 and True, and works on lists
         rows = np.empty(len(keys), np.intp)
