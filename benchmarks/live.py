@@ -1,4 +1,4 @@
-"""A million items under traffic: from a rating to its `ranking_changed`, memory over time, and a sudden backlog."""
+"""A board under traffic: from a rating to its `ranking_changed`, memory over time, and a sudden backlog."""
 
 import argparse
 import gc
@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import batched, cycle, islice
 
 import msgspec
@@ -25,7 +25,6 @@ from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.reader import Reader
 
-TOPIC = "live"
 REQUIRED = 41  # ratings, for an item to be ranked
 ANNOUNCED_ROWS = 100
 BACKLOG_PROBES = 80  # they are stored in any order, so all must fit among the announced rows
@@ -60,7 +59,7 @@ class Probes:
     def send(self, producer: Producer) -> str:
         item = f"p{10**6 - len(self.sent):07}"  # among equals the smaller id leads
         self.sent[item] = time.perf_counter()
-        send(producer, [(item.encode(), msgspec.json.encode({"item": item, "rating": 5}))] * REQUIRED)
+        send(producer, self._settings, [(item.encode(), msgspec.json.encode({"item": item, "rating": 5}))] * REQUIRED)
         return item
 
     def _watch_redis(self) -> None:
@@ -83,9 +82,10 @@ class Probes:
                         self.seen.setdefault(row["item"], time.perf_counter())
 
 
-def send(producer: Producer, records: Iterable[Record]) -> None:
+def send(producer: Producer, settings: Settings, records: Iterable[Record]) -> None:
+    topic = settings.kafka.ratings_topic
     for key, value in records:
-        producer.produce(TOPIC, value, key)
+        producer.produce(topic, value, key)
 
 
 class Trial:
@@ -103,7 +103,7 @@ class Trial:
         memory = []
         start = self._reading()
         for step in range(1, round(seconds / STEP_SECONDS) + 1):
-            send(producer, islice(traffic, round(rate * STEP_SECONDS)))
+            send(producer, self._settings, islice(traffic, round(rate * STEP_SECONDS)))
             if step % STEPS_A_PROBE == 0:
                 items.append(self._probes.send(producer))
                 memory.append(resident_bytes(self._worker))
@@ -114,12 +114,12 @@ class Trial:
 
     def backlog(self, name: str, records: Sequence[Record]) -> None:
         """A transaction shows the worker all records at once."""
-        producer = self._producer({"transactional.id": TOPIC, "transaction.timeout.ms": 600_000})
+        producer = self._producer({"transactional.id": "backlog", "transaction.timeout.ms": 600_000})
         producer.init_transactions(PATIENCE_SECONDS)
         producer.begin_transaction()
         items = []
         for share in batched(records, math.ceil(len(records) / BACKLOG_PROBES), strict=False):
-            send(producer, share)
+            send(producer, self._settings, share)
             items.append(self._probes.send(producer))
         assert not producer.flush(PATIENCE_SECONDS)
         start = self._reading()
@@ -161,39 +161,51 @@ class Trial:
         report(name, f"{run.rate:,.0f}", *cells)
 
 
-def by_other_users(ratings: pl.DataFrame, initial: str) -> pl.DataFrame:
-    return ratings.with_columns(pl.col("user").str.replace("u", initial))
+def by_other_users(ratings: pl.DataFrame, initial: str) -> list[Record]:
+    return list(records_of(ratings.with_columns(pl.col("user").str.replace("u", initial)), UNTIMED))
+
+
+def edits_of(ratings: pl.DataFrame) -> Iterator[Record]:
+    """The same people change their minds to and fro, so that what must be stored stays the same."""
+    minds = [ratings.with_columns(rating=1 + (pl.col("rating") + shift) % 4) for shift in range(2)]
+    return cycle(list(records_of(pl.concat(minds), UNTIMED)))
+
+
+@contextmanager
+def trial_on(servers: Rig, topic: str, ratings: pl.DataFrame) -> Iterator[Trial]:
+    """With a worker that has stored and published these ratings."""
+    settings = servers.new_run(servers.fill(topic, ratings), ranking={"n": ANNOUNCED_ROWS})
+    with servers.running(settings) as worker:
+        worker.wait_until(published_by_now(Reader(settings)), PATIENCE_SECONDS)
+        with closing(Probes(settings)) as probes:
+            yield Trial(servers, settings, worker, probes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, default=1_000_000)
-    parser.add_argument("--rate", type=int, default=120_000, help="events a second, about half of the peak rate")
-    parser.add_argument("--edit-rate", type=int, default=40_000, help="the same in the soak, since edits cost more")
-    parser.add_argument("--seconds", type=float, default=30, help="of each row of steady traffic")
+    parser.add_argument("--items", type=int, nargs="+", default=[100_000, 1_000_000], help="of each board, in turn")
+    parser.add_argument("--rates", type=int, nargs="+", default=[120_000, 75_000], help="about half of each one's peak")
+    parser.add_argument("--edit-rate", type=int, default=30_000, help="in the last board's soak; edits cost more")
+    parser.add_argument("--seconds", type=float, default=20, help="of each row of steady traffic")
     parser.add_argument("--rounds", type=int, default=4, help="rows of the soak")
     options = parser.parse_args()
-    ratings = made_up_ratings(max(round(options.rate * options.seconds), 3 * options.items), options.items)
-    fresh = list(records_of(by_other_users(ratings, "v"), UNTIMED))
-    backlog = list(records_of(by_other_users(ratings, "w"), UNTIMED))
-    # In the soak the same people change their minds to and fro, so that what must be stored stays the same.
-    edited = by_other_users(ratings.head(options.items), "v")
-    minds = [edited.with_columns(rating=1 + (pl.col("rating") + shift) % 4) for shift in range(2)]
-    edits = cycle(list(records_of(pl.concat(minds), UNTIMED)))
-    gc.freeze()
+    if len(options.items) != len(options.rates):
+        parser.error("give one rate for each number of items")
+    gc.disable()  # its pauses among millions of records would count as the worker's
+    waits = "To the event, median", "99th percentile", "From Redis to it, median", "99th percentile"
+    report("Traffic", "Events/s", *waits, "Worker's CPU", "Redis's", "Worker's size, median", "Peak")
     with rig() as servers:
-        settings = servers.new_run(servers.fill(TOPIC, ratings), ranking={"n": ANNOUNCED_ROWS})
-        with servers.running(settings) as worker:
-            worker.wait_until(published_by_now(Reader(settings)), PATIENCE_SECONDS)
-            with closing(Probes(settings)) as probes:
-                trial = Trial(servers, settings, worker, probes)
-                waits = "To the event, median", "99th percentile", "From Redis to it, median", "99th percentile"
-                report("Traffic", "Events/s", *waits, "Worker's CPU", "Redis's", "Worker's size, median", "Peak")
-                trial.steady("New ratings, 5% edits", iter(fresh), options.rate, options.seconds)
-                for number in range(1, options.rounds + 1):
-                    trial.steady(f"Only edits, round {number}", edits, options.edit_rate, options.seconds)
-                trial.backlog(f"A backlog of {len(backlog):,}", backlog)
-    print(f"\nGoal for steady traffic: {1.25 * settings.ranking.max_wait:g} s to the event, at the 99th percentile.")
+        for number, (items, rate) in enumerate(zip(options.items, options.rates, strict=True), 1):
+            ratings = made_up_ratings(max(round(rate * options.seconds), 3 * items), items)
+            with trial_on(servers, f"live-{number}", ratings) as trial:
+                fresh = by_other_users(ratings.head(round(rate * options.seconds)), "v")
+                trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, options.seconds)
+                if number == len(options.items):
+                    edits = edits_of(ratings.head(round(options.edit_rate * options.seconds / 2)))
+                    for turn in range(1, options.rounds + 1):
+                        trial.steady(f"Only edits, round {turn}", edits, options.edit_rate, options.seconds)
+                    trial.backlog(f"A backlog of {len(ratings):,}", by_other_users(ratings, "w"))
+    print("\nGoal for steady traffic: 1.25 s to the event at the 99th percentile, as max_wait is 1 s.")
     print("Goal for the rounds of edits: the worker does not grow.")
 
 
