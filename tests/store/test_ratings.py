@@ -10,6 +10,7 @@ from stream_app.cli.file_options import FileOptions
 from stream_app.cli.reading import read_histograms
 from stream_app.store.backup.audit import audit
 from stream_app.store.contents import pages
+from stream_app.store.ratings.calls import Calls
 from stream_app.store.ratings.encoding import USER, digest, entry_count
 from tests.harness.oracle import BOARDS, WEIGHT, random_history, recount, with_trust
 from tests.harness.store import Store, quietly
@@ -63,6 +64,22 @@ def test_an_item_that_fills_many_pages(redis_url, seed):
         sizes = [client.strlen(key) for key in client.scan_iter(f"{store.redis.shards[0].prefix}ratings:*", 10_000)]
     assert len(sizes) > 100
     assert max(sizes) <= 2048
+
+
+def test_a_call_that_meets_too_many_pages_is_made_again_in_parts(redis_url, monkeypatch):
+    def ratings(users, stars):
+        return [{"item": "A", "user": f"u{user}", "rating": stars, "c": "c" * 150} for user in users]
+
+    halved = []
+    halves_of = Calls.halves_of
+    monkeypatch.setattr(Calls, "halves_of", lambda calls, call: halved.append(call) or halves_of(calls, call))
+    store = Store(redis_url, input={"boards": ["all", "{c}"]})  # the long name leaves room for few ratings on a page
+    store.apply(*ratings(range(12_000), 1))
+    halved.clear()
+    store.apply(*ratings(range(11_900, 14_900), 5))
+    assert halved
+    assert store.counts() == store.counts("c" * 150) == {"A": [11_900, 0, 0, 0, 3000]}
+    assert not audit(store.redis, quietly).differences
 
 
 @pytest.mark.parametrize(

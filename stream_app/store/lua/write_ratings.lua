@@ -12,12 +12,12 @@
 -- ARGV[8]  for each, its name or zeros; empty if there is no review and no row
 -- ARGV[9]  the likely firsts as a part of the timeline
 -- ARGV[10] the rest, as calls.py packs it
--- Reply    the entries that it had no time to merge, and the reviews that must be looked for in the index;
---          nil if fenced. Entries are counted from 1.
+-- Reply    the entries that it had no time to merge, counted from 1, and the reviews that must be looked for in the
+--          index; 0 if the likely firsts would take too long, and so nothing was stored; nil if fenced
 
 if not pass_fence() then return end
 
-local MOST_WORK, LEAST_WORK_FOR_MERGING = 16000, 8000
+local USUAL_WORK, MOST_WORK_FOR_FIRSTS, LEAST_WORK_FOR_MERGING = 16000, 26000, 8000
 local OF_USER, DEAD_REVIEW = 4, 5 -- beside the stored kinds; see `Kind` in encoding.py
 
 local text = ARGV[4]
@@ -83,9 +83,11 @@ local function add_to_page(page, item, first, last)
   pages.add(page, sub(text, from, starts[last + 1] - 1))
 end
 
+-- Returns whether there was time. The worker cannot know over how many pages an item's entries will spread.
 local function add_to_item(item, first, last)
   local coming = starts[last + 1] - starts[first]
   while first <= last do
+    if first > 1 and work > MOST_WORK_FOR_FIRSTS then return false end
     local page = pages.at(item, unpack_bytes('>I4', text, starts[first]), coming)
     local within, beyond = first, last + 1 -- a binary search for the page's last entry
     while page.path ~= '' and beyond - within > 1 do
@@ -95,6 +97,7 @@ local function add_to_item(item, first, last)
     add_to_page(page, item, first, beyond - 1)
     first = beyond
   end
+  return true
 end
 
 local to_search = {}
@@ -122,7 +125,7 @@ timeline.begin_with(ARGV[9], given.latest_time)
 index.begin_with(given.notes)
 local firsts = 0
 for number, run_end in ipairs(given.run_ends) do
-  if run_end > firsts then add_to_item(items[number], firsts + 1, run_end) end
+  if not add_to_item(items[number], firsts + 1, run_end) then return 0 end
   firsts = run_end
 end
 
@@ -131,7 +134,7 @@ for place, number in ipairs(given.items_to_merge) do
   to_merge[#to_merge + 1] = firsts + place
   items_to_merge[#to_merge] = items[number]
 end
-local most_work = math.max(MOST_WORK, work + LEAST_WORK_FOR_MERGING)
+local most_work = math.max(USUAL_WORK, work + LEAST_WORK_FOR_MERGING)
 local left = {}
 for place, i in ipairs(to_merge) do
   if work < most_work then merge(i, items_to_merge[place]) else left[#left + 1] = i end

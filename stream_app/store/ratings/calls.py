@@ -62,12 +62,18 @@ class Calls:
         is_named = (kinds == Kind.REVIEW) | (kinds == Kind.ROW)
         costs = np.cumsum(1 + NAME_COST * is_named) + ITEM_COST * self._item_numbers
         for rows in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1):
-            is_likely_first = self._is_likely_first[rows]
-            yield self._call(rows[is_likely_first], rows[~is_likely_first])
+            yield self._first_try(rows)
+
+    def halves_of(self, call: Call) -> list[Call]:
+        return [self._first_try(rows) for rows in np.array_split(np.sort(call.rows), 2)]
 
     def rest_of(self, call: Call, left: Sequence[int]) -> Call:
         """A call for the entries that the script had no time to merge. It counts them from 1."""
         return self._call(call.rows[:0], call.rows[np.subtract(left, 1)])
+
+    def _first_try(self, rows: Rows) -> Call:
+        is_likely_first = self._is_likely_first[rows]
+        return self._call(rows[is_likely_first], rows[~is_likely_first])
 
     def _call(self, firsts: Rows, to_merge: Rows) -> Call:
         rows = np.concatenate([firsts, to_merge])

@@ -6,7 +6,7 @@ batch, and keeps a batch's tallies from being added twice.
 """
 
 import secrets
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -30,6 +30,7 @@ ITEM_UPDATES = 2000  # announcements or visibilities a call, on one board
 SEARCHED_DIGESTS = 100  # a call
 EXCLUSIONS = 200  # a call
 DROPPED_KEYS = 1000  # a call
+TOO_LONG = 0  # the reply of lua/write_ratings.lua when it has stored nothing
 
 
 class FenceMoved(Exception):
@@ -122,13 +123,17 @@ class ShardWriter:
     def _write_versions(self, prepared: Prepared) -> set[bytes]:
         """Returns the retracted reviews that only the index can find."""
         to_search: set[bytes] = set()
-        for call in prepared.ready:
-            while True:
-                left, reviews = self._call("write_ratings", *call.arguments)
-                to_search.update(reviews)
-                if not left:
-                    break
-                call = prepared.calls.rest_of(call, left)
+        waiting = deque(prepared.ready)
+        while waiting:
+            call = waiting.popleft()
+            reply = self._call("write_ratings", *call.arguments)
+            if reply == TOO_LONG:
+                waiting.extendleft(reversed(prepared.calls.halves_of(call)))
+                continue
+            left, reviews = reply
+            to_search.update(reviews)
+            if left:
+                waiting.appendleft(prepared.calls.rest_of(call, left))
         return to_search
 
     def _write_exclusions(self, exclusions: Sequence[Exclusion]) -> None:

@@ -31,13 +31,12 @@ function entries.pass_to(text, start, place)
   return start
 end
 
--- The same, to the first entry whose rater's position is not from `low` up to `high`.
+-- On to the next entry whose rater's position is not from `low` up to `high`.
 function entries.pass_positions(text, start, low, high)
-  while start <= #text do
-    local position = unpack_bytes('>I4', text, start)
-    if position < low or position >= high then break end
-    start = entries.pass_to(text, start, start + 1)
-  end
+  repeat
+    start = byte(text, start + DIGEST) < DETAILED and start + PLAIN_BYTES or entries.pass_to(text, start, start + 1)
+    local position = start <= #text and unpack_bytes('>I4', text, start)
+  until not position or position < low or position >= high
   return start
 end
 

@@ -12,6 +12,7 @@ local pages = {}
 do
   local PAGE_BYTES, SPLIT, POSITIONS = 2048, '*', 2 ^ 32
   local MOST_PIECES = 8 -- to search one by one
+  local SPLITTING_WORK = 1 / 16 -- for each byte
   local key_prefix = prefix .. 'ratings:'
   local roots, to_write = {}, {}
 
@@ -46,6 +47,8 @@ do
   end
 
   local function note_change(page, more_bytes)
+    local will_be_split = page.bytes <= PAGE_BYTES and page.bytes + more_bytes > PAGE_BYTES
+    if will_be_split then work = work + PAGE_BYTES * SPLITTING_WORK end
     page.bytes = page.bytes + more_bytes
     if page.changed then return end
     page.changed = true
@@ -62,14 +65,15 @@ do
   local function split(page)
     local text, start = pages.whole(page), 1
     local width = (page.high - page.low) / 4
-    work = work + #text / 64
+    work = work + #text * SPLITTING_WORK
     page[1] = SPLIT
     page.parts = {}
     note_change(page, 0)
     for digit = 0, 3 do part_of(page, digit, '') end
     while start <= #text do
       -- Entries were added in order, so neighbours often go to the same part, and are cut out together.
-      local part = page.parts[math.floor((unpack_bytes('>I4', text, start) - page.low) / width)]
+      local quarters = (unpack_bytes('>I4', text, start) - page.low) / width
+      local part = page.parts[quarters - quarters % 1]
       local finish = entries.pass_positions(text, start, part.low, part.high)
       pages.add(part, sub(text, start, finish - 1))
       start = finish
