@@ -31,6 +31,9 @@ Bytes = NDArray[np.uint8]  # a row for each entry or note
 
 RATER = np.dtype([("position", ">u4"), ("tag", "V4"), ("rest", "V4")])
 STAMP = np.dtype([("time_and_more", ">i8"), ("rest", "V12")])
+WORDS = np.dtype([("high", "u8"), ("low", "u4")])  # of a digest
+# NumPy is slow to compare with an enum's members.
+REVIEW, ROW, OF_USER = np.array([Kind.REVIEW, Kind.ROW, Kind.OF_USER], np.uint8)
 STORED_KINDS = np.array([Kind.UNNAMED, Kind.REVIEW, Kind.FORMER_REVIEW, Kind.ROW, Kind.UNNAMED, Kind.REVIEW], np.uint8)
 END_OF_NOTE = 0xFF
 ROW_IN_NOTE = b"\xfe"
@@ -58,8 +61,8 @@ class Calls:
         self._is_likely_first = self._likely_firsts(positions.take(self._order))
 
     def cut(self, most_cost: int) -> Iterator[Call]:
-        kinds = self._fields["kind"].copy().take(self._order)
-        is_named = (kinds == Kind.REVIEW) | (kinds == Kind.ROW)
+        kinds = self._fields["kind"].take(self._order)
+        is_named = (kinds == REVIEW) | (kinds == ROW)
         costs = np.cumsum(1 + NAME_COST * is_named) + ITEM_COST * self._item_numbers
         for rows in np.split(np.arange(len(costs)), np.flatnonzero(np.diff(costs // most_cost)) + 1):
             yield self._first_try(rows)
@@ -82,7 +85,7 @@ class Calls:
         items, item_numbers = _renumbered(self._items, self._item_numbers[rows])
         votes, vote_numbers = _renumbered(self._votes, fields["vote"])
         text, sizes = _entries(fields, votes, vote_numbers)
-        kinds = fields["kind"].copy()
+        kinds = fields["kind"]
         cells = (item_numbers * len(votes) + vote_numbers)[likely].astype(np.int32)
         pairs, repeats = np.unique(cells, return_counts=True)
         listed_votes = [vote[0] if len(vote) == 1 else vote for vote in votes]
@@ -97,8 +100,8 @@ class Calls:
             "latest_time": int(times.max(initial=NO_TIME)),
             "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), repeats.tolist()],
             "notes": _notes(fields[likely], item_numbers[likely], items),
-            "has_reviews": bool(Kind.REVIEW in kinds),
-            "has_rows": bool(Kind.ROW in kinds),
+            "has_reviews": bool(REVIEW in kinds),
+            "has_rows": bool(ROW in kinds),
         }
         starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
         raters = fields["rater"].tobytes()
@@ -132,7 +135,7 @@ def _entries(fields: NDArray[np.void], votes: Sequence[bytes], vote_numbers: Row
     heads[:, DIGEST_BYTES] = leads
     sized_votes, vote_sizes = _padded([len(vote).to_bytes(2) + vote for vote in votes], vote_numbers)
     return _joined(
-        (heads, None),
+        (heads, PLAIN_BYTES),
         (sized_votes, vote_sizes * (leads >= DETAILED)),
         (_bytes(fields["name"]), DIGEST_BYTES * has_name),
         (_bytes(fields["trial"]), DIGEST_BYTES * has_trial),
@@ -141,33 +144,36 @@ def _entries(fields: NDArray[np.void], votes: Sequence[bytes], vote_numbers: Row
 
 def _notes(fields: NDArray[np.void], item_numbers: Rows, items: Sequence[bytes]) -> list[bytes]:
     """For each part of the index, as lua/lib/index.lua describes them. A user leads to an item, or to a row."""
-    kinds = fields["kind"].copy()
-    is_row = kinds == Kind.ROW
+    kinds = fields["kind"]
+    is_row = kinds == ROW
     users = np.where(is_row, fields["name"], fields["rater"])
-    has_user = (kinds == Kind.OF_USER) | (is_row & _is_given(users))
-    has_user |= (kinds == Kind.REVIEW) & ~_equal(users, fields["name"])
+    has_user = (kinds == OF_USER) | (is_row & _is_given(users))
+    reviews = np.flatnonzero(kinds == REVIEW)
+    has_user[reviews] = users[reviews].view(f"S{DIGEST_BYTES}") != fields["name"][reviews].view(f"S{DIGEST_BYTES}")
     parts = _bytes(users)[:, 3] % INDEX_PARTS
     noted = np.flatnonzero(has_user)
     order = noted[np.argsort(parts[noted], kind="stable")]
     targets = np.where(is_row[order], len(items), item_numbers[order])
     text, sizes = _joined(
-        (_bytes(users.view(RATER)["tag"].take(order)), None),
+        (_bytes(users.view(RATER)["tag"].take(order)), RATER["tag"].itemsize),
         _padded([*items, ROW_IN_NOTE], targets),
         (_bytes(fields["rater"].take(order)), DIGEST_BYTES * is_row[order]),
-        (np.full((len(order), 1), END_OF_NOTE, np.uint8), None),
+        (np.full((len(order), 1), END_OF_NOTE, np.uint8), 1),
     )
     ends = np.cumsum(np.bincount(parts[order], sizes, INDEX_PARTS)).astype(int).tolist()
     return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _joined(*pieces: tuple[Bytes, NDArray[np.integer] | None]) -> tuple[bytes, Rows]:
-    """Row after row, so many bytes of each piece, or all for None. Also returns the size of each row."""
-    sized = [(data, np.full(len(data), data.shape[1]) if sizes is None else sizes) for data, sizes in pieces]
-    sized = [(data, sizes) for data, sizes in sized if sizes.any()] or sized
-    whole = np.hstack([data for data, _ in sized])
-    row_sizes = np.sum([sizes for _, sizes in sized], axis=0)
+def _joined(*pieces: tuple[Bytes, NDArray[np.integer] | int]) -> tuple[bytes, Rows]:
+    """Row after row, so many bytes of each piece. Also returns the size of each row."""
+    used = [(data, sizes) for data, sizes in pieces if np.count_nonzero(sizes)]
+    whole = np.concatenate([data for data, _ in used], axis=1)
+    row_sizes = np.zeros(len(whole), np.intp)
+    for _, sizes in used:
+        row_sizes += sizes
     if row_sizes.sum() < whole.size:
-        whole = whole[np.hstack([np.arange(data.shape[1]) < sizes[:, None] for data, sizes in sized])]
+        kept = [np.arange(data.shape[1]) < np.broadcast_to(sizes, len(whole))[:, None] for data, sizes in used]
+        whole = whole[np.concatenate(kept, axis=1)]
     return whole.tobytes(), row_sizes
 
 
@@ -182,11 +188,6 @@ def _bytes(column: NDArray[np.generic]) -> Bytes:
 
 
 def _is_given(digests: NDArray[np.void]) -> Mask:
-    return ~_equal(digests, np.zeros(1, digests.dtype))
-
-
-def _equal(digests: NDArray[np.void], others: NDArray[np.void]) -> Mask:
-    words = np.dtype([("high", "u8"), ("low", "u4")])
-    these, those = digests.view(words), others.view(words)
-    equal: Mask = (these["high"] == those["high"]) & (these["low"] == those["low"])
-    return equal
+    words = digests.view(WORDS)
+    is_given: Mask = (words["high"] | words["low"]) != 0
+    return is_given

@@ -27,6 +27,7 @@ do
 
   local function load(item, path) return call('GET', key_of(item, path)) or '' end
 
+  -- One of the four pages below a split one. It is read from Redis, unless `stored` says what it holds.
   local function part_of(page, digit, stored)
     if not page.parts[digit] then
       local width = (page.high - page.low) / 4
