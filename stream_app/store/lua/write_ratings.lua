@@ -8,8 +8,8 @@
 -- ARGV[4]  the entries, one after another: the likely firsts by item and rater's position, then those to merge
 -- ARGV[5]  where each starts, and where the last ends (4 bytes each)
 -- ARGV[6]  for each, its kind (1 byte)
--- ARGV[7]  for each, its rater
--- ARGV[8]  for each, its name or zeros; empty if there is no review and no row
+-- ARGV[7]  for each, the digest of its user, or else of its rater
+-- ARGV[8]  for each, the digest of its row or review, or zeros; empty if there is none at all
 -- ARGV[9]  the likely firsts as a part of the timeline
 -- ARGV[10] the rest, as calls.py packs it
 -- Reply    the entries that it had no time to merge, counted from 1, and the reviews that must be looked for in the
@@ -23,25 +23,22 @@ local OF_USER, DEAD_REVIEW = 4, 5 -- beside the stored kinds; see `Kind` in enco
 local text = ARGV[4]
 local starts = column('<I4', ARGV[5])
 local kinds = { byte(ARGV[6], 1, -1) }
+local users = ARGV[7]
+local keys = column('c12', ARGV[8])
 local given = cmsgpack.unpack(ARGV[10])
 local items = given.items
 
--- A string for each entry is costly, so these three are left empty if nothing is to be looked up by them.
-local may_be_barred = not erased.is_empty or exclusions.exist
-local raters = (given.has_rows or may_be_barred) and column('c12', ARGV[7]) or {}
-local names = (given.has_reviews or may_be_barred) and column('c12', ARGV[8]) or {}
-local users = {} -- whom an erasure or an exclusion would name
-for i = 1, may_be_barred and #kinds or 0 do users[i] = kinds[i] == ROW and names[i] or raters[i] end
-
 pages.prefetch(items)
-if given.has_reviews then reviews.prefetch(names) end
-if given.has_rows then rows.prefetch(raters) end
-erased.prefetch(users)
+if given.has_reviews then reviews.prefetch(keys) end
+if given.has_rows then rows.prefetch(keys) end
 exclusions.prefetch_items(items)
+local has_erased_user = erased.may_have_any(users)
 local has_excluded_user = exclusions.name_any_user(users)
 
+local function user_of(i) return sub(users, DIGEST * (i - 1) + 1, DIGEST * i) end
+
 local function is_excluded(i, item)
-  return exclusions.cover(item, users[i], sub(text, starts[i] + DIGEST + 1, starts[i] + PLAIN_BYTES - 1))
+  return exclusions.cover(item, user_of(i), sub(text, starts[i] + DIGEST + 1, starts[i] + PLAIN_BYTES - 1))
 end
 
 local to_merge, items_to_merge = {}, {}
@@ -58,19 +55,18 @@ end
 
 local function add_to_page(page, item, first, last)
   local stored = pages.whole(page)
-  local may_be_erased = not erased.is_empty
   local may_be_excluded = exclusions.exist and (has_excluded_user or exclusions.name_item(item))
   local from = starts[first]
   for i = first, last do
     local kind, start = kinds[i], starts[i]
     local is_first
-    if (may_be_erased and erased.get(users[i])) or (may_be_excluded and is_excluded(i, item)) then
+    if (has_erased_user and erased.get(user_of(i))) or (may_be_excluded and is_excluded(i, item)) then
       is_first = false
     elseif kind == ROW then
-      is_first = rows.begin(item, raters[i])
+      is_first = rows.begin(item, keys[i])
     elseif kind == REVIEW then
       local rater = sub(text, start, start + DIGEST - 1)
-      is_first = not find(stored, rater, 1, true) and reviews.begin(item, rater, names[i])
+      is_first = not find(stored, rater, 1, true) and reviews.begin(item, rater, keys[i])
     else
       is_first = stored == '' or not find(stored, sub(text, start, start + DIGEST - 1), 1, true)
     end

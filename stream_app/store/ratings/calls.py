@@ -86,6 +86,8 @@ class Calls:
         votes, vote_numbers = _renumbered(self._votes, fields["vote"])
         text, sizes = _entries(fields, votes, vote_numbers)
         kinds = fields["kind"]
+        is_row = kinds == ROW
+        users = np.where(is_row, fields["name"], fields["rater"])
         cells = (item_numbers * len(votes) + vote_numbers)[likely].astype(np.int32)
         pairs, repeats = np.unique(cells, return_counts=True)
         listed_votes = [vote[0] if len(vote) == 1 else vote for vote in votes]
@@ -99,14 +101,14 @@ class Calls:
             "votes": listed_votes,
             "latest_time": int(times.max(initial=NO_TIME)),
             "counts": [(pairs // len(votes) + 1).tolist(), (pairs % len(votes) + 1).tolist(), repeats.tolist()],
-            "notes": _notes(fields[likely], item_numbers[likely], items),
+            "notes": _notes(fields[likely], users[likely], item_numbers[likely], items),
             "has_reviews": bool(REVIEW in kinds),
-            "has_rows": bool(ROW in kinds),
+            "has_rows": bool(is_row.any()),
         }
         starts = np.concatenate([[1], 1 + np.cumsum(sizes)]).astype("<u4")
-        raters = fields["rater"].tobytes()
-        names = fields["name"].tobytes() if rest["has_reviews"] or rest["has_rows"] else b""
-        return Call(rows, [text, starts.tobytes(), kinds.tobytes(), raters, names, timeline, pack(rest)])
+        is_named = rest["has_reviews"] or rest["has_rows"]
+        keys = np.where(is_row, fields["rater"], fields["name"]).tobytes() if is_named else b""
+        return Call(rows, [text, starts.tobytes(), kinds.tobytes(), users.tobytes(), keys, timeline, pack(rest)])
 
     def _likely_firsts(self, positions: NDArray[np.uint32]) -> Mask:
         """Ratings, but not a second one in a row from the same rater."""
@@ -142,11 +144,12 @@ def _entries(fields: NDArray[np.void], votes: Sequence[bytes], vote_numbers: Row
     )
 
 
-def _notes(fields: NDArray[np.void], item_numbers: Rows, items: Sequence[bytes]) -> list[bytes]:
+def _notes(
+    fields: NDArray[np.void], users: NDArray[np.void], item_numbers: Rows, items: Sequence[bytes]
+) -> list[bytes]:
     """For each part of the index, as lua/lib/index.lua describes them. A user leads to an item, or to a row."""
     kinds = fields["kind"]
     is_row = kinds == ROW
-    users = np.where(is_row, fields["name"], fields["rater"])
     has_user = (kinds == OF_USER) | (is_row & _is_given(users))
     reviews = np.flatnonzero(kinds == REVIEW)
     has_user[reviews] = users[reviews].view(f"S{DIGEST_BYTES}") != fields["name"][reviews].view(f"S{DIGEST_BYTES}")

@@ -44,13 +44,5 @@ do
   end
 
   exclusions.prefetch_items = periods.prefetch
-
-  function exclusions.name_any_user(digests)
-    if users.is_empty then return false end
-    users.prefetch(digests)
-    for i = 1, #digests do
-      if users.get(digests[i]) then return true end
-    end
-    return false
-  end
+  exclusions.name_any_user = users.may_have_any
 end

@@ -68,17 +68,36 @@ local function cached_hash(name)
   local values, changed, size = {}, {}, 0
   local hash = { is_empty = length == 0 }
 
-  -- Call it before `set`.
+  local function read_all()
+    local flat = call('HGETALL', key)
+    for i = 1, #flat, 2 do values[flat[i]] = flat[i + 1] end
+    is_all_read = true
+  end
+
+  -- Call this and the next before `set`.
   function hash.prefetch(fields)
     if is_all_read then return end
-    if 2 * length <= #fields then -- the whole hash costs less
-      local flat = call('HGETALL', key)
-      for i = 1, #flat, 2 do values[flat[i]] = flat[i + 1] end
-      is_all_read = true
-    else
-      local replies = in_runs('HMGET', key, fields)
-      for i = 1, #fields do values[fields[i]] = replies[i] end
+    if 2 * length <= #fields then return read_all() end
+    local replies = in_runs('HMGET', key, fields)
+    for i = 1, #fields do values[fields[i]] = replies[i] end
+  end
+
+  -- Whether any of these digests, which come as one string, may be a field.
+  function hash.may_have_any(digests)
+    local FEW = 100 -- fields, which cost less to look for in the string than it does to cut it up
+    if length <= FEW then
+      if not is_all_read then read_all() end
+      for field in pairs(values) do
+        if find(digests, field, 1, true) then return true end
+      end
+      return false
     end
+    local fields = column('c12', digests)
+    hash.prefetch(fields)
+    for i = 1, #fields do
+      if values[fields[i]] then return true end
+    end
+    return false
   end
 
   function hash.get(field)
