@@ -25,6 +25,7 @@ from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.reader import Reader
 
+PARTS = ["rates", "soak"]
 REQUIRED = 41  # ratings, for an item to be ranked
 ANNOUNCED_ROWS = 100
 BACKLOG_PROBES = 80  # they are stored in any order, so all must fit among the announced rows
@@ -161,8 +162,8 @@ class Trial:
         report(name, f"{run.rate:,.0f}", *cells)
 
 
-def by_other_users(ratings: pl.DataFrame, initial: str) -> list[Record]:
-    return list(records_of(ratings.with_columns(pl.col("user").str.replace("u", initial)), UNTIMED))
+def by_other_users(ratings: pl.DataFrame, prefix: str) -> list[Record]:
+    return list(records_of(ratings.with_columns(pl.col("user").str.replace("u", prefix)), UNTIMED))
 
 
 def edits_of(ratings: pl.DataFrame) -> Iterator[Record]:
@@ -181,30 +182,44 @@ def trial_on(servers: Rig, topic: str, ratings: pl.DataFrame) -> Iterator[Trial]
             yield Trial(servers, settings, worker, probes)
 
 
+def measure_rates(servers: Rig, items: int, rates: list[int], seconds: float) -> None:
+    ratings = made_up_ratings(max(round(max(rates) * seconds), 3 * items), items)
+    with trial_on(servers, "rates", ratings) as trial:
+        for rate in rates:
+            fresh = by_other_users(ratings.head(round(rate * seconds)), f"{rate}-")
+            trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, seconds)
+
+
+def measure_soak(servers: Rig, items: int, rate: int, edit_rate: int, seconds: float, rounds: int) -> None:
+    ratings = made_up_ratings(max(round(rate * seconds), 3 * items), items)
+    with trial_on(servers, "soak", ratings) as trial:
+        fresh = by_other_users(ratings.head(round(rate * seconds)), "v")
+        trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, seconds)
+        edits = edits_of(ratings.head(round(edit_rate * seconds / 2)))
+        for number in range(1, rounds + 1):
+            trial.steady(f"Only edits, round {number}", edits, edit_rate, seconds)
+        trial.backlog(f"A backlog of {len(ratings):,}", by_other_users(ratings, "w"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, nargs="+", default=[100_000, 1_000_000], help="of each board, in turn")
-    parser.add_argument("--rates", type=int, nargs="+", default=[120_000, 75_000], help="about half of each one's peak")
-    parser.add_argument("--edit-rate", type=int, default=30_000, help="in the last board's soak; edits cost more")
-    parser.add_argument("--seconds", type=float, default=20, help="of each row of steady traffic")
-    parser.add_argument("--rounds", type=int, default=4, help="rows of the soak")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--items", type=int, default=100_000, help="for the rates; as in the ingest benchmark")
+    parser.add_argument("--rates", type=int, nargs="+", default=[30_000, 120_000], help="the soak has only the first")
+    parser.add_argument("--soak-items", type=int, default=1_000_000)
+    parser.add_argument("--edit-rate", type=int, default=10_000, help="in the soak; an edit costs Redis far more")
+    parser.add_argument("--seconds", type=float, default=15, help="of each row of steady traffic")
+    parser.add_argument("--rounds", type=int, default=5, help="of edits")
     options = parser.parse_args()
-    if len(options.items) != len(options.rates):
-        parser.error("give one rate for each number of items")
     gc.disable()  # its pauses among millions of records would count as the worker's
     waits = "To the event, median", "99th percentile", "From Redis to it, median", "99th percentile"
     report("Traffic", "Events/s", *waits, "Worker's CPU", "Redis's", "Worker's size, median", "Peak")
     with rig() as servers:
-        for number, (items, rate) in enumerate(zip(options.items, options.rates, strict=True), 1):
-            ratings = made_up_ratings(max(round(rate * options.seconds), 3 * items), items)
-            with trial_on(servers, f"live-{number}", ratings) as trial:
-                fresh = by_other_users(ratings.head(round(rate * options.seconds)), "v")
-                trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, options.seconds)
-                if number == len(options.items):
-                    edits = edits_of(ratings.head(round(options.edit_rate * options.seconds / 2)))
-                    for turn in range(1, options.rounds + 1):
-                        trial.steady(f"Only edits, round {turn}", edits, options.edit_rate, options.seconds)
-                    trial.backlog(f"A backlog of {len(ratings):,}", by_other_users(ratings, "w"))
+        if "rates" in options.parts:
+            measure_rates(servers, options.items, options.rates, options.seconds)
+        if "soak" in options.parts:
+            rate = options.rates[0]
+            measure_soak(servers, options.soak_items, rate, options.edit_rate, options.seconds, options.rounds)
     print("\nGoal for steady traffic: 1.25 s to the event at the 99th percentile, as max_wait is 1 s.")
     print("Goal for the rounds of edits: the worker does not grow.")
 
