@@ -42,7 +42,7 @@ def _board_verdicts(service, workload):
             service.reader.histograms(board) == shown,
         )
 
-        ranked = service.json("rank", *files, "--board", board, "-n", 500)
+        ranked = json.loads(service.pundit("rank", *files, "--board", board, "-n", 500, "--json", check=True).stdout)
         snapshot = service.snapshot(board)
         same = all(ranked[key] == snapshot[key] for key in ("items", "ranked", "ratings", "top"))
         yield f"{board}: the board of {snapshot['ranked']:,} equals pundit rank", same and snapshot["ranked"] > 0

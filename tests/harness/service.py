@@ -216,7 +216,7 @@ class Service:
         )
 
     def json(self, *arguments, **options):
-        """The document that a command prints. Unless `options` need a process, this saves starting one."""
+        """The document that a command prints. With no `options` it runs in this process, so not on a thread."""
         words = [*map(str, arguments), "--json"]
         if options:
             result = self.pundit(*words, **options)
