@@ -6,7 +6,7 @@ from itertools import islice
 
 from stream_app.ranking.live import LiveBoard
 
-BOARDS_A_TURN = 50  # enough to share the cost of a refresh, and few enough that each shows what has just come
+BOARDS_A_TURN = 200  # enough to share the cost of a refresh, and few enough that each shows what has just come
 DELIVERY_SECONDS = 0.25  # of max_wait, left for ingest before a refresh and the relay after it
 BACKLOG_SHARE = 0.1  # of the time, for refreshes while ingest has a backlog
 
