@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=3_000_000)
     parser.add_argument("--events-an-item", type=int, default=50)
     parser.add_argument("--unkeyed", action="store_true")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     ratings = made_up_ratings(
         options.events, options.events // options.events_an_item, (NOW - timedelta(hours=20), NOW)

@@ -69,7 +69,7 @@ def measure(servers: Rig, shards: int, probes: int, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shards", nargs="+", type=int, choices=GOALS, default=list(GOALS))
-    parser.add_argument("--runs", type=int, default=15, help="single ratings to time")
+    parser.add_argument("--runs", type=int, default=9, help="single ratings to time")
     parser.add_argument("--seconds", type=float, default=10, help="for which commands are counted")
     options = parser.parse_args()
     report("Shards", "Redis commands/s", "One rating to the board, median", "Longest", "Goal")

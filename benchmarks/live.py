@@ -25,7 +25,7 @@ from stream_app.settings import Settings
 from stream_app.store.connection import Connection
 from stream_app.store.reader import Reader
 
-PARTS = ["rates", "soak"]
+PARTS = ["rates", "backlog", "soak"]
 REQUIRED = 41  # ratings, for an item to be ranked
 ANNOUNCED_ROWS = 100
 BACKLOG_PROBES = 80  # they are stored in any order, so all must fit among the announced rows
@@ -190,26 +190,31 @@ def measure_rates(servers: Rig, items: int, rates: list[int], seconds: float) ->
             trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, seconds)
 
 
-def measure_soak(servers: Rig, items: int, rate: int, edit_rate: int, seconds: float, rounds: int) -> None:
-    ratings = made_up_ratings(max(round(rate * seconds), 3 * items), items)
+def measure_backlog(servers: Rig, items: int) -> None:
+    """On a board that is nearly empty, so that ingest runs at the rate of its own benchmark."""
+    with trial_on(servers, "backlog", made_up_ratings(2 * items, items)) as trial:
+        trial.backlog(f"{items:,} items: a backlog", by_other_users(made_up_ratings(50 * items, items), "w"))
+
+
+def measure_soak(servers: Rig, items: int, rate: int, seconds: float, rounds: int) -> None:
+    ratings = made_up_ratings(3 * items, items)
     with trial_on(servers, "soak", ratings) as trial:
-        fresh = by_other_users(ratings.head(round(rate * seconds)), "v")
-        trial.steady(f"{items:,} items: new ratings, 5% edits", iter(fresh), rate, seconds)
-        edits = edits_of(ratings.head(round(edit_rate * seconds / 2)))
+        edits = edits_of(ratings.head(round(rate * seconds / 2)))
         for number in range(1, rounds + 1):
-            trial.steady(f"Only edits, round {number}", edits, edit_rate, seconds)
-        trial.backlog(f"A backlog of {len(ratings):,}", by_other_users(ratings, "w"))
+            trial.steady(f"{items:,} items: only edits, round {number}", edits, rate, seconds)
+        trial.backlog(f"{items:,} items: a backlog", by_other_users(ratings, "w"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--items", type=int, default=100_000, help="for the rates; as in the ingest benchmark")
-    parser.add_argument("--rates", type=int, nargs="+", default=[30_000, 120_000], help="the soak has only the first")
+    parser.add_argument("--items", type=int, default=100_000, help="as in the ingest benchmark")
+    parser.add_argument("--rates", type=int, nargs="+", default=[10_000, 20_000, 30_000, 60_000, 140_000])
+    parser.add_argument("--seconds", type=float, default=10, help="at each rate")
     parser.add_argument("--soak-items", type=int, default=1_000_000)
-    parser.add_argument("--edit-rate", type=int, default=10_000, help="in the soak; an edit costs Redis far more")
-    parser.add_argument("--seconds", type=float, default=15, help="of each row of steady traffic")
-    parser.add_argument("--rounds", type=int, default=5, help="of edits")
+    parser.add_argument("--soak-rate", type=int, default=10_000, help="of edits, which cost Redis the most")
+    parser.add_argument("--soak-seconds", type=float, default=60, help="of each round")
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     gc.disable()  # its pauses among millions of records would count as the worker's
     waits = "To the event, median", "99th percentile", "From Redis to it, median", "99th percentile"
@@ -217,9 +222,10 @@ def main() -> None:
     with rig() as servers:
         if "rates" in options.parts:
             measure_rates(servers, options.items, options.rates, options.seconds)
+        if "backlog" in options.parts:
+            measure_backlog(servers, options.items)
         if "soak" in options.parts:
-            rate = options.rates[0]
-            measure_soak(servers, options.soak_items, rate, options.edit_rate, options.seconds, options.rounds)
+            measure_soak(servers, options.soak_items, options.soak_rate, options.soak_seconds, options.rounds)
     print("\nGoal for steady traffic: 1.25 s to the event at the 99th percentile, as max_wait is 1 s.")
     print("Goal for the rounds of edits: the worker does not grow.")
 

@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000, help="of the largest topics")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
-    parser.add_argument("--runs", type=int, default=3, help="of the case `events`; the others run once")
+    parser.add_argument("--runs", type=int, default=1, help="of the case `events`; the others run once")
     options = parser.parse_args()
     print("Redis's size leaves out the append-only file's buffer and Lua's garbage, which pass.")
     print("The goal for the longest Lua call is 25 ms.\n")

@@ -6,9 +6,7 @@ from itertools import accumulate
 
 REST = 30  # times the CPU that a batch took, before work that no deadline calls for
 MARGIN = 2  # times as long as it took last time is allowed for work that must meet a deadline
-BATCH_SECONDS = (
-    0.2  # a board that would make a batch longer goes in another, since none is written until all are packed
-)
+BATCH_SECONDS = 0.2  # a board that would make a batch longer waits, as none is written until all are packed
 
 
 class Schedule[T]:
