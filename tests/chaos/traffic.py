@@ -5,7 +5,8 @@ import threading
 from confluent_kafka import Producer
 
 STEPS_A_SECOND = 20
-RESERVE_STEPS = 600  # a step never sends more than this part of what is left
+SLOWING_STEPS = 600  # a step never sends more than this part of what is left above the reserve
+RESERVE = 5000  # records that go one a step. A recovery shows only while new ones come, however long the faults take.
 
 
 class Traffic(threading.Thread):
@@ -35,7 +36,7 @@ class Traffic(threading.Thread):
             if self._faults_over.wait(1 / STEPS_A_SECOND):
                 step = left
             else:
-                step = max(min(self._full_step, left // RESERVE_STEPS), 1)
+                step = max(min(self._full_step, (left - RESERVE) // SLOWING_STEPS), 1)
             for record in self._records[sent : sent + step]:
                 topic = self._kafka.commands_topic if record.is_command else self._kafka.ratings_topic
                 self._producer.produce(self._catalog_topic if record.is_product else topic, record.value, record.key)
