@@ -130,6 +130,16 @@ def test_a_row_with_no_time_column_keeps_the_time_of_its_insert(redis_url, first
     assert [int.from_bytes(version.stamp[:7], signed=True) for version in versions_in("D", page)] == [time]
 
 
+@pytest.mark.parametrize("items", ["AD", "DA"])
+def test_a_row_that_is_inserted_again_and_moves_within_a_batch_has_the_time_of_the_new_insert(redis_url, items):
+    inserted, moved = items  # whichever of them Redis meets first
+    store = Store(redis_url, **ROWS).apply(change("c", 1), keys=KEY)
+    store.apply(change("d", None, ms=3), change("c", 2, inserted, ms=5), change("u", 3, moved, ms=9), keys=KEY * 3)
+    (((_, page),),) = pages(store.redis, store.redis.shards[0])
+    (version,) = versions_in(moved, page)
+    assert int.from_bytes(version.stamp[:7]) == (SOURCE_MS + 5) * 1000
+
+
 def test_erasing_a_user_with_many_rows_leaves_no_trace_of_them(redis_url):
     rows = [{"item": f"i{n % 50}", "user": "prolific-rater", "rating": 5} for n in range(9000)]
     rows[5000] = {"item": "i0", "user": "other", "rating": 2}

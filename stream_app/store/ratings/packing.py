@@ -115,10 +115,17 @@ def _catalog_history(records: pl.DataFrame, settings: Settings) -> list[str]:
 
 def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
     fields = np.zeros(ratings.height, FIELDS)
-    fields["stamp"] = _stamps(ratings)
+    fields["stamp"] = _stamps(_with_rows_times(ratings))
     fields["vote"], votes = _votes(ratings)
     _identify(ratings, fields, blend=settings.input.repeats == "blend")
     return Versions(_column(ratings, "item").fill_null(""), fields, votes)
+
+
+def _with_rows_times(ratings: pl.DataFrame) -> pl.DataFrame:
+    """A row's change with no time takes that of the change before it, since Redis meets a batch in another order."""
+    if "row" not in ratings or not ratings["ts"].has_nulls():
+        return ratings
+    return ratings.with_columns(pl.col("ts").forward_fill().over("row"))
 
 
 def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -> None:
