@@ -126,7 +126,7 @@ class Service:
 
     def settle(self, seconds=60):
         """Wait until all that was sent is counted and ranked, and its events are delivered."""
-        ends = self.ends()
+        ends = self.wait_until(self.ends, seconds)  # a broker that has restarted fails the first lookup
         self.wait_until(lambda: ends.items() <= self.reader.offsets().items(), seconds)
         self.wait_until(published_by_now(self.reader), seconds)
         return self
