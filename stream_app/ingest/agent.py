@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 
+import polars as pl
+
 from stream_app.errors import Outage
-from stream_app.ingest.backlog import BATCH_RECORDS, Batch
+from stream_app.ingest.backlog import BATCH_RECORDS, Batch, portions_of
 from stream_app.ingest.batch_writer import BatchWriter, Part
 from stream_app.ingest.board_limit import new_boards, without_boards
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.dead_letters import DeadLetters, size_of
-from stream_app.ingest.decoding import Decoding, Reject
+from stream_app.ingest.decoding import Decoding, Reject, Stretch
 from stream_app.ingest.fetched import Partition, Span
 from stream_app.ingest.health import Health
 from stream_app.ingest.membership import Membership
@@ -24,7 +26,6 @@ from stream_app.store.contents import holds_records
 from stream_app.store.layout import ensure_layout
 from stream_app.store.letters import note_held, note_provisional
 
-SPAN_RECORDS = 16_000  # decoded at a time: more would spread the mapper's fixed cost, but leave the processor's cache
 BATCH_BYTES = 64 * 2**20  # once decoded
 
 
@@ -74,33 +75,39 @@ class Agent:
         """A batch that turns out too large is written in several."""
         parts: list[Part] = []
         fullness = 0.0
-        for claim, fetched in batch.items():
-            for span in fetched.spans(SPAN_RECORDS):
-                if not claim.valid or self.positions.stopping:
-                    break
-                part = await self._decode(claim, span)
+        for portion in portions_of(batch):
+            if self.positions.stopping:
+                break
+            for part in await self._decode(portion):
                 parts += await self._past_probation(part)
                 size = part.changes.estimated_size() + sum(size_of(reject.record) for reject in part.rejects)
-                fullness += max(len(span.records) / BATCH_RECORDS, size / BATCH_BYTES)
-                if fullness >= 1:
-                    await self._write(parts)
-                    parts = []
-                    fullness = 0
-                await asyncio.sleep(0)  # for heartbeats and fetches
+                fullness += max(part.changes.height / BATCH_RECORDS, size / BATCH_BYTES)
+            if fullness >= 1:
+                await self._write(parts)
+                parts = []
+                fullness = 0
+            await asyncio.sleep(0)  # for heartbeats and fetches
         await self._write(parts)
 
-    async def _decode(self, claim: Claim, span: Span) -> Part:
-        decode = partial(self._decoding.decode, claim.partition, span.records, claim.base)
+    async def _decode(self, portion: Sequence[tuple[Claim, Span]]) -> list[Part]:
+        stretches = [Stretch(claim.partition, span.records, claim.base) for claim, span in portion]
+        decode = partial(self._decoding.decode, stretches)
         try:
-            changes, rejects = decode()
+            decoded = decode()
         except Outage:  # of the schema registry
-            changes, rejects = await self._persist("decoding", decode)
+            decoded = await self._persist("decoding", decode)
+        return [
+            Part(claim, span.end, await self._within_board_limit(claim, changes), rejects)
+            for (claim, span), (changes, rejects) in zip(portion, decoded, strict=True)
+        ]
+
+    async def _within_board_limit(self, claim: Claim, changes: pl.DataFrame) -> pl.DataFrame:
         # A claim's memory of admitted boards ends with it, as Redis's may have.
         if new := new_boards(changes, claim.admitted):
             refused = await self._persist("admitting", partial(admit_boards, self._redis, new))
             claim.admitted |= set(new) - refused
             changes = without_boards(changes, refused)
-        return Part(claim, span.end, changes, rejects)
+        return changes
 
     async def _past_probation(self, part: Part) -> list[Part]:
         """The parts that may be written, now that this one has come."""

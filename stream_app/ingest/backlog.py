@@ -1,11 +1,15 @@
 """Records that were fetched and wait for the agent, still compressed."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 from stream_app.ingest.claims import Claim
-from stream_app.ingest.fetched import Fetched
+from stream_app.ingest.fetched import SPAN_BYTES, Fetched, Span
 
 MOST_BYTES = 96 * 2**20
 OVERHEAD = 450  # the bytes that Python spends on a record batch, however small
 BATCH_RECORDS = 1_000_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
+SPAN_RECORDS = 16_000  # decoded at a time: more would spread the mapper's fixed cost, but leave the processor's cache
 
 Batch = dict[Claim, Fetched]
 
@@ -40,3 +44,22 @@ class Backlog:
                 batch[claim] = fetched
                 records += fetched.end - fetched.start
         return batch
+
+
+def portions_of(batch: Batch) -> Iterator[list[tuple[Claim, Span]]]:
+    """The spans to decode together. Small ones of a topic share a portion, or each would pay the fixed cost."""
+    for _, claims in groupby(batch, key=lambda claim: claim.partition.topic):
+        portion: list[tuple[Claim, Span]] = []
+        fullness = 0.0
+        for claim in claims:
+            for span in batch[claim].spans(SPAN_RECORDS):
+                if not claim.valid:
+                    break
+                portion.append((claim, span))
+                fullness += max(len(span.records) / SPAN_RECORDS, span.size / SPAN_BYTES)
+                if fullness >= 1:
+                    yield portion
+                    portion = []
+                    fullness = 0
+        if portion:
+            yield portion

@@ -3,10 +3,12 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from stream_app.changes import SCHEMA
@@ -48,6 +50,14 @@ def origin_of(headers: Sequence[tuple[str, bytes | None]]) -> Origin | None:
         return None
 
 
+class Stretch(NamedTuple):
+    """Records of one partition. `base` is that of its claim."""
+
+    source: Partition
+    records: Sequence[Record]
+    base: int = 0
+
+
 class Reject(NamedTuple):
     """A record for the dead-letter topic."""
 
@@ -69,35 +79,40 @@ class Decoding:
         }
         self._commands_topic = settings.kafka.commands_topic
 
-    def decode(self, source: Partition, records: Sequence[Record], base: int = 0) -> Decoded:
-        """`base` is the claim's."""
-        with_headers = filter(attrgetter("headers"), records)
+    def decode(self, stretches: Sequence[Stretch]) -> list[Decoded]:
+        """They must be of one topic."""
+        with_headers = filter(attrgetter("headers"), _records_of(stretches))
         if any(record.headers[-1][0] == RESENT for record in with_headers):
-            changes = self._with_resent(source, records, base)
+            tables = [self._with_resent(*stretch) for stretch in stretches]
         else:
-            changes = self._changes(source, records, base)
-        if "reason" not in changes:
-            return Decoded(changes, [])
-        rejected = changes.select("outcome", "reason", "message").with_row_index().filter(outcome="rejected")
-        return Decoded(changes, [Reject(records[row], reason, message) for row, _, reason, message in rejected.rows()])
+            tables = self._changes(stretches)
+        return [
+            Decoded(changes, _rejects(changes, stretch.records))
+            for changes, stretch in zip(tables, stretches, strict=True)
+        ]
 
-    def _changes(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
-        if records:
-            changes = self._decoders[source.topic].decode(records, source.partition, time.time_ns() // 1000)
+    def _changes(self, stretches: Sequence[Stretch]) -> list[pl.DataFrame]:
+        topic = stretches[0].source.topic
+        lengths = [len(stretch.records) for stretch in stretches]
+        partitions = pl.Series(np.repeat([stretch.source.partition for stretch in stretches], lengths))
+        bases = pl.Series(np.repeat([stretch.base for stretch in stretches], lengths))
+        if records := _records_of(stretches):
+            changes = self._decoders[topic].decode(records, partitions, time.time_ns() // 1000)
         else:  # as where a log holds only a transaction's marker
             changes = pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset", "timestamp")})
-        partition = source.partition + (COMMANDS_TOPIC if source.topic == self._commands_topic else 0)
+        stamped_partitions = partitions + (COMMANDS_TOPIC if topic == self._commands_topic else 0)
         offsets = changes["offset"]
-        return changes.hstack(
+        changes = changes.hstack(
             [
-                pl.Series("partition", [partition], pl.UInt16).new_from_index(0, changes.height),
+                stamped_partitions.cast(pl.UInt16).alias("partition"),
                 offsets.alias("first_offset"),
-                (offsets + base).alias("position"),
+                (offsets + bases).alias("position"),
             ]
         )
+        return list(map(changes.slice, accumulate(lengths, initial=0), lengths))
 
     def _with_resent(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
-        by_origin = defaultdict[tuple[Partition, int], dict[int, Record]](dict)
+        by_origin = defaultdict[tuple[Partition, int], dict[int, Record]](dict, {(source, base): {}})
         for row, record in enumerate(records):
             origin = origin_of(record.headers)
             if origin:
@@ -107,9 +122,20 @@ class Decoding:
                 by_origin[Partition(topic, origin.partition), 0][row] = copy
             else:
                 by_origin[source, base][row] = record
-        parts = [
-            self._changes(partition, list(rows.values()), its_base).with_columns(pl.Series("place", list(rows)))
-            for (partition, its_base), rows in by_origin.items()
-        ]
+        parts = []
+        for (partition, its_base), rows in by_origin.items():
+            (changes,) = self._changes([Stretch(partition, list(rows.values()), its_base)])
+            parts.append(changes.with_columns(pl.Series("place", list(rows), pl.Int64)))
         offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
         return pl.concat(parts, how="diagonal").sort("place").drop("place").with_columns(offsets)
+
+
+def _records_of(stretches: Sequence[Stretch]) -> list[Record]:
+    return list(chain.from_iterable(stretch.records for stretch in stretches))
+
+
+def _rejects(changes: pl.DataFrame, records: Sequence[Record]) -> list[Reject]:
+    if "reason" not in changes:
+        return []
+    rejected = changes.select("outcome", "reason", "message").with_row_index().filter(outcome="rejected")
+    return [Reject(records[row], reason, message) for row, _, reason, message in rejected.rows()]

@@ -24,6 +24,7 @@ class Span(NamedTuple):
     start: int
     end: int
     records: list[Record]
+    size: int  # at most, in bytes
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class Fetched:
             ready = len(waiting) if opened >= SPAN_BYTES else len(waiting) // size * size
             for first in range(0, ready, size):
                 records = waiting[first : first + size]
-                yield Span(start, start := records[-1].offset + 1, records)
+                yield Span(start, start := records[-1].offset + 1, records, opened)
             if ready:
                 del waiting[:ready]
                 opened = run.size if waiting else 0
         if start < self.end:
-            yield Span(start, self.end, waiting)
+            yield Span(start, self.end, waiting, opened)
 
     def _taken(self) -> Iterator[RecordBatch]:
         """Lets go of each in turn, as an opened batch may be hundreds of times the size that was fetched."""

@@ -22,6 +22,7 @@ from stream_app.store.ownership import ensure_ratings_topic
 
 IDLE_SECONDS = 0.5  # that a fetch waits for records while there is nothing else to do
 BUSY_SECONDS = 0.005  # and while a backlog waits for the agent
+GATHERING_SECONDS = 0.1  # at least, from one batch to the next: even a batch of one record takes milliseconds
 logger = logging.getLogger(__name__)
 
 
@@ -46,13 +47,16 @@ class Positions:
     async def batches(self, log: Log) -> AsyncIterator[tuple[Partition, Batch]]:
         """Fetching goes on while the agent is busy, so batches grow with the backlog. It calls `finished` for each."""
         self.log = log
+        next_batch_at = 0.0
         while not self.stopping:
             if self._backlog.is_full:
                 await self._agent_idle.wait()
             else:
-                await self._fetch(log)
-            if self._agent_idle.is_set() and not self.stopping and (batch := self._backlog.take()):
+                await self._fetch(log, max(next_batch_at - time.monotonic(), BUSY_SECONDS))
+            is_due = self._backlog.is_full or time.monotonic() >= next_batch_at
+            if is_due and self._agent_idle.is_set() and not self.stopping and (batch := self._backlog.take()):
                 self._agent_idle.clear()
+                next_batch_at = time.monotonic() + GATHERING_SECONDS
                 yield next(iter(batch)).partition, batch
 
     def finished(self) -> None:
@@ -95,10 +99,11 @@ class Positions:
         assigned = self.log.assigned if self.log and self.log.generation == self._generation else set()
         return {partition: claim for partition, claim in self.claims.items() if partition in assigned and claim.valid}
 
-    async def _fetch(self, log: Log) -> None:
+    async def _fetch(self, log: Log, seconds: float) -> None:
+        """`seconds` is how long the records that have come already can wait for more."""
         try:
             await self._claim(log)
-            fetches = await self._vetted(await log.fetch(BUSY_SECONDS if self._backlog else IDLE_SECONDS))
+            fetches = await self._vetted(await log.fetch(seconds if self._backlog else IDLE_SECONDS))
         except Outage as outage:
             self.health.report("fetching", outage)
             await asyncio.sleep(0.5)

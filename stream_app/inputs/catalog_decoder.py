@@ -37,7 +37,7 @@ class CatalogDecoder:
             events.problems[row] = Problem(reason, message.replace("input.format", "catalog.format"))
         return events
 
-    def decode(self, records: Sequence[Record], partition: int, now: int) -> pl.DataFrame:
+    def decode(self, records: Sequence[Record], partition: int | pl.Series, now: int) -> pl.DataFrame:
         """A row for each record, in order."""
         events = self.events(records)
         verdicts = Verdicts(len(records))
@@ -68,7 +68,7 @@ class CatalogDecoder:
             "catalog_boards": only(products["boards"], lists),
             "ts": places["timestamp"] * 1000,
         }
-        changes = pl.DataFrame(verdicts.columns() | table | self._documents(events, lists) | places)
+        changes = pl.DataFrame(verdicts.columns() | table | self._documents(events, lists)).hstack(places)
         is_filtered = pl.Series(lists) & ~products["listed"]  # and stored all the same, as the filter may change
         return changes.with_columns(outcome=pl.when(~is_filtered).then("outcome").fill_null("delisted"))
 

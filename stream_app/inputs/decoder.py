@@ -44,12 +44,12 @@ class Decoder:
             self._mapper = Mapper(source, settings.scale)
         self.events = Unwrapper(source, self._mapper.layouts).events
 
-    def decode(self, records: Sequence[Record], partition: int, now: int) -> pl.DataFrame:
-        """A row for each record, in order. `now` is in microseconds."""
+    def decode(self, records: Sequence[Record], partition: int | pl.Series, now: int) -> pl.DataFrame:
+        """A row for each record, in order. `partition` is that of all or of each. `now` is in microseconds."""
         places = places_of(records)
         events = self.events(records)
         stamps = places["timestamp"] * 1000
-        changes = self._mapper.changes(events, stamps.to_numpy(), now).hstack(list(places.values()))
+        changes = self._mapper.changes(events, stamps.to_numpy(), now).hstack(places)
         if isinstance(events, debezium.Rows):
             return debezium.as_row_changes(changes, events, now)
         if self._source.repeats == "blend":
@@ -80,15 +80,15 @@ class Unwrapper:
         return events
 
 
-def places_of(records: Sequence[Record]) -> dict[str, pl.Series]:
-    """The columns `offset` and `timestamp`."""
+def places_of(records: Sequence[Record]) -> pl.DataFrame:
     offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
     timestamps = pl.Series("timestamp", [record.timestamp for record in records], pl.Int64)
-    return {"offset": offsets, "timestamp": timestamps.fill_null(0).clip(0, LATEST // 1000)}
+    return pl.DataFrame([offsets, timestamps.fill_null(0).clip(0, LATEST // 1000)])
 
 
-def _trial_ids(changes: pl.DataFrame, partition: int) -> pl.Expr:
+def _trial_ids(changes: pl.DataFrame, partition: int | pl.Series) -> pl.Expr:
     """A user's rating with nothing to name its trial is a trial of its own, and the same one in a replay."""
     unnamed = pl.all_horizontal(column(changes, name).is_null() for name in ("review_id", "id", "ts"))
     alone = (pl.col("action") == "rate") & column(changes, "user").is_not_null() & unnamed
-    return column(changes, "id").fill_null(pl.when(alone).then(f"\0{partition}:" + pl.col("offset").cast(pl.String)))
+    place = pl.format("\0{}:{}", pl.lit(partition), "offset")
+    return column(changes, "id").fill_null(pl.when(alone).then(place))

@@ -1,4 +1,4 @@
-from stream_app.ingest.backlog import Backlog
+from stream_app.ingest.backlog import Backlog, portions_of
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Copy
 from stream_app.ingest.fetched import Fetched, Partition
@@ -31,8 +31,8 @@ def test_a_fetch_of_only_transaction_markers_still_moves_the_offset():
     assert covered(fetched(5, 7).spans(3)) == [(5, 7, [])]
 
 
-def claim():
-    return Claim(Partition("t", 0), [0], 0, 0, False, False, 0, 0)
+def claim(topic="t"):
+    return Claim(Partition(topic, 0), [0], 0, 0, False, False, 0, 0)
 
 
 def test_a_partitions_fetches_join_while_they_wait_and_those_of_a_void_claim_are_dropped():
@@ -55,3 +55,18 @@ def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkey
         backlog.add(each, fetched(0, 600_000, [0]))
     assert backlog.is_full
     assert [list(backlog.take()) for _ in claims] == [[each] for each in claims]
+
+
+def sizes_of_portions(*topics_and_records):
+    batch = {claim(topic): fetched(0, records, range(records)) for topic, records in topics_and_records}
+    return [[len(span.records) for _, span in portion] for portion in portions_of(batch)]
+
+
+def test_small_spans_are_decoded_together_but_never_across_topics(monkeypatch):
+    monkeypatch.setattr("stream_app.ingest.backlog.SPAN_RECORDS", 10)
+    assert sizes_of_portions(("a", 22), ("a", 3), ("a", 6), ("a", 1), ("b", 1)) == [[10], [10], [2, 3, 6], [1], [1]]
+
+
+def test_a_few_large_records_fill_a_portion(monkeypatch):
+    monkeypatch.setattr("stream_app.ingest.backlog.SPAN_BYTES", 7)
+    assert sizes_of_portions(("a", 2), ("a", 2), ("a", 2)) == [[2, 2], [2]]

@@ -59,8 +59,10 @@ class Writes:
 
 
 def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
+    present = set(changes["action"].unique())
+
     def having(*actions: str) -> pl.DataFrame:
-        return changes.filter(pl.col("action").is_in(actions))
+        return changes.filter(pl.col("action").is_in(actions)) if present.intersection(actions) else changes.clear()
 
     announced = having("announce").select(column(changes, "item"), column(changes, "boards")).unique()
     toggled = having("hide", "show")
