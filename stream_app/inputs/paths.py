@@ -20,7 +20,7 @@ class Paths:
         """What each value holds at the path, or None."""
         for step in path.split("."):
             members = [value.get(step) if type(value) is dict else None for value in values]
-            if not all(members):  # from a list or a text, perhaps
+            if None in members:  # from a list or a text, perhaps
                 members = [
                     self._member(values[row], step, row) if member is None else member
                     for row, member in enumerate(members)

@@ -73,7 +73,6 @@ def run_worker(settings: Settings, waivers: Waivers) -> NoReturn:
     forget_dead_workers(redis)
     sys.setswitchinterval(0.0005)  # a thread with a reply from Redis should not wait 5 ms to send its next call
     gc.freeze()
-    gc.set_threshold(50_000)  # batches make many short-lived objects and no cycles
     uvloop.run(_run(settings, waivers))
     raise AssertionError("a worker ends its own process")
 

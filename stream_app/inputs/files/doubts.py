@@ -52,8 +52,6 @@ def unread_columns(columns: Sequence[str], found: Mapping[str, str], source: Inp
 def lookalikes(ids: pl.Series, field: str, *, named: bool = True) -> list[str]:
     """A doubt about ids that count apart, but that someone may have typed for the same thing."""
     worded = ids.filter(ids.str.contains("[^0-9]"))
-    if worded.is_empty():
-        return []
     distinct = worded.unique().to_frame("id")
     plain = pl.col("id").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", "")
     alike = distinct.with_columns(plain=plain).filter(pl.col("plain").is_duplicated()).sort("plain", "id")["id"]

@@ -12,8 +12,6 @@ NAMED = ("user", "item", "from", "to")
 def exclusions_in_force(changes: pl.DataFrame, now: int) -> pl.DataFrame:
     """The users, and the items with their periods, whose newest event excludes them."""
     events = changes.filter(pl.col("action").is_in(["exclude", "include"]))
-    if events.is_empty():
-        return events
     events = events.select("action", *(column(events, name) for name in (*NAMED, "ts")))
     newest = events.sort(pl.col("ts").fill_null(now), maintain_order=True).unique(NAMED, keep="last")
     return newest.filter(action="exclude").select(NAMED)
