@@ -8,12 +8,12 @@ from functools import partial
 import polars as pl
 
 from stream_app.errors import Outage
-from stream_app.ingest.backlog import BATCH_RECORDS, Batch, portions_of
+from stream_app.ingest.backlog import BATCH_RECORDS, Batch, spans_to_decode
 from stream_app.ingest.batch_writer import BatchWriter, Part
 from stream_app.ingest.board_limit import new_boards, without_boards
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.dead_letters import DeadLetters, size_of
-from stream_app.ingest.decoding import Decoding, Reject, Stretch
+from stream_app.ingest.decoding import Decoding, PartitionRecords, Reject
 from stream_app.ingest.fetched import Partition, Span
 from stream_app.ingest.health import Health
 from stream_app.ingest.membership import Membership
@@ -75,10 +75,10 @@ class Agent:
         """A batch that turns out too large is written in several."""
         parts: list[Part] = []
         fullness = 0.0
-        for portion in portions_of(batch):
+        for spans in spans_to_decode(batch):
             if self.positions.stopping:
                 break
-            for part in await self._decode(portion):
+            for part in await self._decode(spans):
                 parts += await self._past_probation(part)
                 size = part.changes.estimated_size() + sum(size_of(reject.record) for reject in part.rejects)
                 fullness += max(part.changes.height / BATCH_RECORDS, size / BATCH_BYTES)
@@ -89,16 +89,16 @@ class Agent:
             await asyncio.sleep(0)  # for heartbeats and fetches
         await self._write(parts)
 
-    async def _decode(self, portion: Sequence[tuple[Claim, Span]]) -> list[Part]:
-        stretches = [Stretch(claim.partition, span.records, claim.base) for claim, span in portion]
-        decode = partial(self._decoding.decode, stretches)
+    async def _decode(self, spans: Sequence[tuple[Claim, Span]]) -> list[Part]:
+        partitions = [PartitionRecords(claim.partition, span.records, claim.base) for claim, span in spans]
+        decode = partial(self._decoding.decode, partitions)
         try:
             decoded = decode()
         except Outage:  # of the schema registry
             decoded = await self._persist("decoding", decode)
         return [
             Part(claim, span.end, await self._within_board_limit(claim, changes), rejects)
-            for (claim, span), (changes, rejects) in zip(portion, decoded, strict=True)
+            for (claim, span), (changes, rejects) in zip(spans, decoded, strict=True)
         ]
 
     async def _within_board_limit(self, claim: Claim, changes: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.fetched import SPAN_BYTES, Fetched, Span
@@ -46,20 +47,21 @@ class Backlog:
         return batch
 
 
-def portions_of(batch: Batch) -> Iterator[list[tuple[Claim, Span]]]:
-    """The spans to decode together. Small ones of a topic share a portion, or each would pay the fixed cost."""
-    for _, claims in groupby(batch, key=lambda claim: claim.partition.topic):
-        portion: list[tuple[Claim, Span]] = []
+def spans_to_decode(batch: Batch) -> Iterator[list[tuple[Claim, Span]]]:
+    """Those of each pass. A topic's small spans share one until they fill it, or each would pay the fixed cost."""
+    topic_of = attrgetter("partition.topic")
+    for _, claims in groupby(sorted(batch, key=topic_of), key=topic_of):
+        together: list[tuple[Claim, Span]] = []
         fullness = 0.0
         for claim in claims:
             for span in batch[claim].spans(SPAN_RECORDS):
                 if not claim.valid:
                     break
-                portion.append((claim, span))
-                fullness += max(len(span.records) / SPAN_RECORDS, span.size / SPAN_BYTES)
+                together.append((claim, span))
+                fullness += max(len(span.records) / SPAN_RECORDS, span.most_bytes / SPAN_BYTES)
                 if fullness >= 1:
-                    yield portion
-                    portion = []
+                    yield together
+                    together = []
                     fullness = 0
-        if portion:
-            yield portion
+        if together:
+            yield together

@@ -50,8 +50,8 @@ def origin_of(headers: Sequence[tuple[str, bytes | None]]) -> Origin | None:
         return None
 
 
-class Stretch(NamedTuple):
-    """Records of one partition. `base` is that of its claim."""
+class PartitionRecords(NamedTuple):
+    """`base` is that of the partition's claim."""
 
     source: Partition
     records: Sequence[Record]
@@ -79,32 +79,31 @@ class Decoding:
         }
         self._commands_topic = settings.kafka.commands_topic
 
-    def decode(self, stretches: Sequence[Stretch]) -> list[Decoded]:
-        """They must be of one topic."""
-        with_headers = filter(attrgetter("headers"), _records_of(stretches))
+    def decode(self, partitions: Sequence[PartitionRecords]) -> list[Decoded]:
+        """A result for each of these partitions, in order. They must be of one topic."""
+        with_headers = filter(attrgetter("headers"), _records_of(partitions))
         if any(record.headers[-1][0] == RESENT for record in with_headers):
-            tables = [self._with_resent(*stretch) for stretch in stretches]
+            tables = [self._with_resent(*each) for each in partitions]
         else:
-            tables = self._changes(stretches)
+            tables = self._changes(partitions)
         return [
-            Decoded(changes, _rejects(changes, stretch.records))
-            for changes, stretch in zip(tables, stretches, strict=True)
+            Decoded(changes, _rejects(changes, each.records)) for changes, each in zip(tables, partitions, strict=True)
         ]
 
-    def _changes(self, stretches: Sequence[Stretch]) -> list[pl.DataFrame]:
-        topic = stretches[0].source.topic
-        lengths = [len(stretch.records) for stretch in stretches]
-        partitions = pl.Series(np.repeat([stretch.source.partition for stretch in stretches], lengths))
-        bases = pl.Series(np.repeat([stretch.base for stretch in stretches], lengths))
-        if records := _records_of(stretches):
-            changes = self._decoders[topic].decode(records, partitions, time.time_ns() // 1000)
+    def _changes(self, partitions: Sequence[PartitionRecords]) -> list[pl.DataFrame]:
+        topic = partitions[0].source.topic
+        lengths = [len(each.records) for each in partitions]
+        numbers = pl.Series(np.repeat([each.source.partition for each in partitions], lengths))
+        bases = pl.Series(np.repeat([each.base for each in partitions], lengths))
+        if records := _records_of(partitions):
+            changes = self._decoders[topic].decode(records, numbers, time.time_ns() // 1000)
         else:  # as where a log holds only a transaction's marker
             changes = pl.DataFrame(schema={name: SCHEMA[name] for name in ("outcome", "action", "offset", "timestamp")})
-        stamped_partitions = partitions + (COMMANDS_TOPIC if topic == self._commands_topic else 0)
+        stamped_numbers = numbers + (COMMANDS_TOPIC if topic == self._commands_topic else 0)
         offsets = changes["offset"]
         changes = changes.hstack(
             [
-                stamped_partitions.cast(pl.UInt16).alias("partition"),
+                stamped_numbers.cast(pl.UInt16).alias("partition"),
                 offsets.alias("first_offset"),
                 (offsets + bases).alias("position"),
             ]
@@ -112,7 +111,8 @@ class Decoding:
         return list(map(changes.slice, accumulate(lengths, initial=0), lengths))
 
     def _with_resent(self, source: Partition, records: Sequence[Record], base: int) -> pl.DataFrame:
-        by_origin = defaultdict[tuple[Partition, int], dict[int, Record]](dict, {(source, base): {}})
+        by_origin = defaultdict[tuple[Partition, int], dict[int, Record]](dict)
+        by_origin[source, base] = {}  # so that there is a table even if there is no record
         for row, record in enumerate(records):
             origin = origin_of(record.headers)
             if origin:
@@ -124,14 +124,14 @@ class Decoding:
                 by_origin[source, base][row] = record
         parts = []
         for (partition, its_base), rows in by_origin.items():
-            (changes,) = self._changes([Stretch(partition, list(rows.values()), its_base)])
+            (changes,) = self._changes([PartitionRecords(partition, list(rows.values()), its_base)])
             parts.append(changes.with_columns(pl.Series("place", list(rows), pl.Int64)))
         offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
         return pl.concat(parts, how="diagonal").sort("place").drop("place").with_columns(offsets)
 
 
-def _records_of(stretches: Sequence[Stretch]) -> list[Record]:
-    return list(chain.from_iterable(stretch.records for stretch in stretches))
+def _records_of(partitions: Sequence[PartitionRecords]) -> list[Record]:
+    return list(chain.from_iterable(each.records for each in partitions))
 
 
 def _rejects(changes: pl.DataFrame, records: Sequence[Record]) -> list[Reject]:

@@ -24,7 +24,7 @@ class Span(NamedTuple):
     start: int
     end: int
     records: list[Record]
-    size: int  # at most, in bytes
+    most_bytes: int  # that the records take once decompressed
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from stream_app.store.offsets import load_bases, load_offsets, place_offsets, ra
 from stream_app.store.ownership import ensure_ratings_topic
 
 IDLE_SECONDS = 0.5  # that a fetch waits for records while there is nothing else to do
-BUSY_SECONDS = 0.005  # and while a backlog waits for the agent
-GATHERING_SECONDS = 0.1  # at least, from one batch to the next: even a batch of one record takes milliseconds
+BUSY_SECONDS = 0.005  # and at least, while a backlog waits for the agent
+GATHERING_SECONDS = 0.1  # from one batch to the next, unless the backlog fills: even one record takes milliseconds
 logger = logging.getLogger(__name__)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from stream_app.ingest import dead_letters as header
-from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin, Stretch, origin_of
+from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin, PartitionRecords, origin_of
 from stream_app.ingest.fetched import Partition
 from stream_app.inputs.formats import Record
 from stream_app.kafka.scanning import held_ranges, read_ranges
@@ -69,7 +69,7 @@ def resend(settings: Settings, on_damage: Callable[[str], None]) -> Resending:
             if record
         ]
         result.expired += len(step) - len(copies)
-        (decoded,) = decoding.decode([Stretch(Partition(topic, 0), copies)])
+        (decoded,) = decoding.decode([PartitionRecords(Partition(topic, 0), copies)])
         outcomes = decoded.changes["outcome"]
         accepted = [copy for copy, outcome in zip(copies, outcomes, strict=True) if outcome != "rejected"]
         for copy in accepted:

@@ -8,7 +8,7 @@ import msgspec
 
 from stream_app.ingest.batch_writer import BatchWriter, Part, pack_batch
 from stream_app.ingest.claims import Claim
-from stream_app.ingest.decoding import Copy, Decoding, Stretch
+from stream_app.ingest.decoding import Copy, Decoding, PartitionRecords
 from stream_app.ingest.fetched import Partition
 from stream_app.ingest.health import Health
 from stream_app.settings import Settings
@@ -57,7 +57,7 @@ class Store:
             Copy(offset, timestamp, as_bytes(key), as_bytes(event), headers)
             for offset, (timestamp, key, event) in enumerate(columns, start)
         ]
-        ((changes, bad),) = self._decoding.decode([Stretch(claim.partition, records, claim.base)])
+        ((changes, bad),) = self._decoding.decode([PartitionRecords(claim.partition, records, claim.base)])
         if bad:
             assert rejects is not None, bad
             rejects += bad

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin, Stretch
+from stream_app.ingest.decoding import RESENT, Copy, Decoding, Origin, PartitionRecords
 from stream_app.ingest.fetched import Partition
 from stream_app.settings import Settings
 
@@ -22,9 +22,9 @@ def test_each_record_keeps_its_own_partition_position_and_verdict(headers, place
     bad = record(8, b"{")
     first, empty, last = Decoding(SETTINGS).decode(
         [
-            Stretch(Partition(TOPIC, 2), [record(7)]),
-            Stretch(Partition(TOPIC, 3), []),
-            Stretch(Partition(TOPIC, 5), [record(7, headers=headers), bad], base=100),
+            PartitionRecords(Partition(TOPIC, 2), [record(7)]),
+            PartitionRecords(Partition(TOPIC, 3), []),
+            PartitionRecords(Partition(TOPIC, 5), [record(7, headers=headers), bad], base=100),
         ]
     )
     assert first.changes.select("partition", "position", "id").rows() == [(2, 7, "\x002:7")]

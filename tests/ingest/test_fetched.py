@@ -1,4 +1,4 @@
-from stream_app.ingest.backlog import Backlog, portions_of
+from stream_app.ingest.backlog import Backlog, spans_to_decode
 from stream_app.ingest.claims import Claim
 from stream_app.ingest.decoding import Copy
 from stream_app.ingest.fetched import Fetched, Partition
@@ -57,16 +57,16 @@ def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkey
     assert [list(backlog.take()) for _ in claims] == [[each] for each in claims]
 
 
-def sizes_of_portions(*topics_and_records):
+def sizes_by_pass(*topics_and_records):
     batch = {claim(topic): fetched(0, records, range(records)) for topic, records in topics_and_records}
-    return [[len(span.records) for _, span in portion] for portion in portions_of(batch)]
+    return [[len(span.records) for _, span in spans] for spans in spans_to_decode(batch)]
 
 
 def test_small_spans_are_decoded_together_but_never_across_topics(monkeypatch):
     monkeypatch.setattr("stream_app.ingest.backlog.SPAN_RECORDS", 10)
-    assert sizes_of_portions(("a", 22), ("a", 3), ("a", 6), ("a", 1), ("b", 1)) == [[10], [10], [2, 3, 6], [1], [1]]
+    assert sizes_by_pass(("a", 22), ("a", 3), ("b", 1), ("a", 6), ("a", 1)) == [[10], [10], [2, 3, 6], [1], [1]]
 
 
-def test_a_few_large_records_fill_a_portion(monkeypatch):
+def test_a_few_large_records_fill_a_pass(monkeypatch):
     monkeypatch.setattr("stream_app.ingest.backlog.SPAN_BYTES", 7)
-    assert sizes_of_portions(("a", 2), ("a", 2), ("a", 2)) == [[2, 2], [2]]
+    assert sizes_by_pass(("a", 2), ("a", 2), ("a", 2)) == [[2, 2], [2]]
