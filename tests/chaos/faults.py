@@ -142,8 +142,10 @@ class Faults:
 
     def _time_recovery(self, kind):
         began = time.monotonic()
-        self._for_each_service(_wait_until_resumed)
-        self.recoveries[kind].append(time.monotonic() - began)
+        counting = max(self._for_each_service(_wait_until_resumed)) - began
+        ranking = time.monotonic() - began
+        print(f"         ingest had caught up after {counting:.1f} s, and ranking after {ranking:.1f} s", flush=True)
+        self.recoveries[kind].append(ranking)
 
     def _for_each_service(self, work):
         with ThreadPoolExecutor() as pool:
@@ -160,7 +162,10 @@ def _worker_named(service, name):
 
 
 def _wait_until_resumed(service):
-    """Until every partition of ratings has counted a record sent from now on, and a board was published after that."""
+    """Until every partition of ratings has counted a record sent from now on, and a board was published after that.
+
+    Returns when the first of these held.
+    """
     reader = service.reader
     ends = service.wait_until(lambda: service.ends(service.settings.kafka.ratings_topic))
 
@@ -169,8 +174,10 @@ def _wait_until_resumed(service):
         return all(offsets.get(partition, -1) > end for partition, end in ends.items())
 
     service.wait_until(counting)
+    counted_at = time.monotonic()
     counted_at_ms = time.time() * 1000
     service.wait_until(lambda: _live_ranker(service) and max(reader.versions().values(), default=0) > counted_at_ms)
+    return counted_at
 
 
 def _add_worker(service):
