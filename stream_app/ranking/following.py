@@ -1,7 +1,7 @@
 """Keeps the views in step with Redis: loads what is stored, then follows the feed and the timeline."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from stream_app.ranking.items import Numbers
@@ -9,6 +9,7 @@ from stream_app.ranking.views.views import Views
 from stream_app.store.counts import gone_items, keep_private, named_boards, place_all_counts, stored_counts
 from stream_app.store.feed import BoardUpdate, Feed, Update
 from stream_app.store.keys import TOTALS
+from stream_app.store.overlap import scan_each
 from stream_app.store.products import CatalogHistory, catalog_history, stored_products
 from stream_app.store.reader import Reader
 from stream_app.store.timeline import Timeline
@@ -59,9 +60,8 @@ class Follower:
                 views.hear_products(products)
                 products = []
         views.hear_products(products)
-        for board in (TOTALS, *named_boards(self._redis)):
-            for counts in stored_counts(self._redis, board):
-                views.hear_counts(BoardUpdate(board, list(map(bytes.decode, chain.from_iterable(counts.items()))), []))
+        for board, counts in stored_counts(self._redis, [TOTALS, *named_boards(self._redis)]):
+            views.hear_counts(BoardUpdate(board, list(map(bytes.decode, chain.from_iterable(counts.items()))), []))
         for board in views:
             if view := views.get(board):
                 view.note(views.ever_on(board))
@@ -84,14 +84,18 @@ class Follower:
         self._history = catalog_history(self._redis)
         return {*self._history.boards, *self._reader.retired_boards()}
 
-    def former_items(self, board: str) -> Numbers:
-        """The same for the items of a board."""
-        is_fixed = board in self._redis.settings.input.fixed_boards
+    def former_items(self, boards: Sequence[str]) -> Iterator[tuple[str, Numbers]]:
+        """The same for the items of these boards, each in several parts."""
+        fixed = self._redis.settings.input.fixed_boards
         items = self.views.items
-        ids = gone_items(self._redis, TOTALS if is_fixed else board) + self._history.boards.pop(board, [])
-        ids += items.ids_of(self.views.ever_on(board))
-        ids += [parent for item in ids for parent in self._history.parents.get(item, ())]
-        return items.numbers_of(ids)
+
+        def with_parents(ids: list[str]) -> Numbers:
+            return items.numbers_of(ids + [parent for item in ids for parent in self._history.parents.get(item, ())])
+
+        for board in boards:
+            yield board, with_parents(self._history.boards.pop(board, []) + items.ids_of(self.views.ever_on(board)))
+        for board, page in scan_each(lambda name: gone_items(self._redis, TOTALS if name in fixed else name), boards):
+            yield board, with_parents(list(map(bytes.decode, page)))
 
     def _start_watching(self, now: float) -> None:
         """Only once ingest has caught up, so that a backlog pays nothing for alerts."""

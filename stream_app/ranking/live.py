@@ -36,7 +36,7 @@ class LiveBoard:
         self.whole_header: WholeHeader | None = None
         self.announced: list[str] | None = []  # None when consumers may believe anything
         self._namespace = settings.namespace
-        self._history = RankHistory(settings, name)
+        self.history = RankHistory(settings, name)
         self._plan: dict[str, float] | None = None
         self._withdrawn: dict[str, int] = {}  # hidden items that the whole ranking has, with `_freezes` at the time
         self._published_withdrawn: list[str] = []
@@ -96,7 +96,7 @@ class LiveBoard:
         if news or withdrew or not last or msgspec.structs.replace(last, version=version, at=snapshot.at) != snapshot:
             draft.snapshot(snapshot, reordered=not last or order != [row.item for row in last.top])
             self.published = snapshot
-        self._history.record(draft, snapshot, time.time())
+        self.history.record(draft, snapshot, time.time())
         if news:
             event = self._event(snapshot)
             draft.announcement(snapshot.board, order[: ranking.n], msgspec.json.encode(event))

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from stream_app.ranking.calendar import Calendar
 from stream_app.ranking.following import Follower
 from stream_app.ranking.live import LiveBoard, follow_views
 from stream_app.ranking.turns import Turns
 from stream_app.ranking.whole import WholeRankings
+from stream_app.store.overlap import read_each, scan_each
 from stream_app.store.publisher import DRAFT_ROWS, Draft, Publisher
+from stream_app.store.rank_history import moments_of
 from stream_app.store.reader import Reader
 
 TAKE_AT = 10_000  # changed items of a board; past it, taking them now keeps the refresh itself short
@@ -73,37 +76,56 @@ class LiveBoards:
                 self.gone.remove(live)
                 del self._boards[live.board.name]
 
-    def _touch(self, names: Iterable[str], now: float) -> None:
+    def _touch(self, names: set[str], now: float) -> None:
+        self._open(names.difference(self._boards))
         for name in names:
             view = self._views.get(name)
-            if live := self._boards.get(name) or self._open(name):
+            if live := self._boards.get(name):
                 self._turns.note_change(live, now)
                 if view and view.waiting >= TAKE_AT:
                     follow_views([live], self._views)
             elif view and view.waiting > 2 * len(self._views.items):
                 view.forget_repeats()
 
-    def _open(self, name: str) -> LiveBoard | None:
-        """With what an earlier ranker published of it. A board that ages keeps that until all its ratings are read."""
-        view = self._views.get(name)
-        if view and not self._follower.timeline.loaded and self._settings.ranking_of(name).ageing:
-            self.unopened.add(name)
-            return None
-        by_catalog = view is not None and view.kind == "catalog"
-        live = self._boards[name] = LiveBoard(name, self._settings, self._views.items, by_catalog=by_catalog)
-        if name in self._inherited:
-            live.announced = self._inherited.pop(name)
-            live.published = self._reader.snapshot(name)
-            live.whole_header = self._reader.whole_header(name)
-            for requests in self._publisher.open_requests(name):
-                live.requests.restore(requests)
-        if self._publisher.restatement:
+    def _open(self, names: Iterable[str]) -> None:
+        """A board that ages keeps what was published of it until all its ratings are read."""
+        opened = []
+        for name in names:
+            view = self._views.get(name)
+            if view and not self._follower.timeline.loaded and self._settings.ranking_of(name).ageing:
+                self.unopened.add(name)
+            else:
+                by_catalog = view is not None and view.kind == "catalog"
+                self._boards[name] = LiveBoard(name, self._settings, self._views.items, by_catalog=by_catalog)
+                opened.append(name)
+        if inherited := [name for name in opened if name in self._inherited]:
+            self._inherit(inherited)
+        if opened and self._publisher.restatement:
+            self._restate([self._boards[name] for name in opened])
+
+    def _inherit(self, names: Sequence[str]) -> None:
+        """Take over what an earlier ranker published."""
+        for name in names:
+            self._boards[name].announced = self._inherited.pop(name)
+        for name, snapshot in read_each(self._reader.snapshot, names):
+            self._boards[name].published = snapshot
+        for name, header in read_each(self._reader.whole_header, names):
+            self._boards[name].whole_header = header
+        for name, moments in read_each(partial(moments_of, self._reader.redis), names):
+            self._boards[name].history.moments = moments
+        for name, requests in scan_each(self._publisher.open_requests, names):
+            self._boards[name].requests.restore(requests)
+
+    def _restate(self, boards: Sequence[LiveBoard]) -> None:
+        """Consumers may believe anything of these, so all will be told again."""
+        for live in boards:
             follow_views([live], self._views)
-            if live.board.ranking.requests:
-                live.board.slots_by_number(self._follower.former_items(name))
+        asking = [live.board.name for live in boards if live.board.ranking.requests]
+        for name, numbers in self._follower.former_items(asking):
+            self._boards[name].board.slots_by_number(numbers)
+        for live in boards:
             live.requests.restate()
             live.announced = None
-        return live
 
     def _asks(self, name: str) -> bool:
         view = self._views.get(name)

@@ -1,12 +1,14 @@
 """The hashes of histograms that ingest keeps. lua/lib/counts.lua says which there are."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Literal
 
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names, whole_hash, whole_set
+from stream_app.store.contents import board_names, whole_hash
 from stream_app.store.keys import TOTALS, ShardKeys
 from stream_app.store.layout import Layout
+from stream_app.store.overlap import scan_each
 from stream_app.store.ratings.shard_writer import script_settings
 
 Content = Literal["own", "mirror", "nothing"]  # of a board's public key
@@ -21,9 +23,14 @@ def counts_key(redis: Connection, shard: ShardKeys, board: str) -> str:
     return (shard.private_counts if is_private else shard.counts) + board
 
 
-def stored_counts(redis: Connection, board: str) -> Iterator[dict[bytes, bytes]]:
-    for shard in redis.shards:
+def stored_counts(redis: Connection, boards: Iterable[str]) -> Iterator[tuple[str, dict[bytes, bytes]]]:
+    """Pages of histograms, each with its board."""
+
+    def scan(place: tuple[str, ShardKeys]) -> Iterator[dict[bytes, bytes]]:
+        board, shard = place
         yield from redis.scan_hash(counts_key(redis, shard, board))
+
+    return ((board, page) for (board, _), page in scan_each(scan, product(boards, redis.shards)))
 
 
 def named_boards(redis: Connection) -> set[str]:
@@ -31,9 +38,10 @@ def named_boards(redis: Connection) -> set[str]:
     return {name for shard in redis.shards for name in board_names(redis, shard)}
 
 
-def gone_items(redis: Connection, board: str) -> list[str]:
-    """Items that left the board, or would have been on it in another order of events."""
-    return [item.decode() for shard in redis.shards for item in whole_set(redis, shard.gone + board)]
+def gone_items(redis: Connection, board: str) -> Iterator[list[bytes]]:
+    """Pages of the items that left the board, or would have been on it in another order of events."""
+    for shard in redis.shards:
+        yield from redis.scan_set(shard.gone + board)
 
 
 def place_all_counts(redis: Connection) -> None:

@@ -29,7 +29,7 @@ def histograms_of(redis: Connection, items: Sequence[str]) -> NDArray[np.float64
 
 def all_sizes(redis: Connection) -> Iterator[dict[str, float]]:
     """Every item's weighted number of ratings, in short steps."""
-    for page in stored_counts(redis, TOTALS):
+    for _, page in stored_counts(redis, [TOTALS]):
         yield dict(zip(map(bytes.decode, page), map(sum, _decoded(list(page.values()))), strict=True))
 
 

@@ -39,7 +39,6 @@ class Draft:
     """Writes that will take effect together."""
 
     def __init__(self, redis: Connection) -> None:
-        self.redis = redis
         self.keys = redis.control
         self.commands: list[Sequence[object]] = []
         self.rows = 0  # a measure of how long it will hold Redis

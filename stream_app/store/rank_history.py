@@ -52,7 +52,7 @@ class RankHistory:
     def __init__(self, settings: Settings, board: str) -> None:
         self._board = board
         self._depth = FIXED_BOARD_ROWS if board in settings.input.fixed_boards else FILLED_BOARD_ROWS
-        self._moments: list[int] | None = None
+        self.moments: list[int] = []  # of the stored entries, rising
         self._last: tuple[bool, list[PastRow]] | None = None
 
     def record(self, draft: Draft, snapshot: Snapshot, now: float) -> None:
@@ -62,19 +62,15 @@ class RankHistory:
         if (more, rows) == self._last:
             return
         self._last = more, rows
-        if self._moments is None:
-            self._moments = _moments(draft.redis, self._board)
-        previous = self._moments[-1] if self._moments else None
-        self._moments.append(max(round(now * 1000), (previous or 0) + 1))
+        previous = self.moments[-1] if self.moments else None
+        self.moments.append(max(round(now * 1000), (previous or 0) + 1))
         key = draft.keys.history + self._board
-        draft.commands.append(
-            ["HSET", key, str(self._moments[-1]), msgspec.msgpack.encode(Entry(previous, more, rows))]
-        )
+        draft.commands.append(["HSET", key, str(self.moments[-1]), msgspec.msgpack.encode(Entry(previous, more, rows))])
         draft.rows += 1
-        if len(self._moments) > MOST_ENTRIES:
-            kept = thinned(self._moments)
-            draft.commands.append(["HDEL", key, *map(str, set(self._moments).difference(kept))])
-            self._moments = kept
+        if len(self.moments) > MOST_ENTRIES:
+            kept = thinned(self.moments)
+            draft.commands.append(["HDEL", key, *map(str, set(self.moments).difference(kept))])
+            self.moments = kept
 
 
 def thinned(moments: list[int]) -> list[int]:
@@ -109,6 +105,6 @@ def ranking_at(redis: Connection, board: str, when: float, item: str) -> PastRan
     return PastRanking(moment / 1000, exact, entry.more, entry.rows)
 
 
-def _moments(redis: Connection, board: str) -> list[int]:
+def moments_of(redis: Connection, board: str) -> list[int]:
     with redis() as client:
         return sorted(map(int, client.hkeys(redis.control.history + board)))

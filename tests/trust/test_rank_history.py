@@ -1,12 +1,14 @@
 """A board's history stays small however busy the board is, and still reaches far back."""
 
 import random
+import time
 from bisect import bisect_right
 
 from stream_app.events import Row, Snapshot
 from stream_app.store import rank_history
 from stream_app.store.publisher import Draft
-from stream_app.store.rank_history import MOST_ENTRIES, RankHistory, ranking_at, thinned
+from stream_app.store.rank_history import MOST_ENTRIES, RankHistory, moments_of, ranking_at, thinned
+from tests.harness.ranker import SteppedRanker
 from tests.harness.store import Store
 
 DAY_MS = 86_400_000
@@ -42,6 +44,7 @@ def test_an_entry_says_whether_it_still_stood_at_the_time(redis_url, monkeypatch
     assert [record(history, "quiet", now) for now in (1000, 2000)] == [1, 1]
     for term in range(3):
         history = RankHistory(redis.settings, "g:x")
+        history.moments = moments_of(redis, "g:x")
         assert max(record(history, now, now) for now in range(9000 + 10 * term, 9010 + 10 * term)) <= 8
 
     def first_at(when):
@@ -54,3 +57,15 @@ def test_an_entry_says_whether_it_still_stood_at_the_time(redis_url, monkeypatch
     answers = {now: first_at(now + 0.5)[:2] for now in range(9000, 9030)}
     assert {exact for _, exact in answers.values()} == {True, False}
     assert all(item == f"{now}-0" for now, (item, exact) in answers.items() if exact)
+
+
+def test_a_new_ranker_goes_on_from_the_last_ones_entries(redis_url):
+    store = Store(redis_url, ranking={"min_ratings": 1}).apply({"item": "early", "rating": 4})
+    ranker = SteppedRanker(store).settle()
+    first = moments_of(store.redis, "all")[-1]
+    time.sleep(0.002)  # moments are whole milliseconds
+    store.apply({"item": "late", "rating": 5})
+    ranker.restart(store).settle()
+    past = ranking_at(store.redis, "all", (first + 0.5) / 1000, "early")
+    assert ([row.item for row in past.rows], past.exact) == (["early"], True)
+    assert moments_of(store.redis, "all")[-1] > first

@@ -1,0 +1,30 @@
+"""Many reads at once. A busy Redis answers each client once between two scripts, so reads in a row would each wait."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+AT_ONCE = 16
+
+
+def read_each[K, T](read: Callable[[K], T], keys: Sequence[K]) -> Iterator[tuple[K, T]]:
+    """Each key with what `read` returns for it."""
+    with ThreadPoolExecutor(AT_ONCE, "read") as pool:
+        yield from zip(keys, pool.map(read, keys, buffersize=AT_ONCE), strict=True)
+
+
+def scan_each[K, T](scan: Callable[[K], Iterator[T]], keys: Iterable[K]) -> Iterator[tuple[K, T]]:
+    """Every page of each key's scan, with that key. No scan runs more than a page ahead of the caller."""
+
+    def next_page(pages: Iterator[T]) -> list[T]:
+        return list(islice(pages, 1))
+
+    waiting = ((key, scan(key)) for key in keys)
+    unfinished: list[tuple[K, Iterator[T]]] = []
+    with ThreadPoolExecutor(AT_ONCE, "read") as pool:
+        while scans := [*unfinished, *islice(waiting, AT_ONCE - len(unfinished))]:
+            found = list(pool.map(next_page, [pages for _, pages in scans]))
+            unfinished = [each for each, page in zip(scans, found, strict=True) if page]
+            for (key, _), page in zip(scans, found, strict=True):
+                if page:
+                    yield key, page[0]
