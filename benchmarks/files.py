@@ -20,7 +20,7 @@ import polars as pl
 
 import pundit
 from benchmarks.timing import duration, race, report
-from deploy.kafka.launcher import ApacheKafka
+from deploy.kafka.launcher import FULL_SPEED, ApacheKafka
 from stream_app.kafka.reading import offset_ranges, open_consumer
 from stream_app.kafka.topics import ensure_topics
 from stream_app.settings import Kafka
@@ -147,7 +147,7 @@ def main() -> None:
         time_frames(10_000)
         time_frames(10_000_000)
         time_frames(1_000_000, text_ids=True)
-        with ApacheKafka(folder) as broker:
+        with ApacheKafka(folder, java_options=[FULL_SPEED]) as broker:
             ensure_topics(Kafka(broker.brokers), ["ratings", "loop"])
             _, small, large = (time_send(folder, broker.brokers, rows) for rows in (10_000, 100_000, 1_000_000))
             report("`pundit send`, ten times the rows", f"{large / small:.1f}x the time")

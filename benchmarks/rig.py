@@ -14,7 +14,7 @@ from redis import Redis
 
 from benchmarks.meters import Reading, Run, resident_bytes
 from benchmarks.ratings import OWN_JSON, Histograms, filled, histograms_of
-from deploy.kafka.launcher import ApacheKafka
+from deploy.kafka.launcher import FULL_SPEED, ApacheKafka
 from stream_app.embedded.processes import Child
 from stream_app.embedded.redis_server import RedisServer
 from stream_app.embedded.worker import published_by_now, start_worker
@@ -142,5 +142,9 @@ def _totals(histograms: Histograms) -> dict[str, int]:
 
 @contextmanager
 def rig() -> Iterator[Rig]:
-    with tempfile.TemporaryDirectory() as scratch, ApacheKafka(Path(scratch)) as kafka, ExitStack() as redis_lifetime:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ApacheKafka(Path(scratch), java_options=[FULL_SPEED]) as kafka,
+        ExitStack() as redis_lifetime,
+    ):
         yield Rig(Path(scratch), kafka, redis_lifetime)

@@ -20,6 +20,8 @@ from stream_app.errors import PunditError
 
 POM = Path(__file__).with_name("pom.xml")
 CLUSTER_ID = "pundit-stream-testingA"  # any 16 bytes in base 64
+QUICK_START = "-XX:TieredStopAtLevel=1"  # Java's optimising compiler would take more CPU than a short life repays
+FULL_SPEED = "-XX:TieredStopAtLevel=4"  # Java's own default, for `java_options`
 
 
 def java(pom: Path = POM) -> list[str]:
@@ -64,13 +66,14 @@ class ApacheKafka:
         self._config.write_text("".join(lines))
 
     def start(self) -> None:
-        command = [*java(), *self._java_options, "kafka.Kafka", str(self._config)]
+        command = [*java(), QUICK_START, *self._java_options, "kafka.Kafka", str(self._config)]
         self.child = Child(command, self.folder / "Kafka broker.log")
         self.child.wait_until(lambda: all(map(listening, self.ports.values())), 120)
 
     def __enter__(self) -> Self:
         arguments = ["format", "-t", CLUSTER_ID, "-c", str(self._config), *self._format_options]
-        subprocess.run([*java(), "kafka.tools.StorageTool", *arguments], stdout=subprocess.DEVNULL, check=True)
+        command = [*java(), QUICK_START, "kafka.tools.StorageTool", *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         self.start()
         return self
 

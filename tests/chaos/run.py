@@ -78,6 +78,7 @@ def run(options, folder, stack):
     for workload in workloads(options.seed, options.events):
         service = stack.enter_context(service_for(workload, folder, kafka.brokers, proxy.url))
         service.show_logs = options.logs
+        service.poll_seconds = 0.2  # or watching a recovery would take the CPU that it needs
         services[service] = workload
     gc.freeze()  # a collection that walked a million records would stall the proxy
     start_workers(services)

@@ -38,6 +38,7 @@ class Service:
     """One namespace with topics of its own."""
 
     show_logs = True  # which pytest prints if the test failed
+    poll_seconds = 0.02
 
     def __init__(self, folder, brokers, redis_url, *, embedded=False, **tables):
         name = f"t{secrets.token_hex(4)}"
@@ -141,7 +142,7 @@ class Service:
                 pass
             assert self.running, "no worker is running"
             assert time.monotonic() < deadline, f"still waiting after {seconds} s"
-            time.sleep(0.02)
+            time.sleep(self.poll_seconds)
 
     def records(self, topic):
         """Everything on a topic, each partition in order."""
