@@ -209,7 +209,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--items", type=int, default=100_000, help="as in the ingest benchmark")
-    parser.add_argument("--rates", type=int, nargs="+", default=[10_000, 20_000, 30_000, 60_000, 140_000])
+    parser.add_argument("--rates", type=int, nargs="+", default=[1000, 10_000, 20_000, 30_000, 60_000, 140_000])
     parser.add_argument("--seconds", type=float, default=10, help="at each rate")
     parser.add_argument("--soak-items", type=int, default=1_000_000)
     parser.add_argument("--soak-rate", type=int, default=10_000, help="of edits, which cost Redis the most")

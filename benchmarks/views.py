@@ -145,7 +145,8 @@ def stream(settings: Settings, worker: Child, traffic: Iterator, rate: int, seco
 
 def measure_freshness(servers: Rig, items: int, rates: list[int], seconds: float, model: str) -> None:
     now = datetime.now(UTC)
-    ratings = made_up_ratings(3 * items, items, (now - SHORT_WINDOW, now))
+    # Half are dated ahead, so that ratings still leave the window if loading them takes as long as that.
+    ratings = made_up_ratings(3 * items, items, (now - SHORT_WINDOW, now + SHORT_WINDOW))
     probes = pl.DataFrame({"item": [f"probe{number}" for number in range(CATEGORIES)], "category": range(CATEGORIES)})
     catalog = fill_catalog(servers, "many-products", pl.concat([ratings, probes], how="diagonal"))
     topic = servers.fill("many-items", ratings)
