@@ -32,7 +32,7 @@ test-deploy: .venv/.dev redis ## Validate the files in deploy/
 test-install: .venv/.dev redis ## Install the last commit from a wheel, from git and on the newest Python (needs python3.15, Java 25 and Maven)
 	$(PYTEST) -n 2 tests/install
 
-chaos: .venv/.dev redis ## Send a million events to three workers under faults; ARGS="--events N --seed N"
+chaos: .venv/.dev redis ## Send a million events to three services under faults; ARGS="--events N --seed N"
 	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 # The last three need data sets

@@ -9,7 +9,7 @@ from stream_app.ranking.views.views import Views
 from stream_app.store.counts import gone_items, keep_private, named_boards, place_all_counts, stored_counts
 from stream_app.store.feed import BoardUpdate, Feed, Update
 from stream_app.store.keys import TOTALS
-from stream_app.store.overlap import scan_each
+from stream_app.store.overlap import read_each
 from stream_app.store.products import CatalogHistory, catalog_history, stored_products
 from stream_app.store.reader import Reader
 from stream_app.store.timeline import Timeline
@@ -85,17 +85,14 @@ class Follower:
         return {*self._history.boards, *self._reader.retired_boards()}
 
     def former_items(self, boards: Sequence[str]) -> Iterator[tuple[str, Numbers]]:
-        """The same for the items of these boards, each in several parts."""
+        """Each board with the items that consumers may believe it has. Call `former_boards` first."""
         fixed = self._redis.settings.input.fixed_boards
         items = self.views.items
-
-        def with_parents(ids: list[str]) -> Numbers:
-            return items.numbers_of(ids + [parent for item in ids for parent in self._history.parents.get(item, ())])
-
-        for board in boards:
-            yield board, with_parents(self._history.boards.pop(board, []) + items.ids_of(self.views.ever_on(board)))
-        for board, page in scan_each(lambda name: gone_items(self._redis, TOTALS if name in fixed else name), boards):
-            yield board, with_parents(list(map(bytes.decode, page)))
+        for board, ids in read_each(lambda name: gone_items(self._redis, TOTALS if name in fixed else name), boards):
+            ids += self._history.boards.pop(board, [])
+            ids += items.ids_of(self.views.ever_on(board))
+            ids += [parent for item in ids for parent in self._history.parents.get(item, ())]
+            yield board, items.numbers_of(ids)
 
     def _start_watching(self, now: float) -> None:
         """Only once ingest has caught up, so that a backlog pays nothing for alerts."""

@@ -88,7 +88,7 @@ class LiveBoards:
                 view.forget_repeats()
 
     def _open(self, names: Iterable[str]) -> None:
-        """A board that ages keeps what was published of it until all its ratings are read."""
+        """Open these boards. One that ages keeps what was published of it until all its ratings are read."""
         opened = []
         for name in names:
             view = self._views.get(name)
@@ -98,9 +98,12 @@ class LiveBoards:
                 by_catalog = view is not None and view.kind == "catalog"
                 self._boards[name] = LiveBoard(name, self._settings, self._views.items, by_catalog=by_catalog)
                 opened.append(name)
-        if inherited := [name for name in opened if name in self._inherited]:
-            self._inherit(inherited)
-        if opened and self._publisher.restatement:
+        if not opened:
+            return
+        for name, moments in read_each(partial(moments_of, self._reader.redis), opened):
+            self._boards[name].history.moments = moments
+        self._inherit([name for name in opened if name in self._inherited])
+        if self._publisher.restatement:
             self._restate([self._boards[name] for name in opened])
 
     def _inherit(self, names: Sequence[str]) -> None:
@@ -111,8 +114,6 @@ class LiveBoards:
             self._boards[name].published = snapshot
         for name, header in read_each(self._reader.whole_header, names):
             self._boards[name].whole_header = header
-        for name, moments in read_each(partial(moments_of, self._reader.redis), names):
-            self._boards[name].history.moments = moments
         for name, requests in scan_each(self._publisher.open_requests, names):
             self._boards[name].requests.restore(requests)
 

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Literal
 
 from stream_app.store.connection import Connection
-from stream_app.store.contents import board_names, whole_hash
+from stream_app.store.contents import board_names, whole_hash, whole_set
 from stream_app.store.keys import TOTALS, ShardKeys
 from stream_app.store.layout import Layout
 from stream_app.store.overlap import scan_each
@@ -38,10 +38,9 @@ def named_boards(redis: Connection) -> set[str]:
     return {name for shard in redis.shards for name in board_names(redis, shard)}
 
 
-def gone_items(redis: Connection, board: str) -> Iterator[list[bytes]]:
-    """Pages of the items that left the board, or would have been on it in another order of events."""
-    for shard in redis.shards:
-        yield from redis.scan_set(shard.gone + board)
+def gone_items(redis: Connection, board: str) -> list[str]:
+    """Items that left the board, or would have been on it in another order of events."""
+    return [item.decode() for shard in redis.shards for item in whole_set(redis, shard.gone + board)]
 
 
 def place_all_counts(redis: Connection) -> None:

@@ -1,14 +1,14 @@
 """Items' histograms of all their ratings, whatever boards they are on."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.store.connection import SCAN_STEP, Connection
-from stream_app.store.counts import stored_counts
-from stream_app.store.keys import TOTALS, shard_of
+from stream_app.store.keys import shard_of
 
 
 def histograms_of(redis: Connection, items: Sequence[str]) -> NDArray[np.float64]:
@@ -29,7 +29,7 @@ def histograms_of(redis: Connection, items: Sequence[str]) -> NDArray[np.float64
 
 def all_sizes(redis: Connection) -> Iterator[dict[str, float]]:
     """Every item's weighted number of ratings, in short steps."""
-    for _, page in stored_counts(redis, [TOTALS]):
+    for page in chain.from_iterable(redis.scan_hash(shard.totals) for shard in redis.shards):
         yield dict(zip(map(bytes.decode, page), map(sum, _decoded(list(page.values()))), strict=True))
 
 

@@ -1,4 +1,4 @@
-"""Many reads at once. A busy Redis answers each client once between two scripts, so reads in a row would each wait."""
+"""Many reads at once. While ingest keeps Redis busy, each read waits for every writer's script."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,10 @@ def read_each[K, T](read: Callable[[K], T], keys: Sequence[K]) -> Iterator[tuple
 
 
 def scan_each[K, T](scan: Callable[[K], Iterator[T]], keys: Iterable[K]) -> Iterator[tuple[K, T]]:
-    """Every page of each key's scan, with that key. No scan runs more than a page ahead of the caller."""
+    """Every page of each key's scan, with that key. No scan runs more than a page ahead of the caller.
+
+    `scan` must be lazy, as a generator is: only what it does for a page is done at the same time as the others.
+    """
 
     def next_page(pages: Iterator[T]) -> list[T]:
         return list(islice(pages, 1))

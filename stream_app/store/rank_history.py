@@ -52,7 +52,7 @@ class RankHistory:
     def __init__(self, settings: Settings, board: str) -> None:
         self._board = board
         self._depth = FIXED_BOARD_ROWS if board in settings.input.fixed_boards else FILLED_BOARD_ROWS
-        self.moments: list[int] = []  # of the stored entries, rising
+        self.moments: list[int] = []  # of the stored entries: fill it from `moments_of` before the first record
         self._last: tuple[bool, list[PastRow]] | None = None
 
     def record(self, draft: Draft, snapshot: Snapshot, now: float) -> None:
