@@ -67,7 +67,8 @@ class Ranker:
                 log.warning("The ranker lost its lease or its place in Redis, and starts over.")
             except Outage as outage:
                 log.debug("The ranker waits: %s", outage)
-                done.wait(1)
+                if not self._term:  # else this is the first failure, after which a failover may well be over
+                    done.wait(1)
             finally:
                 self._version = self._term.publisher.version if self._term else self._version
                 self._state, self._term = "catching up", None

@@ -6,11 +6,12 @@ from itertools import islice
 
 AT_ONCE = 16
 
+_threads = ThreadPoolExecutor(AT_ONCE, "read")  # kept, since starting one waits for a turn on a busy machine
+
 
 def read_each[K, T](read: Callable[[K], T], keys: Sequence[K]) -> Iterator[tuple[K, T]]:
     """Each key with what `read` returns for it."""
-    with ThreadPoolExecutor(AT_ONCE, "read") as pool:
-        yield from zip(keys, pool.map(read, keys, buffersize=AT_ONCE), strict=True)
+    return zip(keys, _threads.map(read, keys, buffersize=AT_ONCE), strict=True)
 
 
 def scan_each[K, T](scan: Callable[[K], Iterator[T]], keys: Iterable[K]) -> Iterator[tuple[K, T]]:
@@ -24,10 +25,9 @@ def scan_each[K, T](scan: Callable[[K], Iterator[T]], keys: Iterable[K]) -> Iter
 
     waiting = ((key, scan(key)) for key in keys)
     unfinished: list[tuple[K, Iterator[T]]] = []
-    with ThreadPoolExecutor(AT_ONCE, "read") as pool:
-        while scans := [*unfinished, *islice(waiting, AT_ONCE - len(unfinished))]:
-            found = list(pool.map(next_page, [pages for _, pages in scans]))
-            unfinished = [each for each, page in zip(scans, found, strict=True) if page]
-            for (key, _), page in zip(scans, found, strict=True):
-                if page:
-                    yield key, page[0]
+    while scans := [*unfinished, *islice(waiting, AT_ONCE - len(unfinished))]:
+        found = list(_threads.map(next_page, [pages for _, pages in scans]))
+        unfinished = [each for each, page in zip(scans, found, strict=True) if page]
+        for (key, _), page in zip(scans, found, strict=True):
+            if page:
+                yield key, page[0]
