@@ -1,6 +1,7 @@
 """Keeps records flowing to a service for as long as the faults last."""
 
 import threading
+import time
 
 from confluent_kafka import Producer
 
@@ -18,7 +19,7 @@ class Traffic(threading.Thread):
         self._kafka = service.settings.kafka
         self._catalog_topic = service.settings.catalog.topic
         self._records = records
-        self._full_step = int(len(records) / seconds / STEPS_A_SECOND)
+        self._due_by_step = list(_schedule(len(records), seconds))
         self._faults_over = threading.Event()
         options = {
             "enable.idempotence": True,
@@ -31,18 +32,28 @@ class Traffic(threading.Thread):
         self._producer = Producer(service.client | options)
 
     def run(self):
+        began = time.monotonic()
         sent = 0
-        while left := len(self._records) - sent:
-            if self._faults_over.wait(1 / STEPS_A_SECOND):
-                step = left
-            else:
-                step = max(min(self._full_step, (left - RESERVE) // SLOWING_STEPS), 1)
-            for record in self._records[sent : sent + step]:
+        while sent < len(self._records):
+            is_over = self._faults_over.wait(1 / STEPS_A_SECOND)
+            step = int((time.monotonic() - began) * STEPS_A_SECOND)
+            due = len(self._records) if is_over or step >= len(self._due_by_step) else self._due_by_step[step]
+            for record in self._records[sent:due]:
                 topic = self._kafka.commands_topic if record.is_command else self._kafka.ratings_topic
                 self._producer.produce(self._catalog_topic if record.is_product else topic, record.value, record.key)
-            sent += step
-        self._producer.flush()
+            # An idempotent librdkafka spins while records queue behind a slow reply, and would starve the proxy.
+            self._producer.flush()
+            sent = due
 
     def finish(self):
         self._faults_over.set()
         self.join()
+
+
+def _schedule(records, seconds):
+    """How many records are due by each step."""
+    full_step = int(records / seconds / STEPS_A_SECOND)
+    due = 0
+    while due < records:
+        yield due
+        due += max(min(full_step, (records - due - RESERVE) // SLOWING_STEPS), 1)
