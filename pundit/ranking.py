@@ -21,9 +21,9 @@ from pundit.polars_frames import PolarsTable
 from stream_app.cli.file_options import FileOptions
 from stream_app.cli.options import RankingOptions
 from stream_app.cli.view_options import ViewOptions
-from stream_app.inputs.columns import nulls
 from stream_app.inputs.files.doubts import Routine
 from stream_app.inputs.files.sources import no_progress
+from stream_app.series import nulls
 from stream_app.settings import settings_from
 
 with own_core():

@@ -1,7 +1,7 @@
 """The table of changes: what records, files and frames mean, in the one shape that the store and the file query take.
 
 It has a row for each record, in the order read. A column that would hold only nulls may be left out, so that a large
-file takes no more memory than it needs; `column` reads either kind.
+file takes no more memory than it needs; `column` and `series` read either kind.
 """
 
 from collections import Counter
@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from stream_app.outcomes import CATALOG_RECORDS, RATED_BY_USER, RETRACTED_BY_ID, Outcome, Reason
+from stream_app.series import nulls, present
 
 EventAction = Literal["rate", "retract", "announce", "hide", "show", "erase_user", "exclude", "include", "retire_board"]
 Action = Literal[EventAction, "list", "delist"]  # the last two are those of the catalogue's records
@@ -61,6 +62,10 @@ def column(changes: pl.DataFrame, name: str) -> pl.Expr:
     return pl.repeat(None, pl.len(), dtype=SCHEMA[name]).alias(name)
 
 
+def series(changes: pl.DataFrame, name: str) -> pl.Series:
+    return changes[name] if name in changes.columns else nulls(changes.height, SCHEMA[name])
+
+
 def weighted_shares(shares: ArrayLike, weights: ArrayLike) -> NDArray[np.int64]:
     """What spread ratings add at each level. Each is rounded alone, half up, so that undoing one leaves no drift.
 
@@ -75,16 +80,14 @@ def tally(changes: pl.DataFrame) -> Counter[str]:
     tallies = Counter({"records": changes.height})
     tallies.update(dict(changes["outcome"].value_counts().rows()))
     if "reason" in changes:
-        tallies.update(
-            {f"rejected:{why}": count for why, count in changes["reason"].drop_nulls().value_counts().rows()}
-        )
+        tallies.update({f"rejected:{why}": count for why, count in changes["reason"].value_counts().rows() if why})
     if "boards_skipped" in changes:
         tallies["boards_skipped"] = int(changes["boards_skipped"].cast(pl.Int64).sum())
     if "of_catalog" in changes:
         tallies[CATALOG_RECORDS] = changes["of_catalog"].count()
     if "id" in changes:
-        with_id = changes.filter(pl.col("id").is_not_null() & column(changes, "review_id").is_null())
-        has_user = column(changes, "user").is_not_null()
-        tallies[RATED_BY_USER] = with_id.filter(pl.col("outcome") == "rated", has_user).height
-        tallies[RETRACTED_BY_ID] = with_id.filter(pl.col("outcome") == "retracted", ~has_user).height
+        by_id = present(changes["id"]) & ~present(series(changes, "review_id"))
+        has_user = present(series(changes, "user"))
+        tallies[RATED_BY_USER] = int((changes["outcome"] == "rated").filter(by_id & has_user).sum())
+        tallies[RETRACTED_BY_ID] = int((changes["outcome"] == "retracted").filter(by_id & ~has_user).sum())
     return +tallies

@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # Each may import only from those before it.
 ORDER = [
-    *("errors", "threads", "limits", "outcomes", "events", "changes", "settings"),
+    *("errors", "threads", "limits", "outcomes", "events", "series", "changes", "settings"),
     *("inputs", "kafka", "store", "ingest", "trust", "ranking", "web"),
     *("output", "logs", "studies", "service", "embedded", "cli", "__main__"),
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from stream_app import limits
-from stream_app.inputs.columns import Column, Mask, judged, only, part, present, problem_at, typed
+from stream_app.inputs.columns import Column, judged, part, problem_at, typed
 from stream_app.inputs.filters import Filter
 from stream_app.inputs.ids import ids, without_nobody
 from stream_app.inputs.items import item_ids
@@ -15,6 +15,7 @@ from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import RawEvents, from_objects
 from stream_app.inputs.templates import Templates
+from stream_app.series import Mask, only, present
 from stream_app.settings import Settings
 from stream_app.settings.source import NULL_WORDS, USUAL_NAMES, Fields
 

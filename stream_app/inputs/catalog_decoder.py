@@ -8,13 +8,14 @@ import polars as pl
 
 from stream_app import limits
 from stream_app.inputs.catalog import CatalogMapper
-from stream_app.inputs.columns import Mask, only, problem_at
+from stream_app.inputs.columns import problem_at
 from stream_app.inputs.decoder import Record, Unwrapper, places_of
 from stream_app.inputs.formats import debezium
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import Event, RawEvents
 from stream_app.inputs.unavailable import is_unavailable
 from stream_app.inputs.verdicts import Verdicts
+from stream_app.series import Mask, only
 from stream_app.settings import Settings
 from stream_app.settings.source import folded
 

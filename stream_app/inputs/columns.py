@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.inputs.problems import Invalid, Problem, Problems
+from stream_app.series import Mask, nulls, only
 
 Column = pl.Series | list[Any]  # a list may mix types, as JSON does
-Mask = NDArray[np.bool_]  # NumPy's operations cost a twentieth of Polars' on a small batch
 
 
 @dataclass(frozen=True)
@@ -111,25 +111,8 @@ def typed(column: Column) -> Column:
     return column
 
 
-def nulls(height: int, dtype: Any = pl.Null) -> pl.Series:
-    return pl.Series([None], dtype=dtype).new_from_index(0, height)
-
-
-def present(column: pl.Series) -> Mask:
-    if column.null_count() in (0, len(column)):
-        return np.full(len(column), not column.has_nulls())
-    return column.is_not_null().to_numpy()
-
-
-def only(column: pl.Series, rows: Mask) -> pl.Series:
-    """With null in all other rows."""
-    if column.null_count() == len(column) or rows.all():
-        return column
-    return column.zip_with(pl.Series(rows), column.clear(1))
-
-
 def part(column: Column, rows: Mask) -> Column:
-    """The same for a column as it was read."""
+    """With null in all other rows."""
     if not rows.any():
         return nulls(len(column))
     if isinstance(column, pl.Series):

@@ -15,6 +15,7 @@ from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Problem
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.times import LATEST
+from stream_app.series import integers
 from stream_app.settings import Input, Settings
 
 __all__ = ["Decoder", "Record", "Unwrapper", "places_of"]
@@ -82,8 +83,8 @@ class Unwrapper:
 
 def places_of(records: Sequence[Record]) -> pl.DataFrame:
     offsets = pl.Series("offset", [record.offset for record in records], pl.Int64)
-    timestamps = pl.Series("timestamp", [record.timestamp for record in records], pl.Int64)
-    return pl.DataFrame([offsets, timestamps.fill_null(0).clip(0, LATEST // 1000)])
+    timestamps = integers(pl.Series([record.timestamp for record in records], dtype=pl.Int64), 0)
+    return pl.DataFrame([offsets, pl.Series("timestamp", timestamps.clip(0, LATEST // 1000))])
 
 
 def _trial_ids(changes: pl.DataFrame, partition: int | pl.Series) -> pl.Expr:

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from stream_app.inputs.columns import Mask, part, present, problem_at
+from stream_app.inputs.columns import part, problem_at
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.times import times
+from stream_app.series import Mask, present
 
 BOUNDS = ("from", "to")
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from stream_app.inputs.columns import Mask, judged
+from stream_app.inputs.columns import judged
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.unavailable import is_unavailable
 from stream_app.inputs.values import comparable
+from stream_app.series import Mask
 from stream_app.settings.source import Nullness, Word
 
 

@@ -8,10 +8,11 @@ from uuid import UUID
 import polars as pl
 
 from stream_app import limits
-from stream_app.inputs.columns import Column, judged, nulls, only, problem_at, typed
+from stream_app.inputs.columns import Column, judged, problem_at, typed
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.unavailable import LEFT_OUT, UNAVAILABLE
 from stream_app.inputs.values import CONNECT_DECIMAL, connect_decimal
+from stream_app.series import nulls, only
 
 
 def ids(column: Column, field: str) -> tuple[pl.Series, Problems]:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.changes import Action, EventAction
-from stream_app.inputs.columns import judged, only, part, present, problem_at
+from stream_app.inputs.columns import judged, part, problem_at
 from stream_app.inputs.exclusions import BOUNDS, periods
 from stream_app.inputs.filters import Filter
 from stream_app.inputs.ids import ids, without_nobody
@@ -23,6 +23,7 @@ from stream_app.inputs.unavailable import left_out
 from stream_app.inputs.values import quoted, to_word
 from stream_app.inputs.verdicts import OUTCOME_OF, Verdicts
 from stream_app.inputs.weights import Weights
+from stream_app.series import integers, only, present
 from stream_app.settings.source import Input, Scale
 
 # The actions that have a use for each id
@@ -114,7 +115,7 @@ class Mapper:
         # 4. The rating, its weight and its boards.
         levels, shares, problems = self.scores.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
-        verdicts.decide(levels.fill_null(0).to_numpy() == UNRATED, "unrated", retracts=names_rating)
+        verdicts.decide(integers(levels, 0) == UNRATED, "unrated", retracts=names_rating)
         verdicts.reject(left_out(events.others.values(), actions.among("rate", "announce")))
         weights, problems = self.weights.of(events, verdicts.open & actions.among("rate"))
         verdicts.reject(problems)
@@ -164,7 +165,7 @@ class Mapper:
             own = own.fill_null(earlier)
             problems = bad_earlier | problems
         if self._optional_time:
-            own = only(own, ~too_late(own.fill_null(0).to_numpy(), stamps, now))
+            own = only(own, ~too_late(integers(own, 0), stamps, now))
             problems = {}
         known = own if events.default_times is None else own.fill_null(events.default_times)
         ts = (known.fill_null(pl.lit(stamps)) if known.has_nulls() else known).to_numpy()

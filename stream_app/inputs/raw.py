@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.inputs.columns import Column, Distinct, Mask, nulls, numbered
+from stream_app.inputs.columns import Column, Distinct, numbered
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.paths import Paths
 from stream_app.inputs.problems import Problems
+from stream_app.series import Mask, nulls
 
 Event = dict[Any, Any]
 

@@ -12,11 +12,12 @@ import polars as pl
 
 from stream_app import limits
 from stream_app.changes import WHOLE
-from stream_app.inputs.columns import Mask, judged, part, problem_at
+from stream_app.inputs.columns import judged, part, problem_at
 from stream_app.inputs.layout import Layout
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.values import SAFE_LENGTH, narrowed, quoted, to_number, to_word
+from stream_app.series import Mask
 from stream_app.settings import Scale
 
 UNRATED = -1  # in place of a level

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from stream_app import limits
 from stream_app.changes import SCHEMA
-from stream_app.inputs.columns import Column, Distinct, Mask, judged, part
+from stream_app.inputs.columns import Column, Distinct, judged, part
 from stream_app.inputs.paths import opened
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.times import DAY, SECOND, as_datetime, times, with_days
+from stream_app.series import Mask
 from stream_app.settings import Settings
 from stream_app.settings.source import FROM_CATALOG, Input, template_parts
 

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from stream_app import limits
 from stream_app.errors import BadInput
-from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, present, typed
+from stream_app.inputs.columns import Column, judged, part, typed
 from stream_app.inputs.paths import opened
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.time_spellings import EPOCH, from_parts, from_text
 from stream_app.inputs.values import NUMBER, quoted
+from stream_app.series import Mask, nulls, only, present
 
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 MICROSECOND = timedelta(microseconds=1)

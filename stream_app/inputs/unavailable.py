@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from stream_app.inputs.columns import Column, Mask, judged, problem_at
+from stream_app.inputs.columns import Column, judged, problem_at
 from stream_app.inputs.problems import Problem, Problems
+from stream_app.series import Mask
 
 UNAVAILABLE = "__debezium_unavailable_value"
 _BYTES = UNAVAILABLE.encode()

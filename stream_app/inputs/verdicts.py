@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.changes import SCHEMA, Action
-from stream_app.inputs.columns import Distinct, Mask, nulls
+from stream_app.inputs.columns import Distinct
 from stream_app.inputs.problems import Problems
 from stream_app.outcomes import Outcome
+from stream_app.series import Mask, nulls
 
 OUTCOME_OF: dict[Action, Outcome] = {
     "rate": "rated",

@@ -3,10 +3,11 @@
 import polars as pl
 
 from stream_app.changes import SCHEMA, WHOLE
-from stream_app.inputs.columns import Mask, judged, nulls, only, part
+from stream_app.inputs.columns import judged, part
 from stream_app.inputs.problems import Invalid, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.values import comparable, quoted, to_number, to_word
+from stream_app.series import Mask, nulls, only
 from stream_app.settings.source import Weight
 
 OR_DEFAULT = "or set input.weight.default"

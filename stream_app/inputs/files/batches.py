@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from stream_app.inputs.columns import Column, Distinct, present, problem_at
+from stream_app.inputs.columns import Column, Distinct, problem_at
 from stream_app.inputs.files.json_files import Documents
 from stream_app.inputs.files.sources import Source
 from stream_app.inputs.files.tables import OVERFLOW, Table, UnreadBlock
@@ -16,6 +16,7 @@ from stream_app.inputs.layout import Layout, Layouts
 from stream_app.inputs.paths import Paths
 from stream_app.inputs.problems import Problem, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
+from stream_app.series import present
 
 TOO_WIDE = Problem("malformed", "the row has more values than there are columns; quote any that hold the separator")
 

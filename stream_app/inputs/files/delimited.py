@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from stream_app.errors import BadInput
-from stream_app.inputs.columns import only
 from stream_app.inputs.files.header_row import UNIT, Names, find_header, has_number, separator_for
 from stream_app.inputs.files.quoting import BadQuote, mended
 from stream_app.inputs.files.tables import OVERFLOW, Block, UnreadBlock
 from stream_app.inputs.files.text import Recoder
 from stream_app.limits import RECORD_BYTES
+from stream_app.series import only
 
 BLOCK_BYTES = 4 * 2**20
 HEAD_LINES = 50  # how far down a header may stand

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from stream_app.changes import column
-from stream_app.inputs.columns import Mask
+from stream_app.series import Mask
 
 NAMED = ("user", "item", "from", "to")
 

@@ -7,13 +7,14 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from stream_app.inputs.columns import Mask, judged, part, problem_at
+from stream_app.inputs.columns import judged, part, problem_at
 from stream_app.inputs.mapper import Mapper
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import RawEvents
 from stream_app.inputs.templates import Slot
 from stream_app.inputs.times import as_datetime
 from stream_app.inputs.values import narrowed, quoted, to_number
+from stream_app.series import Mask
 
 COUNT = re.compile(r"(\d{1,12})(?:[.,]00?)?|([1-9]\d{0,2}(?:[,.'’ \u00a0\u202f]\d{3}){1,3})", re.ASCII)
 NO_COUNTS = Problem("missing_field", "there are no counts; check --counts")

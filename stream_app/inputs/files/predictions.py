@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from stream_app.errors import BadInput
-from stream_app.inputs.columns import Column, Mask, judged, nulls, only, part, present, problem_at
+from stream_app.inputs.columns import Column, judged, part, problem_at
 from stream_app.inputs.files.batches import Batch, batches_of, table_layout
 from stream_app.inputs.files.header import header_names, no_column
 from stream_app.inputs.files.header_row import Names
@@ -21,6 +21,7 @@ from stream_app.inputs.items import item_ids
 from stream_app.inputs.layout import Layouts
 from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.values import quoted, to_number
+from stream_app.series import Mask, nulls, only, present
 from stream_app.settings import Input
 from stream_app.settings.source import Fields, folded
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from stream_app.changes import SCHEMA, column
-from stream_app.inputs.columns import Distinct, judged, only, problem_at
+from stream_app.inputs.columns import Distinct, judged, problem_at
 from stream_app.inputs.formats import Record
 from stream_app.inputs.formats.connect import all_unwrapped, explain, unwrapped
 from stream_app.inputs.formats.documents import decoded, json_object, mend, parse, unframed
@@ -19,6 +19,7 @@ from stream_app.inputs.problems import Invalid, Problem, Problems
 from stream_app.inputs.raw import Event, RawEvents, from_objects
 from stream_app.inputs.times import FUTURE, LATEST, with_days
 from stream_app.inputs.values import quoted
+from stream_app.series import only
 from stream_app.settings.source import Input
 
 NO_ROW = Problem("malformed", "the change event holds no row in after; check input.format")

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from stream_app.series import Mask
 from stream_app.store.ratings.encoding import (
     DETAILED,
     DIGEST_BYTES,
@@ -26,7 +27,6 @@ from stream_app.store.ratings.timed import new_ratings_part
 from stream_app.store.ratings.versions import Versions
 
 Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]  # a row for each entry or note
 
 RATER = np.dtype([("position", ">u4"), ("tag", "V4"), ("rest", "V4")])
@@ -53,9 +53,9 @@ class Calls:
         positions = versions.fields["rater"].view(RATER)["position"].astype(np.uint32)
         # By 32 bits of the item's hash. Two items that share those come in several runs, which only costs time.
         self._order = np.argsort(items.hash().to_numpy() << np.uint64(32) | positions)
-        runs = items.gather(self._order).rle().struct
-        self._items = np.array(runs.field("value").cast(pl.Binary).to_list(), object)
-        self._item_numbers = np.repeat(np.arange(len(self._items)), runs.field("len").to_numpy())
+        runs = items[self._order].rle().struct.unnest()
+        self._items = np.array(runs["value"].cast(pl.Binary).to_list(), object)
+        self._item_numbers = np.repeat(np.arange(len(self._items)), runs["len"].to_numpy())
         self._fields = versions.fields
         self._votes = np.array(versions.votes, object)
         self._is_likely_first = self._likely_firsts(positions.take(self._order))

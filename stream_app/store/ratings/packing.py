@@ -4,8 +4,9 @@ The table needs three more columns, which say where each record was first writte
 `first_offset`, and `position`, which is that offset but keeps rising where a log begins anew.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import starmap
 
 import msgspec
@@ -13,7 +14,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.changes import SCHEMA, WHOLE, column
+from stream_app.changes import WHOLE, Action, series
+from stream_app.series import Mask, integers, present
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
 from stream_app.store.products import Product, board_entry, parent_entry
@@ -59,43 +61,59 @@ class Writes:
 
 
 def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
-    present = set(changes["action"].unique())
+    given = set(changes["action"].unique())
 
-    def having(*actions: str) -> pl.DataFrame:
-        return changes.filter(pl.col("action").is_in(actions)) if present.intersection(actions) else changes.clear()
+    def having(*actions: Action) -> pl.DataFrame:
+        return changes if given <= set(actions) else changes.filter(pl.col("action").is_in(actions))
 
-    announced = having("announce").select(column(changes, "item"), column(changes, "boards")).unique()
-    toggled = having("hide", "show")
-    visibilities = zip(_column(toggled, "item"), _stamps(toggled).tolist(), toggled["action"], strict=True)
+    def packed[T](pack: Callable[[pl.DataFrame], list[T]], *actions: Action) -> list[T]:
+        return pack(having(*actions)) if given.intersection(actions) else []
+
     return Writes(
-        _versions(having("rate", "retract"), settings),
-        [(item, _split(boards)) for item, boards in announced.rows()],
-        [(item, stamp + bytes([action == "hide"])) for item, stamp, action in visibilities],
-        _exclusions(having("exclude", "include")),
-        [encoding.digest(user, encoding.USER) for user in _column(having("erase_user"), "user").unique()],
-        retirements=_column(having("retire_board"), "retired").unique().to_list(),
-        products=_products(having("list", "delist")),
-        catalog_history=_catalog_history(having("list"), settings),
+        _versions(having("rate", "retract"), settings) if given & {"rate", "retract"} else Versions.of([]),
+        packed(_announcements, "announce"),
+        packed(_visibilities, "hide", "show"),
+        packed(_exclusions, "exclude", "include"),
+        packed(_erasures, "erase_user"),
+        packed(_retirements, "retire_board"),
+        packed(_products, "list", "delist"),
+        packed(partial(_catalog_history, settings=settings), "list"),
     )
 
 
+def _announcements(events: pl.DataFrame) -> list[Announcement]:
+    distinct = dict.fromkeys(zip(events["item"], series(events, "boards"), strict=True))
+    return [(item, _split(boards)) for item, boards in distinct]
+
+
+def _visibilities(events: pl.DataFrame) -> list[Visibility]:
+    toggles = zip(events["item"], _stamps(events).tolist(), events["action"], strict=True)
+    return [(item, stamp + bytes([action == "hide"])) for item, stamp, action in toggles]
+
+
 def _exclusions(events: pl.DataFrame) -> list[Exclusion]:
-    if events.is_empty():
-        return []
-    named = events.select("action", *(column(events, name) for name in ("user", "item", "from", "to")))
+    columns = (series(events, name) for name in ("action", "user", "item", "from", "to"))
     return [
         Exclusion.of(user or Period(*period), stamp, excluded=action == "exclude")
-        for (action, user, *period), stamp in zip(named.rows(), _stamps(events).tolist(), strict=True)
+        for stamp, action, user, *period in zip(_stamps(events).tolist(), *columns, strict=True)
     ]
+
+
+def _erasures(events: pl.DataFrame) -> list[bytes]:
+    return [encoding.digest(user, encoding.USER) for user in events["user"].unique()]
+
+
+def _retirements(events: pl.DataFrame) -> list[str]:
+    return events["retired"].unique().to_list()
 
 
 def _products(records: pl.DataFrame) -> list[Product]:
     columns = (
-        _column(records, "item").fill_null(""),
-        _column(records, "key").fill_null(b""),
+        series(records, "item").fill_null(""),
+        series(records, "key").fill_null(b""),
         _stamps(records).tolist(),
-        _column(records, "document").fill_null(""),
-        map(_split, _column(records, "unchanged")),
+        series(records, "document").fill_null(""),
+        map(_split, series(records, "unchanged")),
     )
     return list(map(Product, *columns))
 
@@ -120,7 +138,7 @@ def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
     fields["stamp"] = _stamps(_with_rows_times(ratings))
     fields["vote"], votes = _votes(ratings)
     _identify(ratings, fields, blend=settings.input.repeats == "blend")
-    return Versions(_column(ratings, "item").fill_null(""), fields, votes)
+    return Versions(series(ratings, "item").fill_null(""), fields, votes)
 
 
 def _with_rows_times(ratings: pl.DataFrame) -> pl.DataFrame:
@@ -133,10 +151,11 @@ def _with_rows_times(ratings: pl.DataFrame) -> pl.DataFrame:
 def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -> None:
     """Fill in each version's rater, kind, name and trial."""
     rater, kind, name, trial = (fields[each] for each in ("rater", "kind", "name", "trial"))
-    has = {each: _column(ratings, each).is_not_null().to_numpy() for each in ("row", "user", "review_id", "id")}
+    has = {each: present(series(ratings, each)) for each in ("row", "user", "review_id", "id")}
 
-    def fill(target: NDArray[np.void], rows: NDArray[np.bool_], source: str, seed: int) -> None:
-        _fill_digests(target, rows, _column(ratings, source).filter(rows), seed)
+    def fill(target: NDArray[np.void], rows: Mask, source: str, seed: int) -> None:
+        if rows.any():
+            _fill_digests(target, rows, ratings[source].filter(rows), seed)
 
     is_row = has["row"]
     fill(rater, is_row, "row", encoding.ROW)
@@ -156,14 +175,15 @@ def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -
     fill(rater, unclaimed & has["id"], "id", encoding.EVENT)
     # A rating that nothing else identifies is known by its record, so that it counts once however often it is read.
     anonymous = unclaimed & ~has["id"]
-    places = ratings.filter(anonymous).select(pl.format("{} {} {}", "partition", "first_offset", "timestamp"))
-    _fill_digests(rater, anonymous, places.to_series(), encoding.RECORD)
+    if anonymous.any():
+        places = ratings.filter(anonymous).select(pl.format("{} {} {}", "partition", "first_offset", "timestamp"))
+        _fill_digests(rater, anonymous, places.to_series(), encoding.RECORD)
 
     if blend:
         fill(trial, has["id"], "id", encoding.EVENT)
 
 
-def _fill_digests(target: NDArray[np.void], rows: NDArray[np.bool_], names: pl.Series, seed: int) -> None:
+def _fill_digests(target: NDArray[np.void], rows: Mask, names: pl.Series, seed: int) -> None:
     """There is a name for each of the chosen rows."""
     chosen = np.flatnonzero(rows)
     encoded = names.cast(pl.Binary)
@@ -173,28 +193,24 @@ def _fill_digests(target: NDArray[np.void], rows: NDArray[np.bool_], names: pl.S
 
 
 def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
-    time = _column(changes, "ts").fill_null(encoding.NO_TIME)
-    timestamp = changes["timestamp"].clip(0, 2**48 - 1)
-    return encoding.stamps(time, timestamp, changes["partition"], changes["position"])
+    time = integers(series(changes, "ts"), encoding.NO_TIME)
+    timestamp = changes["timestamp"].to_numpy().clip(0, 2**48 - 1)
+    return encoding.stamps(time, timestamp, changes["partition"].to_numpy(), changes["position"].to_numpy())
 
 
 def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     """Each rating's place among the distinct votes, and those."""
     given = [name for name in ("shares", "boards", "weight") if name in ratings.columns]
-    parts = ratings.select(column(ratings, "level"), *given)
+    parts = pl.DataFrame({name: series(ratings, name) for name in ("level", *given)})
     distinct = parts.unique().with_row_index("place", 1)
     places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
     votes = [RETRACTION]
-    described = distinct.select(column(distinct, name) for name in ("level", "shares", "boards", "weight"))
-    for level, shares, boards, weight in described.rows():
+    columns = (series(distinct, name) for name in ("level", "shares", "boards", "weight"))
+    for level, shares, boards, weight in zip(*columns, strict=True):
         score = msgspec.json.decode(shares) if shares else level or 0
         votes.append(encoding.vote(score, _split(boards), WHOLE if weight is None else weight))
-    return np.where(ratings["action"] == "rate", places.to_numpy(), 0), votes
+    return np.where((ratings["action"] == "rate").to_numpy(), places.to_numpy(), 0), votes
 
 
 def _split(joined: str | None) -> list[str]:
     return joined.split("\0") if joined else []
-
-
-def _column(changes: pl.DataFrame, name: str) -> pl.Series:
-    return changes[name] if name in changes.columns else pl.Series(name, dtype=SCHEMA[name]).clear(changes.height)

@@ -70,5 +70,6 @@ class Versions:
             elsewhere = np.flatnonzero(is_row & (home != shard) & (home != EVERY_SHARD))
             fields = self.fields[np.concatenate([own, elsewhere])]
             fields["vote"][len(own) :] = 0
-            parts.append(Versions(self.items.gather(own).extend_constant("", len(elsewhere)), fields, self.votes))
+            items = self.items[own].append(pl.Series([""]).new_from_index(0, len(elsewhere)))
+            parts.append(Versions(items, fields, self.votes))
         return parts
