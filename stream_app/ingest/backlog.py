@@ -11,6 +11,7 @@ MOST_BYTES = 96 * 2**20
 OVERHEAD = 450  # the bytes that Python spends on a record batch, however small
 BATCH_RECORDS = 1_000_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
 SPAN_RECORDS = 16_000  # decoded at a time: more would spread the mapper's fixed cost, but leave the processor's cache
+LIGHT_RECORDS, LIGHT_BYTES = 1000, 2**20  # below both, a batch takes little longer than one record would
 
 Batch = dict[Claim, Fetched]
 
@@ -26,6 +27,11 @@ class Backlog:
     @property
     def is_full(self) -> bool:
         return sum(self._bytes.values()) >= MOST_BYTES
+
+    @property
+    def is_light(self) -> bool:
+        records = sum(fetched.end - fetched.start for fetched in self._waiting.values())
+        return records < LIGHT_RECORDS and sum(self._bytes.values()) < LIGHT_BYTES
 
     def add(self, claim: Claim, fetched: Fetched) -> None:
         """It must start where the claim's last one ended."""

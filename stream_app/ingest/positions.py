@@ -14,6 +14,7 @@ from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.ingest.health import Health
 from stream_app.ingest.history import History, Standing
 from stream_app.ingest.membership import Membership
+from stream_app.ingest.pace import LEAST_SECONDS, Pace
 from stream_app.store.contents import holds_records
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.layout import demand_restatement, ensure_layout
@@ -22,7 +23,7 @@ from stream_app.store.ownership import ensure_ratings_topic
 
 IDLE_SECONDS = 0.5  # that a fetch waits for records while there is nothing else to do
 BUSY_SECONDS = 0.005  # and at least, while a backlog waits for the agent
-GATHERING_SECONDS = 0.1  # from one batch to the next, unless the backlog fills: even one record takes milliseconds
+PAUSE_SECONDS = 0.25  # between two fetches at most, so that a burst or a rebalance is soon noticed
 logger = logging.getLogger(__name__)
 
 
@@ -39,6 +40,7 @@ class Positions:
         self.lag = 0
         self.stopping = False
         self._backlog = Backlog()
+        self._pace = Pace()
         self._generation = 0
         self._agent_idle = asyncio.Event()
         self._agent_idle.set()
@@ -47,19 +49,21 @@ class Positions:
     async def batches(self, log: Log) -> AsyncIterator[tuple[Partition, Batch]]:
         """Fetching goes on while the agent is busy, so batches grow with the backlog. It calls `finished` for each."""
         self.log = log
-        next_batch_at = 0.0
         while not self.stopping:
             if self._backlog.is_full:
                 await self._agent_idle.wait()
             else:
-                await self._fetch(log, max(next_batch_at - time.monotonic(), BUSY_SECONDS))
-            is_due = self._backlog.is_full or time.monotonic() >= next_batch_at
+                await self._pause_while_gathering()
+                await self._fetch(log, max(self._seconds_to_next_batch(), BUSY_SECONDS))
+            is_due = self._backlog.is_full or self._seconds_to_next_batch() <= 0
+            is_light = self._backlog.is_light
             if is_due and self._agent_idle.is_set() and not self.stopping and (batch := self._backlog.take()):
                 self._agent_idle.clear()
-                next_batch_at = time.monotonic() + GATHERING_SECONDS
+                self._pace.start(is_light, time.monotonic())
                 yield next(iter(batch)).partition, batch
 
     def finished(self) -> None:
+        self._pace.finish(time.monotonic())
         self._agent_idle.set()
 
     async def drain(self) -> None:
@@ -94,6 +98,14 @@ class Positions:
         if self.log and moved:
             await self.log.commit(moved)
             self._committed |= moved
+
+    def _seconds_to_next_batch(self) -> float:
+        return self._pace.next_at(self._backlog.is_light) - time.monotonic()
+
+    async def _pause_while_gathering(self) -> None:
+        """Each fetch has a fixed cost too. The pause ends in time for the batch to get the newest records."""
+        if (spare := self._seconds_to_next_batch() - LEAST_SECONDS) > 0:
+            await asyncio.sleep(min(spare, PAUSE_SECONDS))
 
     def _current(self) -> dict[Partition, Claim]:
         assigned = self.log.assigned if self.log and self.log.generation == self._generation else set()

@@ -57,6 +57,18 @@ def test_a_long_backlog_is_taken_a_partition_at_a_time_and_stops_fetching(monkey
     assert [list(backlog.take()) for _ in claims] == [[each] for each in claims]
 
 
+def test_a_backlog_is_light_until_its_partitions_have_many_records_or_large_ones(monkeypatch):
+    backlog = Backlog()
+    backlog.add(claim(), fetched(0, 600, [0]))
+    assert backlog.is_light
+    backlog.add(claim(), fetched(0, 600, [0]))
+    assert not backlog.is_light
+    backlog.take()
+    monkeypatch.setattr("stream_app.ingest.backlog.LIGHT_BYTES", 100)
+    backlog.add(claim(), fetched(0, 1, [0]))
+    assert not backlog.is_light
+
+
 def sizes_by_pass(*topics_and_records):
     batch = {claim(topic): fetched(0, records, range(records)) for topic, records in topics_and_records}
     return [[len(span.records) for _, span in spans] for spans in spans_to_decode(batch)]
