@@ -1,7 +1,7 @@
 """The table of changes: what records, files and frames mean, in the one shape that the store and the file query take.
 
 It has a row for each record, in the order read. A column that would hold only nulls may be left out, so that a large
-file takes no more memory than it needs; `column` and `series` read either kind.
+file takes no more memory than it needs; `column` and `values_of` read either kind.
 """
 
 from collections import Counter
@@ -62,7 +62,7 @@ def column(changes: pl.DataFrame, name: str) -> pl.Expr:
     return pl.repeat(None, pl.len(), dtype=SCHEMA[name]).alias(name)
 
 
-def series(changes: pl.DataFrame, name: str) -> pl.Series:
+def values_of(changes: pl.DataFrame, name: str) -> pl.Series:
     return changes[name] if name in changes.columns else nulls(changes.height, SCHEMA[name])
 
 
@@ -86,8 +86,8 @@ def tally(changes: pl.DataFrame) -> Counter[str]:
     if "of_catalog" in changes:
         tallies[CATALOG_RECORDS] = changes["of_catalog"].count()
     if "id" in changes:
-        by_id = present(changes["id"]) & ~present(series(changes, "review_id"))
-        has_user = present(series(changes, "user"))
+        by_id = present(changes["id"]) & ~present(values_of(changes, "review_id"))
+        has_user = present(values_of(changes, "user"))
         tallies[RATED_BY_USER] = int((changes["outcome"] == "rated").filter(by_id & has_user).sum())
         tallies[RETRACTED_BY_ID] = int((changes["outcome"] == "retracted").filter(by_id & ~has_user).sum())
     return +tallies

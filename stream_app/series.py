@@ -30,6 +30,6 @@ def only(column: pl.Series, rows: Mask) -> pl.Series:
     return column.zip_with(pl.Series(rows), nulls(1, column.dtype))
 
 
-def integers(column: pl.Series, default: int) -> NDArray[np.int64]:
+def integers(column: pl.Series, default: int) -> NDArray[Any]:
     """With `default` for a null."""
     return (column.fill_null(default) if column.has_nulls() else column).to_numpy()

@@ -60,7 +60,7 @@ class Agent:
 
     async def tick(self) -> None:
         """While on probation: a trickle of bad records still reaches the dead letters, though no offset moves."""
-        was_quiet = self._quiet
+        was_quiet = self._quiet and not self.positions.backlog
         self._quiet = True
         if not self.probation or not self.probation.held or self._turn.locked():
             return

@@ -11,7 +11,8 @@ MOST_BYTES = 96 * 2**20
 OVERHEAD = 450  # the bytes that Python spends on a record batch, however small
 BATCH_RECORDS = 1_000_000  # Redis's work is mostly for each page that a batch meets, so larger batches cost less
 SPAN_RECORDS = 16_000  # decoded at a time: more would spread the mapper's fixed cost, but leave the processor's cache
-LIGHT_RECORDS, LIGHT_BYTES = 1000, 2**20  # below both, a batch takes little longer than one record would
+LIGHT_RECORDS = 1000
+LIGHT_BYTES = 2**20  # as fetched
 
 Batch = dict[Claim, Fetched]
 
@@ -30,6 +31,7 @@ class Backlog:
 
     @property
     def is_light(self) -> bool:
+        """Whether its batch would take little longer than one of a single record."""
         records = sum(fetched.end - fetched.start for fetched in self._waiting.values())
         return records < LIGHT_RECORDS and sum(self._bytes.values()) < LIGHT_BYTES
 

@@ -14,7 +14,7 @@ from stream_app.ingest.fetched import Fetched, Partition
 from stream_app.ingest.health import Health
 from stream_app.ingest.history import History, Standing
 from stream_app.ingest.membership import Membership
-from stream_app.ingest.pace import LEAST_SECONDS, Pace
+from stream_app.ingest.pace import Pace
 from stream_app.store.contents import holds_records
 from stream_app.store.heartbeats import heartbeats
 from stream_app.store.layout import demand_restatement, ensure_layout
@@ -23,7 +23,8 @@ from stream_app.store.ownership import ensure_ratings_topic
 
 IDLE_SECONDS = 0.5  # that a fetch waits for records while there is nothing else to do
 BUSY_SECONDS = 0.005  # and at least, while a backlog waits for the agent
-PAUSE_SECONDS = 0.25  # between two fetches at most, so that a burst or a rebalance is soon noticed
+PAUSE_SECONDS = 0.25  # at most, between fetches while light traffic is gathered. A burst shows after two.
+FRESH_SECONDS = 0.1  # before a batch, in which fetching does not pause, so that the batch has the newest records
 logger = logging.getLogger(__name__)
 
 
@@ -39,7 +40,7 @@ class Positions:
         self.placed = False  # whether every assigned partition has been claimed at least once
         self.lag = 0
         self.stopping = False
-        self._backlog = Backlog()
+        self.backlog = Backlog()
         self._pace = Pace()
         self._generation = 0
         self._agent_idle = asyncio.Event()
@@ -50,14 +51,13 @@ class Positions:
         """Fetching goes on while the agent is busy, so batches grow with the backlog. It calls `finished` for each."""
         self.log = log
         while not self.stopping:
-            if self._backlog.is_full:
+            if self.backlog.is_full:
                 await self._agent_idle.wait()
             else:
-                await self._pause_while_gathering()
-                await self._fetch(log, max(self._seconds_to_next_batch(), BUSY_SECONDS))
-            is_due = self._backlog.is_full or self._seconds_to_next_batch() <= 0
-            is_light = self._backlog.is_light
-            if is_due and self._agent_idle.is_set() and not self.stopping and (batch := self._backlog.take()):
+                await self._gather(log)
+            is_due = self.backlog.is_full or self._seconds_to_next_batch() <= 0
+            is_light = self.backlog.is_light
+            if is_due and self._agent_idle.is_set() and not self.stopping and (batch := self.backlog.take()):
                 self._agent_idle.clear()
                 self._pace.start(is_light, time.monotonic())
                 yield next(iter(batch)).partition, batch
@@ -100,22 +100,24 @@ class Positions:
             self._committed |= moved
 
     def _seconds_to_next_batch(self) -> float:
-        return self._pace.next_at(self._backlog.is_light) - time.monotonic()
-
-    async def _pause_while_gathering(self) -> None:
-        """Each fetch has a fixed cost too. The pause ends in time for the batch to get the newest records."""
-        if (spare := self._seconds_to_next_batch() - LEAST_SECONDS) > 0:
-            await asyncio.sleep(min(spare, PAUSE_SECONDS))
+        return self._pace.next_at(self.backlog.is_light) - time.monotonic()
 
     def _current(self) -> dict[Partition, Claim]:
         assigned = self.log.assigned if self.log and self.log.generation == self._generation else set()
         return {partition: claim for partition, claim in self.claims.items() if partition in assigned and claim.valid}
 
+    async def _gather(self, log: Log) -> None:
+        """Fetch once. There is no hurry while the next batch is far off, and even an empty fetch takes CPU."""
+        if (spare := self._seconds_to_next_batch() - FRESH_SECONDS) > 0:
+            await asyncio.sleep(min(spare, PAUSE_SECONDS))
+        if not self.stopping:
+            await self._fetch(log, max(self._seconds_to_next_batch(), BUSY_SECONDS))
+
     async def _fetch(self, log: Log, seconds: float) -> None:
         """`seconds` is how long the records that have come already can wait for more."""
         try:
             await self._claim(log)
-            fetches = await self._vetted(await log.fetch(seconds if self._backlog else IDLE_SECONDS))
+            fetches = await self._vetted(await log.fetch(seconds if self.backlog else IDLE_SECONDS))
         except Outage as outage:
             self.health.report("fetching", outage)
             await asyncio.sleep(0.5)
@@ -124,7 +126,7 @@ class Positions:
         for claim, fetched in fetches:
             if claim.valid:
                 claim.fetched = fetched.end
-                self._backlog.add(claim, fetched)
+                self.backlog.add(claim, fetched)
 
     async def _vetted(self, fetches: list[Fetched]) -> list[tuple[Claim, Fetched]]:
         claimed = [(self.claims[fetched.partition], fetched) for fetched in fetches if fetched.partition in self.claims]

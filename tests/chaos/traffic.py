@@ -7,7 +7,7 @@ from confluent_kafka import Producer
 
 STEPS_A_SECOND = 20
 SLOWING_STEPS = 600  # a step never sends more than this part of what is left above the reserve
-RESERVE = 5000  # records that go one a step. A recovery shows only while new ones come, however long the faults take.
+LEAST_RESERVE = 5000  # records that go one a step, as a recovery shows only while new ones come
 
 
 class Traffic(threading.Thread):
@@ -41,7 +41,7 @@ class Traffic(threading.Thread):
             for record in self._records[sent:due]:
                 topic = self._kafka.commands_topic if record.is_command else self._kafka.ratings_topic
                 self._producer.produce(self._catalog_topic if record.is_product else topic, record.value, record.key)
-            # An idempotent librdkafka spins while records queue behind a slow reply, and would starve the proxy.
+            # Without this, librdkafka spins while records queue behind a slow reply. That starves this process's proxy.
             self._producer.flush()
             sent = due
 
@@ -53,7 +53,8 @@ class Traffic(threading.Thread):
 def _schedule(records, seconds):
     """How many records are due by each step."""
     full_step = int(records / seconds / STEPS_A_SECOND)
+    reserve = max(LEAST_RESERVE, records // 25)  # a larger run takes longer
     due = 0
     while due < records:
         yield due
-        due += max(min(full_step, (records - due - RESERVE) // SLOWING_STEPS), 1)
+        due += max(min(full_step, (records - due - reserve) // SLOWING_STEPS), 1)

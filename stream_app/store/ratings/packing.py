@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from stream_app.changes import WHOLE, Action, series
+from stream_app.changes import WHOLE, Action, values_of
 from stream_app.series import Mask, integers, present
 from stream_app.settings import Settings
 from stream_app.store.keys import shard_of
@@ -61,16 +61,16 @@ class Writes:
 
 
 def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
-    given = set(changes["action"].unique())
+    in_batch = set(changes["action"].unique())
 
     def having(*actions: Action) -> pl.DataFrame:
-        return changes if given <= set(actions) else changes.filter(pl.col("action").is_in(actions))
+        return changes if in_batch <= set(actions) else changes.filter(pl.col("action").is_in(actions))
 
     def packed[T](pack: Callable[[pl.DataFrame], list[T]], *actions: Action) -> list[T]:
-        return pack(having(*actions)) if given.intersection(actions) else []
+        return pack(having(*actions)) if in_batch.intersection(actions) else []
 
     return Writes(
-        _versions(having("rate", "retract"), settings) if given & {"rate", "retract"} else Versions.of([]),
+        _versions(having("rate", "retract"), settings) if in_batch & {"rate", "retract"} else Versions.of([]),
         packed(_announcements, "announce"),
         packed(_visibilities, "hide", "show"),
         packed(_exclusions, "exclude", "include"),
@@ -82,8 +82,8 @@ def pack_changes(changes: pl.DataFrame, settings: Settings) -> Writes:
 
 
 def _announcements(events: pl.DataFrame) -> list[Announcement]:
-    distinct = dict.fromkeys(zip(events["item"], series(events, "boards"), strict=True))
-    return [(item, _split(boards)) for item, boards in distinct]
+    distinct = pl.DataFrame({name: values_of(events, name) for name in ("item", "boards")}).unique()
+    return [(item, _split(boards)) for item, boards in distinct.rows()]
 
 
 def _visibilities(events: pl.DataFrame) -> list[Visibility]:
@@ -92,7 +92,7 @@ def _visibilities(events: pl.DataFrame) -> list[Visibility]:
 
 
 def _exclusions(events: pl.DataFrame) -> list[Exclusion]:
-    columns = (series(events, name) for name in ("action", "user", "item", "from", "to"))
+    columns = (values_of(events, name) for name in ("action", "user", "item", "from", "to"))
     return [
         Exclusion.of(user or Period(*period), stamp, excluded=action == "exclude")
         for stamp, action, user, *period in zip(_stamps(events).tolist(), *columns, strict=True)
@@ -109,11 +109,11 @@ def _retirements(events: pl.DataFrame) -> list[str]:
 
 def _products(records: pl.DataFrame) -> list[Product]:
     columns = (
-        series(records, "item").fill_null(""),
-        series(records, "key").fill_null(b""),
+        values_of(records, "item").fill_null(""),
+        values_of(records, "key").fill_null(b""),
         _stamps(records).tolist(),
-        series(records, "document").fill_null(""),
-        map(_split, series(records, "unchanged")),
+        values_of(records, "document").fill_null(""),
+        map(_split, values_of(records, "unchanged")),
     )
     return list(map(Product, *columns))
 
@@ -138,7 +138,7 @@ def _versions(ratings: pl.DataFrame, settings: Settings) -> Versions:
     fields["stamp"] = _stamps(_with_rows_times(ratings))
     fields["vote"], votes = _votes(ratings)
     _identify(ratings, fields, blend=settings.input.repeats == "blend")
-    return Versions(series(ratings, "item").fill_null(""), fields, votes)
+    return Versions(values_of(ratings, "item").fill_null(""), fields, votes)
 
 
 def _with_rows_times(ratings: pl.DataFrame) -> pl.DataFrame:
@@ -151,7 +151,7 @@ def _with_rows_times(ratings: pl.DataFrame) -> pl.DataFrame:
 def _identify(ratings: pl.DataFrame, fields: NDArray[np.void], *, blend: bool) -> None:
     """Fill in each version's rater, kind, name and trial."""
     rater, kind, name, trial = (fields[each] for each in ("rater", "kind", "name", "trial"))
-    has = {each: present(series(ratings, each)) for each in ("row", "user", "review_id", "id")}
+    has = {each: present(values_of(ratings, each)) for each in ("row", "user", "review_id", "id")}
 
     def fill(target: NDArray[np.void], rows: Mask, source: str, seed: int) -> None:
         if rows.any():
@@ -193,7 +193,7 @@ def _fill_digests(target: NDArray[np.void], rows: Mask, names: pl.Series, seed: 
 
 
 def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
-    time = integers(series(changes, "ts"), encoding.NO_TIME)
+    time = integers(values_of(changes, "ts"), encoding.NO_TIME)
     timestamp = changes["timestamp"].to_numpy().clip(0, 2**48 - 1)
     return encoding.stamps(time, timestamp, changes["partition"].to_numpy(), changes["position"].to_numpy())
 
@@ -201,11 +201,11 @@ def _stamps(changes: pl.DataFrame) -> NDArray[np.void]:
 def _votes(ratings: pl.DataFrame) -> tuple[NDArray[np.uint32], list[bytes]]:
     """Each rating's place among the distinct votes, and those."""
     given = [name for name in ("shares", "boards", "weight") if name in ratings.columns]
-    parts = pl.DataFrame({name: series(ratings, name) for name in ("level", *given)})
+    parts = pl.DataFrame({name: values_of(ratings, name) for name in ("level", *given)})
     distinct = parts.unique().with_row_index("place", 1)
     places = parts.join(distinct, on=parts.columns, nulls_equal=True, maintain_order="left")["place"]
     votes = [RETRACTION]
-    columns = (series(distinct, name) for name in ("level", "shares", "boards", "weight"))
+    columns = (values_of(distinct, name) for name in ("level", "shares", "boards", "weight"))
     for level, shares, boards, weight in zip(*columns, strict=True):
         score = msgspec.json.decode(shares) if shares else level or 0
         votes.append(encoding.vote(score, _split(boards), WHOLE if weight is None else weight))
