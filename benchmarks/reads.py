@@ -100,13 +100,14 @@ def longest_lag(demo: Demo, client: Client, seconds: float) -> float:
     return max(lags)
 
 
-def measure_reads(demo: Demo, servers: dict[str, Client], seconds: float) -> None:
-    report(f"Under {RATE:,} ratings/s", "Median", "To the first page", "Mean", "To it", "99th percentile")
+def measure_reads(demo: Demo, servers: dict[str, Client], rate: int, seconds: float) -> None:
+    report(f"Under {rate:,} ratings/s", "Median", "To the first page", "Mean", "To it", "99th percentile")
     report(*["---"] * 6)
     records = demo.reader.status().records
     for server, client in servers.items():
         time_reads(server, client, seconds)
-    assert demo.reader.status().records > records + RATE * seconds, "ingest ran at under half of its rate"
+    stored = demo.reader.status().records - records
+    assert stored > rate * seconds, "ingest ran at under half of its rate: try a lower --rate"
     print("\nGoal: at most 5 times the first page.\n")
 
 
@@ -159,14 +160,14 @@ def longest_pause[T](reader: Reader, work: Callable[[], T]) -> tuple[float, T]:
     return longest, working.result()
 
 
-def measure_search(demo: Demo, servers: dict[str, Client], seconds: float) -> None:
+def measure_search(demo: Demo, servers: dict[str, Client], rate: int, seconds: float) -> None:
     """The titles are written straight to their hash, as a catalogue's would be by the ranker."""
     chance = random.Random(1)
     with demo.reader.redis() as client:
         for items in batched(range(BOARD_ITEMS), 2000, strict=False):
             titles = {f"i{item}": f"{' '.join(chance.sample(TITLE_WORDS, 3))} Model {item}" for item in items}
             client.hset(demo.reader.keys.titles, mapping=titles)
-    report(f"Under {RATE:,} ratings/s", "Ingest's longest pause", "Index", "Memory", *SEARCHES)
+    report(f"Under {rate:,} ratings/s", "Ingest's longest pause", "Index", "Memory", *SEARCHES)
     report(*["---"] * (4 + len(SEARCHES)))
     port = demo.settings.http.port
     memory = Client(port).metric("process_resident_memory_bytes")
@@ -179,22 +180,22 @@ def measure_search(demo: Demo, servers: dict[str, Client], seconds: float) -> No
     print()
 
 
-def measure_busy_board(parts: list[str], seconds: float) -> None:
+def measure_busy_board(parts: list[str], rate: int, seconds: float) -> None:
     """The parts that share a million-item board under steady traffic."""
     chance = random.Random(1)
     settings = msgspec.convert({"input": {"boards": ["{shelf}"]}, "ranking": RANKING}, Settings)
     with running_demo(settings) as demo:
         demo.send(rating("large", item, chance.randint(1, 5)) for item in range(BOARD_ITEMS))
         demo.settle()
-        with beside(ingest, demo.settings, ["large"], RATE), dashboard_alone(demo.settings) as alone:
+        with beside(ingest, demo.settings, ["large"], rate), dashboard_alone(demo.settings) as alone:
             time.sleep(3)
             servers = {"A worker": Client(demo.settings.http.port), "`pundit dashboard`": alone}
             if "reads" in parts:
-                measure_reads(demo, servers, seconds)
+                measure_reads(demo, servers, rate, seconds)
             if "lag" in parts:
                 measure_lag(demo, 2 * seconds)
             if "search" in parts:
-                measure_search(demo, servers, seconds)
+                measure_search(demo, servers, rate, seconds)
 
 
 def time_ingest(servers: Rig, topic: Topic, every_rank: bool) -> Upkeep:
@@ -261,12 +262,13 @@ def measure_upkeep(events: int, runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rate", type=int, default=RATE, help="ratings a second, beside the reads")
     parser.add_argument("--seconds", type=float, default=10, help="of reads from each server")
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--runs", type=int, default=2, help="of ingest, with and without every rank")
     options = parser.parse_args()
     if set(options.parts) - {"upkeep"}:
-        measure_busy_board(options.parts, options.seconds)
+        measure_busy_board(options.parts, options.rate, options.seconds)
     if "upkeep" in options.parts:
         measure_upkeep(options.events, options.runs)
 
