@@ -136,7 +136,8 @@ def _unwrap(partition: Partition, result: FetchResult, skipped: Collection[str])
     response = FetchResponse(str(partition), start, records._records.data, records._aborted_transactions, log_end)
     committed = committed_batches(response, skipped)
     records.next_fetch_offset = committed.end
-    return Fetched(partition, start, committed.end, list(committed.batches), committed.all_batches)
+    is_behind = committed.end < log_end
+    return Fetched(partition, start, committed.end, list(committed.batches), committed.all_batches, is_behind)
 
 
 class Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]

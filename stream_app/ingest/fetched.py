@@ -36,6 +36,7 @@ class Fetched:
     end: int
     batches: list[RecordBatch]
     all_batches: Sequence[RecordBatch] = ()  # with transaction markers and aborted ones
+    is_behind: bool = False  # whether the log already went on past `end`
 
     def has_gaps(self) -> bool:
         """Whether compaction has removed any record from its offsets."""

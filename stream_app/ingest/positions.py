@@ -23,8 +23,6 @@ from stream_app.store.ownership import ensure_ratings_topic
 
 IDLE_SECONDS = 0.5  # that a fetch waits for records while there is nothing else to do
 BUSY_SECONDS = 0.005  # and at least, while a backlog waits for the agent
-PAUSE_SECONDS = 0.25  # at most, between fetches while light traffic is gathered. A burst shows after two.
-FRESH_SECONDS = 0.1  # before a batch, in which fetching does not pause, so that the batch has the newest records
 logger = logging.getLogger(__name__)
 
 
@@ -42,6 +40,7 @@ class Positions:
         self.stopping = False
         self.backlog = Backlog()
         self._pace = Pace()
+        self._is_behind = False  # the log, at the last fetch
         self._generation = 0
         self._agent_idle = asyncio.Event()
         self._agent_idle.set()
@@ -107,9 +106,8 @@ class Positions:
         return {partition: claim for partition, claim in self.claims.items() if partition in assigned and claim.valid}
 
     async def _gather(self, log: Log) -> None:
-        """Fetch once. There is no hurry while the next batch is far off, and even an empty fetch takes CPU."""
-        if (spare := self._seconds_to_next_batch() - FRESH_SECONDS) > 0:
-            await asyncio.sleep(min(spare, PAUSE_SECONDS))
+        if pause := self._pace.fetch_pause(self.backlog.is_light, self._is_behind, time.monotonic()):
+            await asyncio.sleep(pause)
         if not self.stopping:
             await self._fetch(log, max(self._seconds_to_next_batch(), BUSY_SECONDS))
 
@@ -123,6 +121,7 @@ class Positions:
             await asyncio.sleep(0.5)
             return
         self.health.clear("fetching")
+        self._is_behind = any(fetched.is_behind for _, fetched in fetches)
         for claim, fetched in fetches:
             if claim.valid:
                 claim.fetched = fetched.end

@@ -29,3 +29,13 @@ def test_only_two_slow_batches_in_a_row_delay_the_next(durations):
 def test_a_burst_is_not_held_back_and_does_not_delay_the_records_after_it():
     assert pace_after(0.1, 0.1).next_at(is_light=False) == pytest.approx(100.1)
     assert pace_after(5, 5, is_light=False).next_at(is_light=True) == pytest.approx(100.1)
+
+
+@pytest.mark.parametrize(("now", "pause"), [(100.1, 0.25), (100.65, 0.05), (100.75, 0), (101, 0)])
+def test_fetches_pause_until_shortly_before_a_light_batch(now, pause):
+    assert pace_after(0.1, 0.1).fetch_pause(is_light=True, is_behind=False, now=now) == pytest.approx(pause)
+
+
+@pytest.mark.parametrize(("is_light", "is_behind"), [(False, False), (True, True)])
+def test_fetches_do_not_pause_in_a_burst_or_behind_the_log(is_light, is_behind):
+    assert pace_after(0.1, 0.1).fetch_pause(is_light, is_behind, now=100.1) == 0
