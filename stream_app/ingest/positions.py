@@ -40,7 +40,7 @@ class Positions:
         self.stopping = False
         self.backlog = Backlog()
         self._pace = Pace()
-        self._is_behind = False  # the log, at the last fetch
+        self._is_behind = False  # whether the last fetch left records in the log
         self._generation = 0
         self._agent_idle = asyncio.Event()
         self._agent_idle.set()
